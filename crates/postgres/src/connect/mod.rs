@@ -1,0 +1,13 @@
+//! From a connection string to an open connection.
+
+mod error;
+mod handshake;
+mod notifications;
+mod options;
+mod settings;
+mod syntax;
+mod tls;
+
+pub use error::{ConnectError, ParseError};
+pub use notifications::{NotificationError, Notifications};
+pub use options::ConnectOptions;

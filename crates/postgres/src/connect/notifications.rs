@@ -1,0 +1,52 @@
+use std::future::poll_fn;
+
+use tokio::sync::broadcast::{self, error::RecvError};
+use tokio_postgres::{AsyncMessage, Client, Notification};
+
+use super::{ConnectError, ConnectOptions};
+
+const BACKLOG: usize = 1024;
+
+/// What arrives on a connection that has run `LISTEN`. It keeps the latest 1,024 unread.
+#[derive(Debug)]
+pub struct Notifications(broadcast::Receiver<Notification>);
+
+/// Why [`Notifications::recv`] has no notification.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+pub enum NotificationError {
+    /// The reader fell behind by this many. The next call goes on with the oldest one kept.
+    #[error("{0} notifications were dropped unread")]
+    Missed(u64),
+    /// The connection has ended, and everything that it received has been read.
+    #[error("the listening connection is closed")]
+    Closed,
+}
+
+impl Notifications {
+    /// Waits for the next notification. Dropping the future loses none.
+    pub async fn recv(&mut self) -> Result<Notification, NotificationError> {
+        self.0.recv().await.map_err(|error| match error {
+            RecvError::Lagged(count) => NotificationError::Missed(count),
+            RecvError::Closed => NotificationError::Closed,
+        })
+    }
+}
+
+impl ConnectOptions {
+    /// Opens a connection for `LISTEN`, outside any pool. It closes when the client is dropped.
+    pub async fn connect_with_notifications(
+        &self,
+    ) -> Result<(Client, Notifications), ConnectError> {
+        let (client, mut driver, _) = self.handshake().await?;
+        let (sender, receiver) = broadcast::channel(BACKLOG);
+        tokio::spawn(async move {
+            while let Some(Ok(message)) = poll_fn(|cx| driver.poll_message(cx)).await {
+                if let AsyncMessage::Notification(notification) = message {
+                    // The client stays usable without a reader.
+                    let _ = sender.send(notification);
+                }
+            }
+        });
+        Ok((client, Notifications(receiver)))
+    }
+}
