@@ -1,0 +1,147 @@
+//! Installs conda-forge's PostgreSQL from inside the process.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::time::Duration;
+use std::{iter, thread};
+
+use indicatif::ProgressBar;
+use rattler::install::{IndicatifReporter, Installer};
+use rattler::package_cache::PackageCache;
+use rattler_conda_types::{Channel, ChannelConfig, MatchSpec, ParseStrictness, Subdir};
+use rattler_repodata_gateway::Gateway;
+use rattler_solve::{SolverImpl, SolverTask, resolvo};
+use rattler_virtual_packages::{VirtualPackageOverrides, VirtualPackages};
+
+use crate::background::Cancel;
+use crate::installation::{MARKER, is_complete};
+use crate::{Error, cache};
+
+const FIRST_ANSWER: Duration = Duration::from_secs(7);
+const LONGEST_SILENCE: Duration = Duration::from_secs(30);
+const TICK: Duration = Duration::from_millis(50);
+
+type Failure = Box<dyn std::error::Error + Send + Sync>;
+
+/// Fills `prefix` in place, because its path is written into the installed files.
+pub(crate) fn install(prefix: &Path, cancel: &Cancel) -> Result<(), Error> {
+    let unwritable = |cause: io::Error| Error::Cache {
+        path: prefix.to_owned(),
+        reason: cause.to_string(),
+    };
+    let mut announced = false;
+    let _lock = loop {
+        if let Some(lock) = cache::try_lock(prefix).map_err(unwritable)? {
+            break lock;
+        }
+        if !std::mem::replace(&mut announced, true) {
+            announce("waiting for another run to install", prefix);
+        }
+        cancel.check()?;
+        thread::sleep(TICK);
+    };
+    if is_complete(prefix) {
+        return Ok(());
+    }
+    cache::start_afresh(prefix).map_err(unwritable)?;
+    announce("first run: installing", prefix);
+
+    let downloads = prefix.join(".downloads");
+    let runtime = tokio::runtime::Runtime::new().map_err(Error::io("start the installer"))?;
+    let outcome = runtime.block_on(async {
+        tokio::select! {
+            done = download(prefix, &downloads) => done.map_err(|e| Error::Download(causes(&*e))),
+            error = cancellation(cancel) => Err(error),
+        }
+    });
+    // A name lookup cannot be interrupted, so the wait for it needs a bound.
+    runtime.shutdown_timeout(Duration::from_secs(1));
+    outcome?;
+
+    fs::remove_dir_all(&downloads)
+        .and_then(|()| publish(prefix))
+        .and_then(|()| File::create(prefix.join(MARKER)).map(drop))
+        .map_err(unwritable)
+}
+
+fn announce(activity: &str, prefix: &Path) {
+    let _ = writeln!(
+        io::stderr(),
+        "{activity} PostgreSQL 18 into {}",
+        prefix.display()
+    );
+}
+
+async fn cancellation(cancel: &Cancel) -> Error {
+    loop {
+        if let Err(error) = cancel.check() {
+            return error;
+        }
+        tokio::time::sleep(TICK).await;
+    }
+}
+
+async fn download(prefix: &Path, downloads: &Path) -> Result<(), Failure> {
+    let spinner = ProgressBar::new_spinner().with_message("reading conda-forge's index");
+    spinner.enable_steady_tick(2 * TICK);
+    let platform = Subdir::current().ok_or("it has no packages for this platform")?;
+    let config = ChannelConfig::default_with_root_dir(prefix.to_owned());
+    let channel = Channel::from_str("conda-forge", &config)?;
+    let client = reqwest::Client::builder()
+        .user_agent(concat!("throwaway-postgres/", env!("CARGO_PKG_VERSION")))
+        .no_gzip()
+        .read_timeout(LONGEST_SILENCE)
+        .build()?;
+    // The gateway retries at length. Any answer to this one request shows that there is a network.
+    let index = channel.platform_url(platform).join("repodata.json.zst")?;
+    client.head(index).timeout(FIRST_ANSWER).send().await?;
+
+    let spec = MatchSpec::from_str("postgresql 18.*", ParseStrictness::Strict)?;
+    let packages = PackageCache::new(downloads.join("packages"));
+    let available = Gateway::builder()
+        .with_client(client.clone())
+        .with_cache_dir(downloads.join("index"))
+        .with_package_cache(packages.clone())
+        .finish()
+        .query([channel], [platform, Subdir::NoArch], [spec.clone()])
+        .recursive(true)
+        .await?;
+    let machine = VirtualPackages::detect(&VirtualPackageOverrides::default(), None)?;
+    let solution = resolvo::Solver.solve(SolverTask {
+        specs: vec![spec],
+        virtual_packages: machine.into_generic_virtual_packages().collect(),
+        ..SolverTask::from_iter(&available.repodata)
+    })?;
+    spinner.finish_and_clear();
+
+    Installer::new()
+        .with_download_client(client)
+        .with_package_cache(packages)
+        .with_target_platform(platform)
+        .with_reporter(IndicatifReporter::builder().clear_when_done(true).finish())
+        .install(prefix, solution.records)
+        .await?;
+    Ok(())
+}
+
+fn causes(error: &(dyn std::error::Error + 'static)) -> String {
+    let chain = iter::successors(Some(error), |error| error.source());
+    let messages: Vec<_> = chain.map(ToString::to_string).collect();
+    messages.join(": ")
+}
+
+/// Lets everyone read the tree and only its owner write, whatever the umask. The top opens last.
+fn publish(path: &Path) -> io::Result<()> {
+    let found = path.symlink_metadata()?;
+    if found.is_symlink() {
+        return Ok(());
+    }
+    if found.is_dir() {
+        fs::read_dir(path)?.try_for_each(|entry| publish(&entry?.path()))?;
+    }
+    let executable = found.permissions().mode() & 0o100 != 0;
+    let mode = if executable { 0o755 } else { 0o644 };
+    fs::set_permissions(path, Permissions::from_mode(mode))
+}

@@ -1,0 +1,118 @@
+//! Where PostgreSQL's programs are, and whether they are fit to run.
+
+use std::env;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use crate::account::Account;
+use crate::background::Cancel;
+use crate::{Error, cache};
+
+const OLDEST_MAJOR: u32 = 18;
+
+/// Written last: a prefix without it is the remains of an interrupted installation.
+pub(crate) const MARKER: &str = ".complete";
+
+pub(crate) struct Installation {
+    bin: PathBuf,
+}
+
+impl Installation {
+    /// The one that `CHAPTER31_POSTGRES` names, or else the cached one, downloaded if need be.
+    #[cfg_attr(not(feature = "install"), expect(unused_variables))]
+    pub(crate) fn find(account: Account, cancel: &Cancel) -> Result<Self, Error> {
+        if let Some(chosen) = setting("CHAPTER31_POSTGRES") {
+            return Self::at(&chosen, account);
+        }
+        let prefix = cache::open(account)?.join("postgresql-18");
+        if !is_complete(&prefix) {
+            #[cfg(feature = "install")]
+            crate::install::install(&prefix, cancel)?;
+            #[cfg(not(feature = "install"))]
+            return Err(Error::NotInstalled);
+        }
+        Self::at(&prefix, account)
+    }
+
+    fn at(path: &Path, account: Account) -> Result<Self, Error> {
+        let refuse = |reason| Error::Installation {
+            path: path.to_owned(),
+            reason,
+        };
+        let mut bin = ["bin/postgres", "postgres"]
+            .iter()
+            .filter_map(|program| path.join(program).canonicalize().ok())
+            .find(|program| program.is_file() && program.with_file_name("initdb").is_file())
+            .ok_or_else(|| {
+                refuse("neither it nor its bin directory has `postgres` and `initdb`".into())
+            })?;
+        bin.pop();
+        check_runnable(&bin, account).map_err(refuse)?;
+        Ok(Self { bin })
+    }
+
+    pub(crate) fn program(&self, name: &str) -> PathBuf {
+        self.bin.join(name)
+    }
+
+    pub(crate) fn check_version(&self, account: Account) -> Result<(), Error> {
+        let postgres = self.program("postgres");
+        let output = account.command(&postgres).arg("--version").output();
+        let output = output.map_err(Error::at("run", &postgres))?;
+        let said = [output.stdout, output.stderr].concat();
+        let said = String::from_utf8_lossy(&said);
+        let major = said
+            .strip_prefix("postgres (PostgreSQL) ")
+            .and_then(|version| version.split(|c: char| !c.is_ascii_digit()).next())
+            .and_then(|major| major.parse::<u32>().ok());
+        let reason = match major {
+            Some(OLDEST_MAJOR..) => return Ok(()),
+            Some(major) => format!("it is version {major}"),
+            None => format!("`postgres --version` said {:?}", said.trim()),
+        };
+        Err(Error::Installation {
+            path: self.bin.clone(),
+            reason,
+        })
+    }
+}
+
+pub(crate) fn is_complete(prefix: &Path) -> bool {
+    prefix.join(MARKER).exists() && prefix.join("bin/postgres").exists()
+}
+
+/// A path from the environment, where an empty value means none.
+pub(crate) fn setting(name: &str) -> Option<PathBuf> {
+    env::var_os(name)
+        .filter(|value| !value.is_empty())
+        .map(PathBuf::from)
+}
+
+/// Says why programs in `directory`, a canonical path, could not or should not be run.
+pub(crate) fn check_runnable(directory: &Path, account: Account) -> Result<(), String> {
+    // initdb puts this path between double quotes in a shell command, unescaped.
+    let is_plain = |path: &str| !path.contains(['"', '$', '`', '\\', '\n']);
+    if !directory.to_str().is_some_and(is_plain) {
+        return Err(
+            "PostgreSQL needs a UTF-8 path without a double quote, $, `, \\ or line break".into(),
+        );
+    }
+    if let Some(closed) = account.obstacle(directory) {
+        return Err(format!(
+            "root runs the server as `nobody`, who cannot enter {}",
+            closed.display()
+        ));
+    }
+    // The sticky bit, as on /tmp, protects what lies below, but lets anyone add a file.
+    let anyone_writes = |path: &&Path| {
+        let mode = path.metadata().map_or(0, |found| found.mode());
+        mode & 0o002 != 0 && (mode & 0o1000 == 0 || *path == directory)
+    };
+    match directory.ancestors().find(anyone_writes) {
+        Some(open) => Err(format!(
+            "anyone can write to {}, and could replace the programs",
+            open.display()
+        )),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,206 @@
+//! The public face: a server's configuration, address and life.
+
+use std::fmt;
+use std::net::{Ipv4Addr, TcpListener};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use uuid::Uuid;
+
+use crate::Error;
+use crate::background::{self, Cancel};
+use crate::cluster::Cluster;
+
+/// Another process can take a free port before the server binds it.
+const PORT_ATTEMPTS: u32 = 5;
+
+/// A running PostgreSQL server. Dropping it blocks until it has stopped and its files are gone.
+pub struct Server {
+    cluster: Arc<Mutex<Cluster>>,
+    directory: PathBuf,
+    options: Vec<String>,
+    connection_string: String,
+}
+
+impl Server {
+    /// Starts a server on a private socket, with `fsync` off.
+    pub async fn start() -> Result<Self, Error> {
+        Self::builder().start().await
+    }
+
+    /// Configures a server before starting it.
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
+
+    /// How to reach the database `postgres` as the superuser `postgres`.
+    ///
+    /// With [`Builder::tcp`] this is a URL that holds the password; otherwise `key=value` pairs.
+    pub fn connection_string(&self) -> String {
+        self.connection_string.clone()
+    }
+
+    /// The directory that holds the socket, the file `log` and the directory `data`.
+    pub fn directory(&self) -> &Path {
+        &self.directory
+    }
+
+    /// Stops the server with no checkpoint, and waits until it has recovered at the same address.
+    pub async fn crash_and_restart(&self) -> Result<(), Error> {
+        let options = self.options.clone();
+        self.with_cluster(move |cluster, cancel| {
+            cluster.halt();
+            cluster.start(&options, cancel)
+        })
+        .await
+    }
+
+    /// Stops the server and removes its files, without blocking the calling thread.
+    pub async fn stop(self) -> Result<(), Error> {
+        self.with_cluster(|cluster, _| cluster.remove()).await
+    }
+
+    async fn with_cluster(
+        &self,
+        work: impl FnOnce(&mut Cluster, &Cancel) -> Result<(), Error> + Send + 'static,
+    ) -> Result<(), Error> {
+        let cluster = Arc::clone(&self.cluster);
+        background::run(move |cancel| {
+            let mut cluster = cluster.lock().unwrap_or_else(PoisonError::into_inner);
+            work(&mut cluster, cancel)
+        })
+        .await
+    }
+}
+
+impl fmt::Debug for Server {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Server")
+            .field("directory", &self.directory)
+            .finish_non_exhaustive()
+    }
+}
+
+/// The configuration of a [`Server`].
+#[derive(Clone, Default)]
+#[must_use]
+pub struct Builder {
+    durable: bool,
+    tcp: bool,
+    settings: Vec<String>,
+    files: Vec<(String, Vec<u8>)>,
+}
+
+impl Builder {
+    /// Keeps PostgreSQL's own defaults, `fsync` among them, in place of those that start fastest.
+    pub fn durable(mut self, durable: bool) -> Self {
+        self.durable = durable;
+        self
+    }
+
+    /// Also listens on a free port of 127.0.0.1, where a random password is required.
+    pub fn tcp(mut self, tcp: bool) -> Self {
+        self.tcp = tcp;
+        self
+    }
+
+    /// Sets a server parameter. The value needs no quoting, and the last one for a name wins.
+    pub fn setting(mut self, name: impl AsRef<str>, value: impl AsRef<str>) -> Self {
+        let (name, value) = (name.as_ref(), value.as_ref());
+        self.settings.push(format!("--{name}={value}"));
+        self
+    }
+
+    /// Puts a file into the data directory, with mode 0600 and owned by the server's user.
+    pub fn file(mut self, name: impl Into<String>, contents: impl AsRef<[u8]>) -> Self {
+        self.files.push((name.into(), contents.as_ref().to_vec()));
+        self
+    }
+
+    /// Starts the server, installing PostgreSQL first if need be.
+    ///
+    /// Dropping the future blocks until whatever it had started is gone.
+    pub async fn start(self) -> Result<Server, Error> {
+        let is_path = |name: &str| Path::new(name).file_name() != Some(name.as_ref());
+        if let Some((name, _)) = self.files.iter().find(|(name, _)| is_path(name)) {
+            return Err(Error::FileName(name.clone()));
+        }
+        background::run(move |cancel| self.launch(cancel)).await
+    }
+
+    fn launch(&self, cancel: &Cancel) -> Result<Server, Error> {
+        let mut cluster = Cluster::create(&self.files, cancel)?;
+        let directory = cluster.directory().to_owned();
+        let socket = directory.to_string_lossy();
+        let (options, connection_string) = if self.tcp {
+            self.listen_on_tcp(&mut cluster, &socket, cancel)?
+        } else {
+            let options = self.options(&socket, "", 5432);
+            cluster.start(&options, cancel)?;
+            let host = socket.replace('\\', r"\\").replace('\'', r"\'");
+            let pairs = format!("host='{host}' port=5432 user=postgres dbname=postgres");
+            (options, pairs)
+        };
+        Ok(Server {
+            cluster: Arc::new(Mutex::new(cluster)),
+            directory,
+            options,
+            connection_string,
+        })
+    }
+
+    fn listen_on_tcp(
+        &self,
+        cluster: &mut Cluster,
+        socket: &str,
+        cancel: &Cancel,
+    ) -> Result<(Vec<String>, String), Error> {
+        let password = Uuid::new_v4().simple();
+        let statement = format!("ALTER ROLE postgres PASSWORD '{password}'");
+        cluster.execute(&statement, cancel)?;
+        let mut attempt = 1;
+        loop {
+            let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
+                .and_then(|listener| listener.local_addr())
+                .map_err(Error::io("find a free port on 127.0.0.1"))?
+                .port();
+            let options = self.options(socket, "127.0.0.1", port);
+            match cluster.start(&options, cancel) {
+                Err(Error::Program { log, .. })
+                    if attempt < PORT_ATTEMPTS && log.contains("could not bind") =>
+                {
+                    attempt += 1;
+                }
+                started => {
+                    let url = format!("postgres://postgres:{password}@127.0.0.1:{port}/postgres");
+                    return started.map(|()| (options, url));
+                }
+            }
+        }
+    }
+
+    fn options(&self, socket: &str, address: &str, port: u16) -> Vec<String> {
+        let socket = socket.replace('"', "\"\"");
+        let mut options = vec![
+            format!("--unix_socket_directories=\"{socket}\""),
+            format!("--listen_addresses={address}"),
+            format!("--port={port}"),
+        ];
+        if !self.durable {
+            let quick = ["--fsync=off", "--shared_buffers=16MB", "--io_method=sync"];
+            options.extend(quick.map(String::from));
+        }
+        options.extend_from_slice(&self.settings);
+        options
+    }
+}
+
+impl fmt::Debug for Builder {
+    // Settings and files can hold secrets.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Builder")
+            .field("durable", &self.durable)
+            .field("tcp", &self.tcp)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,73 @@
+//! A cached copy of a fresh cluster, because copying one is ten times faster than `initdb`.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use nix::unistd::geteuid;
+
+use crate::account::Account;
+use crate::cache;
+use crate::installation::Installation;
+
+/// Changing these makes a new template.
+pub(crate) const INITDB_OPTIONS: [&str; 7] = [
+    "--username=postgres",
+    "--auth-local=trust",
+    "--auth-host=scram-sha-256",
+    "--encoding=UTF8",
+    "--no-locale",
+    "--no-sync",
+    "--wal-segsize=1",
+];
+
+pub(crate) struct Template(PathBuf);
+
+impl Template {
+    /// The template for this build of the server and this user. `None` without a usable cache.
+    pub(crate) fn of(installation: &Installation, account: Account) -> Option<Self> {
+        let postgres = installation.program("postgres");
+        let found = postgres.metadata().ok()?;
+        let mut key = DefaultHasher::new();
+        (postgres, found.len(), found.mtime()).hash(&mut key);
+        (INITDB_OPTIONS, geteuid().as_raw()).hash(&mut key);
+        let name = format!("template-{:016x}", key.finish());
+        Some(Self(cache::open(account).ok()?.join(name)))
+    }
+
+    pub(crate) fn exists(&self) -> bool {
+        self.0.is_dir()
+    }
+
+    pub(crate) fn copy_to(&self, data: &Path, owner: Account) -> io::Result<()> {
+        fs::DirBuilder::new().mode(0o700).create(data)?;
+        copy_contents(&self.0, data, owner)
+    }
+
+    /// The rename makes the template appear whole or not at all.
+    pub(crate) fn save(&self, data: &Path) -> io::Result<()> {
+        let Some(_lock) = cache::try_lock(&self.0)?.filter(|_| !self.exists()) else {
+            return Ok(());
+        };
+        let partial = self.0.with_extension("partial");
+        cache::start_afresh(&partial)?;
+        copy_contents(data, &partial, Account::Caller)?;
+        fs::rename(partial, &self.0)
+    }
+}
+
+fn copy_contents(from: &Path, to: &Path, owner: Account) -> io::Result<()> {
+    for entry in fs::read_dir(from)? {
+        let entry = entry?;
+        let target = to.join(entry.file_name());
+        if entry.file_type()?.is_dir() {
+            fs::DirBuilder::new().mode(0o700).create(&target)?;
+            copy_contents(&entry.path(), &target, owner)?;
+        } else {
+            fs::copy(entry.path(), &target)?;
+            owner.give(&target)?;
+        }
+    }
+    owner.give(to)
+}
