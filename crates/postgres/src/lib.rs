@@ -1,7 +1,19 @@
-//! PostgreSQL transactions bound to the current task, on a pool with counted leases.
+#![doc = include_str!("../README.md")]
 
+mod autocommit;
+mod builder;
 mod connect;
+mod database;
 mod describe;
+mod error;
+mod pool;
+mod sql;
+mod transaction;
 
+pub use builder::{BuildError, DatabaseBuilder};
 pub use connect::{ConnectError, ConnectOptions, NotificationError, Notifications, ParseError};
-pub use tokio_postgres;
+pub use database::Database;
+pub use error::{Doom, Error};
+pub use pool::Holder;
+pub use tokio_postgres::{self, Row, error::SqlState, types::ToSql};
+pub use transaction::{Isolation, TransactionOptions};

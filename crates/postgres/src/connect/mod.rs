@@ -9,5 +9,6 @@ mod syntax;
 mod tls;
 
 pub use error::{ConnectError, ParseError};
+pub(crate) use handshake::drive;
 pub use notifications::{NotificationError, Notifications};
 pub use options::ConnectOptions;

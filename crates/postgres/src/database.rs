@@ -1,0 +1,185 @@
+use std::{fmt, panic::Location, sync::Arc};
+
+use crate::{
+    ConnectOptions, DatabaseBuilder, Error, Holder, Row, ToSql, TransactionOptions, autocommit,
+    pool::Pool,
+    sql::{Kind, Reply, Request},
+    transaction::{self, Transaction},
+};
+
+/// A pool of connections, and the transactions that tasks hold on it. Clones share both.
+///
+/// A statement runs in the transaction of the task that first polls it. With none, it takes a
+/// connection for itself and commits at once.
+#[derive(Clone)]
+pub struct Database {
+    pool: Arc<Pool>,
+}
+
+impl Database {
+    /// Starts from the defaults, in which every wait is finite.
+    pub fn builder(options: ConnectOptions) -> DatabaseBuilder {
+        DatabaseBuilder::new(options)
+    }
+
+    pub(crate) fn new(pool: Pool) -> Self {
+        let pool = Arc::new(pool);
+        Self { pool }
+    }
+
+    /// Runs `body` in a transaction, which commits if `body` returns `Ok`, and rolls back if it
+    /// fails, panics or is dropped. `Ok` means committed.
+    ///
+    /// If the task already has a transaction, `body` joins it instead: the commit is then left to
+    /// the outer one, which a failure here dooms.
+    #[track_caller]
+    pub fn transaction<T, E: From<Error>>(
+        &self,
+        body: impl Future<Output = Result<T, E>>,
+    ) -> impl Future<Output = Result<T, E>> {
+        self.transaction_with(TransactionOptions::new(), body)
+    }
+
+    /// Like [`transaction`](Self::transaction), with options.
+    #[track_caller]
+    pub fn transaction_with<T, E: From<Error>>(
+        &self,
+        options: TransactionOptions,
+        body: impl Future<Output = Result<T, E>>,
+    ) -> impl Future<Output = Result<T, E>> {
+        // Boxed, or each level of nesting would multiply the size of the future.
+        transaction::run(&self.pool, options, Location::caller(), Box::pin(body))
+    }
+
+    /// Runs one statement, and returns the number of rows that it affected.
+    #[track_caller]
+    pub fn execute<'a>(
+        &'a self,
+        sql: &'a str,
+        params: &'a [&'a (dyn ToSql + Sync)],
+    ) -> impl Future<Output = Result<u64, Error>> + Send {
+        let request = Request::new(sql, params, Kind::Prepared { keep_rows: 0 });
+        async move { Ok(self.send(request).await?.affected) }
+    }
+
+    /// Runs one statement, and returns all of its rows.
+    #[track_caller]
+    pub fn query<'a>(
+        &'a self,
+        sql: &'a str,
+        params: &'a [&'a (dyn ToSql + Sync)],
+    ) -> impl Future<Output = Result<Vec<Row>, Error>> + Send {
+        let keep_rows = usize::MAX;
+        let request = Request::new(sql, params, Kind::Prepared { keep_rows });
+        async move { Ok(self.send(request).await?.rows) }
+    }
+
+    /// Runs one statement, which must return exactly one row.
+    #[track_caller]
+    pub fn query_one<'a>(
+        &'a self,
+        sql: &'a str,
+        params: &'a [&'a (dyn ToSql + Sync)],
+    ) -> impl Future<Output = Result<Row, Error>> + Send {
+        let request = Request::new(sql, params, Kind::Prepared { keep_rows: 1 });
+        async move {
+            self.send(request)
+                .await?
+                .only_row()?
+                .ok_or(Error::RowCount(0))
+        }
+    }
+
+    /// Runs one statement, which must return at most one row.
+    #[track_caller]
+    pub fn query_opt<'a>(
+        &'a self,
+        sql: &'a str,
+        params: &'a [&'a (dyn ToSql + Sync)],
+    ) -> impl Future<Output = Result<Option<Row>, Error>> + Send {
+        let request = Request::new(sql, params, Kind::Prepared { keep_rows: 1 });
+        async move { self.send(request).await?.only_row() }
+    }
+
+    /// Runs statements separated by semicolons, without parameters.
+    ///
+    /// Outside a transaction, the script may hold whole `BEGIN` … `COMMIT` blocks. One that it
+    /// leaves open is rolled back, and is an error.
+    #[track_caller]
+    pub fn batch_execute(&self, sql: &str) -> impl Future<Output = Result<(), Error>> + Send {
+        let request = Request::new(sql, &[], Kind::Batch);
+        async move { self.send(request).await.map(drop) }
+    }
+
+    async fn send(&self, request: Request<'_>) -> Result<Reply, Error> {
+        match transaction::current(&self.pool) {
+            Some(transaction) => transaction.send(&request).await,
+            // Boxed to keep the future of every statement small.
+            None => Box::pin(autocommit::send(&self.pool, &request)).await,
+        }
+    }
+
+    /// Whether the current task has a transaction on this database. False outside any task.
+    pub fn in_transaction(&self) -> bool {
+        self.current().is_ok_and(|current| current.is_open())
+    }
+
+    /// Makes the task's transaction roll back at its end, with [`Error::RollbackOnly`].
+    #[track_caller]
+    pub fn set_rollback_only(&self) -> Result<(), Error> {
+        self.current()?.set_rollback_only(Location::caller())
+    }
+
+    /// Runs `hook` once the task's transaction has committed and its connection is back.
+    ///
+    /// Hooks run in order, outside any transaction on this database, before `transaction` returns.
+    /// A panic in one is logged and stops no other. They are not durable: none runs after an
+    /// unknown outcome, and dropping the transaction's future drops those that are left.
+    pub fn after_commit(
+        &self,
+        hook: impl Future<Output = ()> + Send + 'static,
+    ) -> Result<(), Error> {
+        self.current()?.after_commit(Box::pin(hook))
+    }
+
+    fn current(&self) -> Result<Arc<Transaction>, Error> {
+        transaction::current(&self.pool).ok_or(Error::NoTransaction)
+    }
+
+    /// The exact number of connections that are lent out.
+    pub fn leases(&self) -> usize {
+        self.pool.holders.count()
+    }
+
+    /// Who holds those connections, oldest first.
+    pub fn holders(&self) -> Vec<Holder> {
+        self.pool.holders.list()
+    }
+
+    /// The name of the pool's connections in `pg_stat_activity`: unique, unless the options gave one.
+    pub fn application_name(&self) -> &str {
+        let name = self.connect_options().given_application_name();
+        name.unwrap_or_default()
+    }
+
+    /// The pool's options, application name included, for a connection outside it.
+    pub fn connect_options(&self) -> &ConnectOptions {
+        self.pool.options()
+    }
+
+    /// Closes idle connections, and fails every wait for one, now and later.
+    ///
+    /// A transaction that has begun runs to its end, and its connection closes then.
+    pub fn close(&self) {
+        self.pool.close();
+    }
+}
+
+impl fmt::Debug for Database {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Database")
+            .field("options", self.connect_options())
+            .field("leases", &self.leases())
+            .finish_non_exhaustive()
+    }
+}

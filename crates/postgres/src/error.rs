@@ -1,0 +1,155 @@
+use std::{panic::Location, time::Duration};
+
+use tokio_postgres::error::{DbError, Severity, SqlState};
+
+use crate::{ConnectError, Holder, TransactionOptions, describe::describe};
+
+/// Why a statement or a transaction failed. Only [`Error::CommitUnknown`] leaves its fate open.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A connection could not be opened.
+    #[error(transparent)]
+    Connect(#[from] ConnectError),
+    /// Every connection stayed in use for the whole lease timeout.
+    #[error("no connection became free within {waited:?}: {}", list(holders))]
+    Starved {
+        /// The lease timeout.
+        waited: Duration,
+        /// Who held the connections at the end of the wait, oldest first.
+        holders: Vec<Holder>,
+    },
+    /// [`Database::close`](crate::Database::close) was called.
+    #[error("the database is closed")]
+    Closed,
+    /// The server refused a statement or a commit, or a value did not suit its type.
+    #[error("{}", describe(.0))]
+    Statement(tokio_postgres::Error),
+    /// The connection ended, or can no longer be understood.
+    #[error("the connection was lost: {0}")]
+    ConnectionLost(String),
+    /// The server did not answer within the statement timeout.
+    #[error("the server did not answer within {0:?}")]
+    TimedOut(Duration),
+    /// `query_one` or `query_opt` got this many rows. The statement has run all the same.
+    #[error("expected one row, but the query returned {0}")]
+    RowCount(u64),
+    /// SQL tried to begin or end a transaction behind the library's back.
+    #[error("SQL may not begin or end a transaction here: use Database::transaction")]
+    TransactionControl,
+    /// The body returned `Ok`, but had asked for a rollback.
+    #[error("the transaction was rolled back, because it was marked rollback-only at {0}")]
+    RollbackOnly(&'static Location<'static>),
+    /// Something failed inside the transaction, so it cannot commit.
+    #[error("the transaction is rolled back, because {0}")]
+    Doomed(Doom),
+    /// The answer to a commit, or to a statement outside a transaction, never came, for the reason
+    /// inside. The work may have been committed, so repeating it may do it twice.
+    #[error("the outcome is unknown, and the work may or may not be committed: {0}")]
+    CommitUnknown(Box<Error>),
+    /// A transaction asked for more than the one that it would join provides.
+    #[error("a {wanted} transaction cannot join a {current} one: make it independent")]
+    StricterThanOuter {
+        /// The options of the transaction that tried to join.
+        wanted: TransactionOptions,
+        /// The options of the task's transaction.
+        current: TransactionOptions,
+    },
+    /// The call needs a transaction, and the task has none on this database.
+    #[error("the current task has no transaction on this database")]
+    NoTransaction,
+    /// A future that started inside a transaction was polled after its end.
+    #[error("the transaction that this work belongs to has already ended")]
+    TransactionEnded,
+}
+
+/// The first thing that made a transaction unable to commit.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Doom {
+    /// A joined transaction returned an error.
+    #[error("the transaction that joined it at {0} failed")]
+    JoinedFailed(&'static Location<'static>),
+    /// A joined transaction panicked or was dropped.
+    #[error("the transaction that joined it at {0} panicked or was dropped")]
+    JoinedAbandoned(&'static Location<'static>),
+    /// A statement's future was dropped, which does not stop the statement.
+    #[error("the statement at {0} was dropped before its answer came")]
+    StatementDropped(&'static Location<'static>),
+    /// A statement failed, and the body went on.
+    #[error("an earlier statement failed: {message}")]
+    StatementFailed {
+        /// The server's code for that failure.
+        code: Option<SqlState>,
+        /// The text of that failure.
+        message: String,
+    },
+    /// The body returned while a statement or a joined transaction was still under way.
+    #[error("its body returned before all of its work had finished")]
+    Unfinished,
+}
+
+impl Error {
+    /// The server's code, also for the failure that doomed a transaction. Use it to decide on a retry.
+    pub fn code(&self) -> Option<&SqlState> {
+        match self {
+            Self::Statement(error) => error.code(),
+            Self::Doomed(Doom::StatementFailed { code, .. }) => code.as_ref(),
+            _ => None,
+        }
+    }
+
+    /// The server's whole report, with the constraint, table and column where it gave them.
+    pub fn as_db_error(&self) -> Option<&DbError> {
+        match self {
+            Self::Statement(error) => error.as_db_error(),
+            _ => None,
+        }
+    }
+
+    /// Whether the server may still be at work on the request, or may have finished it unseen.
+    pub(crate) fn is_unanswered(&self) -> bool {
+        matches!(self, Self::ConnectionLost(_) | Self::TimedOut(_))
+    }
+
+    /// Rewords the failure of a request that commits.
+    pub(crate) fn of_commit(self) -> Self {
+        if self.is_unanswered() {
+            Self::CommitUnknown(Box::new(self))
+        } else {
+            self
+        }
+    }
+
+    pub(crate) fn as_doom(&self) -> Doom {
+        Doom::StatementFailed {
+            code: self.code().cloned(),
+            message: self.to_string(),
+        }
+    }
+}
+
+/// Lets `row.try_get(0)?` work in a body that returns this error.
+impl From<tokio_postgres::Error> for Error {
+    fn from(error: tokio_postgres::Error) -> Self {
+        let lost = match error.as_db_error() {
+            Some(server) => server.parsed_severity() != Some(Severity::Error),
+            // The driver keeps its error kinds private. Those about the protocol, which COPY
+            // provokes, all name the server; those about a value do not.
+            None => error.is_closed() || error.to_string().ends_with(" server"),
+        };
+        if lost {
+            Self::ConnectionLost(describe(&error))
+        } else {
+            Self::Statement(error)
+        }
+    }
+}
+
+fn list(holders: &[Holder]) -> String {
+    if holders.is_empty() {
+        return "all are being opened or closed".to_owned();
+    }
+    let holders: Vec<_> = holders.iter().map(Holder::to_string).collect();
+    format!("held by {}", holders.join("; "))
+}

@@ -1,0 +1,47 @@
+use std::panic::Location;
+
+use crate::{Error, Row, ToSql};
+
+pub(crate) struct Request<'a> {
+    pub sql: &'a str,
+    pub params: &'a [&'a (dyn ToSql + Sync)],
+    pub kind: Kind,
+    pub caller: &'static Location<'static>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kind {
+    /// One statement. Rows past `keep_rows` are read and dropped, as unread rows block a connection.
+    Prepared {
+        keep_rows: usize,
+    },
+    Batch,
+}
+
+impl<'a> Request<'a> {
+    #[track_caller]
+    pub fn new(sql: &'a str, params: &'a [&'a (dyn ToSql + Sync)], kind: Kind) -> Self {
+        Self {
+            sql,
+            params,
+            kind,
+            caller: Location::caller(),
+        }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Reply {
+    pub rows: Vec<Row>,
+    pub returned: u64,
+    pub affected: u64,
+}
+
+impl Reply {
+    pub fn only_row(mut self) -> Result<Option<Row>, Error> {
+        match self.returned {
+            0 | 1 => Ok(self.rows.pop()),
+            count => Err(Error::RowCount(count)),
+        }
+    }
+}

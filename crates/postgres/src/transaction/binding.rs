@@ -1,0 +1,37 @@
+//! Which transaction the current task has on each database.
+
+use std::{ptr, sync::Arc};
+
+use super::Transaction;
+use crate::pool::Pool;
+
+/// A pool's address. Whoever binds a pool borrows it meanwhile, so no other can have that address.
+type PoolId = usize;
+
+tokio::task_local! {
+    static BINDINGS: Vec<(PoolId, Arc<Transaction>)>;
+}
+
+pub(crate) fn current(pool: &Pool) -> Option<Arc<Transaction>> {
+    let found = BINDINGS.try_with(|bindings| {
+        let (_, transaction) = bindings.iter().find(|(id, _)| *id == id_of(pool))?;
+        Some(Arc::clone(transaction))
+    });
+    found.ok().flatten()
+}
+
+/// Runs `future` with `transaction`, or with none, on `pool`. Other databases keep theirs.
+pub(super) fn bind<F: Future>(
+    pool: &Pool,
+    transaction: Option<&Arc<Transaction>>,
+    future: F,
+) -> impl Future<Output = F::Output> {
+    let mut bindings = BINDINGS.try_with(Vec::clone).unwrap_or_default();
+    bindings.retain(|(id, _)| *id != id_of(pool));
+    bindings.extend(transaction.map(|transaction| (id_of(pool), Arc::clone(transaction))));
+    BINDINGS.scope(bindings, future)
+}
+
+fn id_of(pool: &Pool) -> PoolId {
+    ptr::from_ref(pool).addr()
+}

@@ -1,0 +1,152 @@
+//! From BEGIN to the last hook.
+
+use std::{
+    panic::{AssertUnwindSafe, Location},
+    sync::Arc,
+};
+
+use futures_util::FutureExt;
+
+use super::{
+    Transaction,
+    binding::{bind, current},
+    shared::State,
+};
+use crate::{
+    Doom, Error, SqlState, TransactionOptions,
+    pool::{Lease, Opening, Pool},
+};
+
+type Caller = &'static Location<'static>;
+
+pub(crate) async fn run<T, E: From<Error>>(
+    pool: &Pool,
+    options: TransactionOptions,
+    caller: Caller,
+    body: impl Future<Output = Result<T, E>>,
+) -> Result<T, E> {
+    match current(pool).filter(|_| !options.independent) {
+        Some(outer) => join(pool, &outer, options, caller, body).await,
+        None => own(pool, options, caller, body).await,
+    }
+}
+
+async fn join<T, E: From<Error>>(
+    pool: &Pool,
+    outer: &Arc<Transaction>,
+    wanted: TransactionOptions,
+    caller: Caller,
+    body: impl Future<Output = Result<T, E>>,
+) -> Result<T, E> {
+    let current = outer.options;
+    if wanted.is_stricter_than(current) {
+        return Err(Error::StricterThanOuter { wanted, current }.into());
+    }
+    let participant = outer.enter(Doom::JoinedAbandoned(caller), false)?;
+    // Bound again, so that a body that outlives the outer one fails rather than autocommits.
+    let outcome = bind(pool, Some(outer), body).await;
+    participant.finish(outcome.is_err().then_some(Doom::JoinedFailed(caller)));
+    let value = outcome?;
+    if outer.is_open() {
+        Ok(value)
+    } else {
+        Err(Error::TransactionEnded.into())
+    }
+}
+
+async fn own<T, E: From<Error>>(
+    pool: &Pool,
+    options: TransactionOptions,
+    caller: Caller,
+    body: impl Future<Output = Result<T, E>>,
+) -> Result<T, E> {
+    let begin = options.begin_sql();
+    let lease = pool.lease(caller, Opening::Begin(&begin)).await?;
+    let transaction = Transaction::new(Arc::clone(lease.connection()), options);
+    let transaction = EndOnDrop(Arc::new(transaction));
+
+    let outcome = bind(pool, Some(&transaction.0), body).await;
+    let state = transaction.0.end();
+    if state.participants > 0 {
+        // A future has escaped from the body, and could still reach this connection: close it.
+        return outcome.and(Err(Error::Doomed(Doom::Unfinished).into()));
+    }
+    if outcome.is_err() {
+        lease.roll_back().await;
+        return outcome;
+    }
+    if let Some(objection) = objection(&state) {
+        lease.roll_back().await;
+        return Err(objection.into());
+    }
+    commit(lease, state.failure, state.ran_script, caller).await?;
+
+    for hook in state.hooks {
+        let hook = AssertUnwindSafe(bind(pool, None, hook));
+        if hook.catch_unwind().await.is_err() {
+            tracing::error!("a hook panicked after the transaction at {caller} had committed");
+        }
+    }
+    outcome
+}
+
+fn objection(state: &State) -> Option<Error> {
+    let doomed = state.doom.clone().map(Error::Doomed);
+    doomed.or(state.rollback_only.map(Error::RollbackOnly))
+}
+
+async fn commit(
+    lease: Lease<'_>,
+    failure: Option<Doom>,
+    ran_script: bool,
+    caller: Caller,
+) -> Result<(), Error> {
+    if !lease.connection().is_usable() {
+        let when = "it closed before COMMIT, so the transaction is rolled back";
+        return Err(Error::ConnectionLost(when.to_owned()));
+    }
+    // A bare COMMIT also succeeds when the transaction is aborted, or gone. SAVEPOINT fails in both
+    // cases, in the same round trip. Only an error or a script can bring either about.
+    let sql = if failure.is_some() || ran_script {
+        "SAVEPOINT task_postgres; COMMIT"
+    } else {
+        "COMMIT"
+    };
+    let mut warning = WarnOnDrop(Some(caller));
+    let outcome = lease.connection().command(sql).await;
+    warning.0 = None;
+    let Err(error) = outcome else {
+        lease.release().await;
+        return Ok(());
+    };
+    lease.roll_back().await;
+    Err(match (error.code(), failure) {
+        (Some(&SqlState::IN_FAILED_SQL_TRANSACTION), Some(failure)) => Error::Doomed(failure),
+        (Some(&SqlState::NO_ACTIVE_SQL_TRANSACTION), _) => {
+            Error::CommitUnknown(Box::new(Error::TransactionControl))
+        }
+        _ => error.of_commit(),
+    })
+}
+
+/// Ends the transaction on a panic or a drop too.
+struct EndOnDrop(Arc<Transaction>);
+
+impl Drop for EndOnDrop {
+    fn drop(&mut self) {
+        self.0.end();
+    }
+}
+
+/// A future that is dropped during COMMIT has no caller left to tell.
+struct WarnOnDrop(Option<Caller>);
+
+impl Drop for WarnOnDrop {
+    fn drop(&mut self) {
+        if let Some(caller) = self.0 {
+            tracing::warn!(
+                "the transaction at {caller} was dropped during COMMIT: outcome unknown"
+            );
+        }
+    }
+}
