@@ -1,0 +1,50 @@
+//! The value of `--database`.
+
+use std::convert::Infallible;
+use std::fmt;
+use std::str::FromStr;
+
+/// Where the lab gets its database.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub enum Choice {
+    /// A private server for this run.
+    #[default]
+    Embedded,
+    /// A container for this run.
+    Docker,
+    /// The server that `db/compose.yaml` starts.
+    Compose,
+    /// A connection string, not yet checked.
+    External(String),
+}
+
+impl FromStr for Choice {
+    // clap would quote a refused value, password included.
+    type Err = Infallible;
+
+    fn from_str(text: &str) -> Result<Self, Infallible> {
+        Ok(match text.trim().to_ascii_lowercase().as_str() {
+            "embedded" => Self::Embedded,
+            "docker" => Self::Docker,
+            "compose" => Self::Compose,
+            _ => Self::External(text.to_owned()),
+        })
+    }
+}
+
+impl Choice {
+    pub(super) fn kind(&self) -> &'static str {
+        match self {
+            Self::Embedded => "embedded",
+            Self::Docker => "docker",
+            Self::Compose => "compose",
+            Self::External(_) => "external",
+        }
+    }
+}
+
+impl fmt::Debug for Choice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.kind())
+    }
+}

@@ -1,0 +1,102 @@
+//! The one thing that a run creates in a database.
+
+use std::mem;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, bail};
+use task_postgres::ConnectOptions;
+use tokio::time::timeout;
+use tokio_postgres::Client;
+
+use super::{ANSWER_DEADLINE, describe, no_answer, uninterrupted};
+
+/// How long the witness gets before this run's sessions are taken to be in the way.
+const PATIENCE: Duration = Duration::from_millis(500);
+const DROP_DEADLINE: Duration = Duration::from_secs(4);
+
+pub(super) struct Schema {
+    pub(super) name: String,
+    pub(super) options: ConnectOptions,
+    pub(super) witness: Arc<Client>,
+    needs_dropping: bool,
+}
+
+impl Schema {
+    pub(super) async fn create(
+        name: String,
+        options: ConnectOptions,
+        witness: Client,
+        server_outlives_run: bool,
+    ) -> Result<Self> {
+        // Armed first: a statement whose future is dropped still executes.
+        let mut schema = Self {
+            name,
+            options,
+            witness: Arc::new(witness),
+            needs_dropping: server_outlives_run,
+        };
+        let create = format!("CREATE SCHEMA {}", schema.name);
+        let created = timeout(ANSWER_DEADLINE, schema.witness.batch_execute(&create)).await;
+        if let Err(error) = created.map_err(|_| no_answer(&schema.options))? {
+            let was_refused = error.as_db_error().is_some();
+            schema.needs_dropping &= !was_refused;
+            bail!(
+                "cannot create this run's schema in {}: {}\n\
+                 The lab needs a writable server, and `GRANT CREATE ON DATABASE` for its role.",
+                schema.options,
+                describe(&error)
+            );
+        }
+        Ok(schema)
+    }
+
+    pub(super) async fn remove(&mut self) -> Result<()> {
+        if !mem::take(&mut self.needs_dropping) {
+            return Ok(());
+        }
+        let statement = format!("DROP SCHEMA IF EXISTS {} CASCADE", self.name);
+        // The transaction block commits the drop even if the witness was left inside another.
+        let committed = format!("BEGIN; {statement}; COMMIT");
+        if let Ok(Ok(())) = timeout(PATIENCE, self.witness.batch_execute(&committed)).await {
+            return Ok(());
+        }
+        timeout(DROP_DEADLINE, self.evict_and_execute(&statement))
+            .await
+            .unwrap_or_else(|_| bail!("the server is silent, or another session holds a lock"))
+            .map_err(|cause| {
+                anyhow!(
+                    "cannot drop this run's schema in {}: {cause}\nRemove it with: {statement};",
+                    self.options
+                )
+            })
+    }
+
+    /// Ends this run's other sessions, and nobody else's, so that their locks go.
+    async fn evict_and_execute(&self, statement: &str) -> Result<()> {
+        let evict = format!(
+            "SELECT pg_terminate_backend(pid) FROM pg_stat_activity \
+             WHERE strpos(application_name, '{}') > 0 \
+               AND usename = session_user AND pid <> pg_backend_pid(); \
+             SET lock_timeout = {}",
+            self.name,
+            DROP_DEADLINE.as_millis()
+        );
+        let client = self.options.connect().await?;
+        for sql in [&evict, statement] {
+            let outcome = client.batch_execute(sql).await;
+            outcome.map_err(|error| anyhow!(describe(&error)))?;
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Schema {
+    fn drop(&mut self) {
+        if self.needs_dropping
+            && let Err(error) = uninterrupted(self.remove())
+        {
+            tracing::error!("{error}");
+        }
+    }
+}

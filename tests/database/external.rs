@@ -1,0 +1,132 @@
+//! A database that belongs to someone else.
+
+use nix::sys::signal::Signal;
+use task_postgres::ConnectOptions;
+use throwaway_postgres::Server;
+use tokio_postgres::Client;
+
+use crate::support::{PASSWORD, Running, lab, lab_on, run};
+
+/// A server with a table of its own, and a role `guest` that may only create schemas.
+struct Shared {
+    _server: Server,
+    owner: Client,
+    guest_url: String,
+}
+
+impl Shared {
+    async fn start() -> Self {
+        let server = Server::builder().tcp(true).start().await.unwrap();
+        let url = server.connection_string();
+        let owner = connect(&url, "owner").await;
+        let setup = format!(
+            "CREATE ROLE guest LOGIN PASSWORD '{PASSWORD}';
+             GRANT CREATE ON DATABASE postgres TO guest;
+             CREATE TABLE orders AS SELECT 'precious' AS note;
+             GRANT ALL ON orders TO guest"
+        );
+        owner.batch_execute(&setup).await.unwrap();
+        let (_, address) = url.split_once('@').unwrap();
+        Self {
+            _server: server,
+            owner,
+            guest_url: format!("postgres://guest:{PASSWORD}@{address}"),
+        }
+    }
+
+    async fn column(&self, query: &str) -> Vec<String> {
+        let rows = self.owner.query(query, &[]).await.unwrap();
+        rows.iter().map(|row| row.get(0)).collect()
+    }
+
+    async fn contents(&self) -> Vec<String> {
+        let everything = "SELECT nspname::text FROM pg_namespace
+            UNION ALL SELECT relname FROM pg_class UNION ALL SELECT proname FROM pg_proc
+            UNION ALL SELECT rolname FROM pg_roles UNION ALL SELECT note FROM orders ORDER BY 1";
+        self.column(everything).await
+    }
+
+    async fn lab_schemas(&self) -> Vec<String> {
+        self.column("SELECT nspname::text FROM pg_namespace WHERE nspname LIKE 'chapter31%'")
+            .await
+    }
+
+    /// A session of the lab's role that holds a lock in `schema`.
+    async fn lock(&self, schema: &str, application: &str) -> Client {
+        let client = connect(&self.guest_url, application).await;
+        let create = format!("CREATE TABLE {schema}.held ()");
+        client.batch_execute(&create).await.unwrap();
+        let lock = format!("BEGIN; LOCK {schema}.held");
+        client.batch_execute(&lock).await.unwrap();
+        client
+    }
+}
+
+async fn connect(url: &str, application: &str) -> Client {
+    let options = ConnectOptions::parse(url).unwrap();
+    let options = options.application_name(application);
+    options.connect().await.unwrap()
+}
+
+#[tokio::test]
+async fn a_run_by_an_ordinary_role_leaves_the_database_as_it_was() {
+    let shared = Shared::start().await;
+    let before = shared.contents().await;
+    run(lab().env("CHAPTER31_DATABASE", &shared.guest_url)).assert_passed();
+    assert_eq!(shared.contents().await, before);
+}
+
+#[tokio::test]
+async fn two_labs_share_a_database_and_an_interrupted_one_drops_its_schema() {
+    let shared = Shared::start().await;
+    let first = Running::open(&mut lab_on(&shared.guest_url));
+    let schemas = shared.lab_schemas().await;
+    assert_eq!(schemas.len(), 1);
+
+    run(&mut lab_on(&shared.guest_url)).assert_passed();
+    assert_eq!(shared.lab_schemas().await, schemas);
+
+    assert_eq!(first.stop(Signal::SIGINT).code, Some(130));
+    assert_eq!(shared.lab_schemas().await, [""; 0]);
+}
+
+#[tokio::test]
+async fn a_lock_held_by_the_run_itself_does_not_keep_its_schema() {
+    let shared = Shared::start().await;
+    let running = Running::open(&mut lab_on(&shared.guest_url));
+    let schema = shared.lab_schemas().await.remove(0);
+    let _holder = shared.lock(&schema, &schema).await;
+
+    assert_eq!(running.stop(Signal::SIGTERM).code, Some(143));
+    assert_eq!(shared.lab_schemas().await, [""; 0]);
+}
+
+#[tokio::test]
+async fn a_strangers_session_is_spared_and_the_remaining_schema_is_named() {
+    let shared = Shared::start().await;
+    let running = Running::open(&mut lab_on(&shared.guest_url));
+    let schema = shared.lab_schemas().await.remove(0);
+    let stranger = shared.lock(&schema, "pg_dump").await;
+
+    let outcome = running.stop(Signal::SIGTERM);
+    let remedy = format!("DROP SCHEMA IF EXISTS {schema} CASCADE");
+    assert!(outcome.stderr.contains(&remedy), "{outcome:#?}");
+    stranger.batch_execute("COMMIT").await.unwrap();
+}
+
+#[tokio::test]
+async fn a_role_that_cannot_create_a_schema_is_told_what_it_lacks() {
+    let shared = Shared::start().await;
+    let revoke = "REVOKE CREATE ON DATABASE postgres FROM guest";
+    shared.owner.batch_execute(revoke).await.unwrap();
+    run(&mut lab_on(&shared.guest_url)).assert_fault("permission denied", "GRANT CREATE");
+}
+
+#[tokio::test]
+async fn a_wrong_login_or_database_is_named() {
+    let shared = Shared::start().await;
+    let wrong = shared.guest_url.replace(PASSWORD, &format!("{PASSWORD}x"));
+    run(&mut lab_on(&wrong)).assert_fault("password authentication failed", "Check the user");
+    let missing = format!("{}_missing", shared.guest_url);
+    run(&mut lab_on(&missing)).assert_fault("does not exist", "Create that database");
+}

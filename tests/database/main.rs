@@ -1,0 +1,9 @@
+//! The four ways to a database and their faults, through the real binary. These tests need Linux.
+
+mod embedded;
+mod engine;
+mod external;
+mod faults;
+#[cfg(feature = "install")]
+mod first_run;
+mod support;
