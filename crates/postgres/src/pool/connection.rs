@@ -172,12 +172,15 @@ impl Connection {
     pub(super) async fn cancel(&self) {
         let token = self.client.cancel_token();
         for wait in CANCEL_WAITS.map(Duration::from_millis) {
-            if timeout(wait, self.client.check_connection()).await.is_ok() {
+            let answer = timeout(wait, self.client.check_connection()).await;
+            if matches!(answer, Ok(Ok(()))) {
                 return;
             }
             // Best effort: a server that cannot be reached cannot be stopped.
             let request = token.cancel_query(self.tls.clone());
-            if !matches!(timeout(Duration::from_secs(2), request).await, Ok(Ok(()))) {
+            let sent = timeout(Duration::from_secs(2), request).await;
+            // A cut connection gets one request, as its statement runs on but can never answer.
+            if self.client.is_closed() || !matches!(sent, Ok(Ok(()))) {
                 return;
             }
         }

@@ -21,8 +21,6 @@ const SESSION_WORDS: &[&str] = &[
     "pg_try_advisory_lock_shared",
     "set_config",
     "pg_temp",
-    "temporary",
-    "temp",
 ];
 
 impl Effects {
@@ -38,7 +36,9 @@ impl Effects {
                 if let Some(slot) = head.get_mut(index) {
                     *slot = token;
                 }
-                effects.changes_session |= is(token, SESSION_WORDS);
+                let is_temporary = is(token, &["temp", "temporary"])
+                    && is(previous, &["create", "replace", "into", "local", "global"]);
+                effects.changes_session |= is_temporary || is(token, SESSION_WORDS);
                 if is(previous, &["begin"]) && is(token, &["atomic"]) {
                     in_function_body = is(head[0], &["create"]);
                 } else if is(previous, &["atomic"]) && is(token, &["end"]) {
@@ -113,6 +113,7 @@ mod tests {
             "create function f() returns int begin atomic select 1; select 2; end",
             "set local lock_timeout = 1; update t set a = 1",
             "select pg_advisory_xact_lock(1)",
+            "insert into readings (temp) values (1)",
         ] {
             assert_eq!(Effects::of(sql), Effects::default(), "{sql}");
         }

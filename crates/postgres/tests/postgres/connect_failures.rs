@@ -1,0 +1,91 @@
+//! Each failure to connect names its cause.
+
+use std::{env, process::Command, time::Duration};
+
+use task_postgres::{ConnectError, Database, Error};
+use throwaway_postgres::Server;
+use tokio::net::{TcpListener, TcpSocket};
+
+use crate::fixture::{assert_fails, parse, server};
+
+const PASSWORD: &str = "se/c#r?e@t";
+
+#[tokio::test]
+async fn refused() -> anyhow::Result<()> {
+    // Bound but not listening, so the port is ours and refuses.
+    let socket = TcpSocket::new_v4()?;
+    socket.bind("127.0.0.1:0".parse()?)?;
+    let options = parse(format!("postgres://ann@{}", socket.local_addr()?));
+    let db = Database::builder(options).build()?;
+    let outcome = db.execute("select", &[]).await;
+    assert_fails!(outcome, Error::Connect(ConnectError::Refused { .. }));
+    assert_eq!(db.leases(), 0);
+    Ok(())
+}
+
+#[tokio::test]
+async fn the_timeout_covers_a_server_that_accepts_and_never_answers() -> anyhow::Result<()> {
+    let silent = TcpListener::bind("127.0.0.1:0").await?;
+    let options = parse(format!("postgres://ann@{}", silent.local_addr()?));
+    let options = options.connect_timeout(Duration::from_millis(50));
+    assert_fails!(options.connect().await, ConnectError::TimedOut { .. });
+    Ok(())
+}
+
+#[tokio::test]
+async fn no_such_database() {
+    let options = parse(format!(
+        "{} dbname=nope",
+        server().await.connection_string()
+    ));
+    let error = assert_fails!(options.connect().await, ConnectError::NoSuchDatabase { .. });
+    assert!(
+        error.to_string().contains(r#""nope" does not exist"#),
+        "{error}"
+    );
+}
+
+#[tokio::test]
+async fn passwords() -> anyhow::Result<()> {
+    // PGPASSWORD can be set safely only for a child process, so this test runs itself as one.
+    if let Ok(url) = env::var("TASK_POSTGRES_TEST_URL") {
+        match (parse(url).connect().await, env::var("PGPASSWORD")) {
+            (outcome, Ok(_)) => drop(outcome?),
+            (outcome, Err(_)) => drop(assert_fails!(outcome, ConnectError::Authentication { .. })),
+        }
+        return Ok(());
+    }
+    let server = Server::builder().tcp(true).start().await?;
+    let admin = parse(server.connection_string()).connect().await?;
+    let create = format!("set scram_iterations = 1; create user ann password '{PASSWORD}'");
+    admin.batch_execute(&create).await?;
+    let port: String = admin.query_one("show port", &[]).await?.get(0);
+    let place = format!("127.0.0.1:{port}/postgres");
+
+    for text in [
+        format!("postgres://ann:{PASSWORD}@{place}"),
+        format!("postgres://ann:se%2Fc%23r%3Fe%40t@{place}"),
+        format!("jdbc:postgresql://{place}?user=ann&password={PASSWORD}"),
+        format!("hostaddr=127.0.0.1 port={port} dbname=postgres user=ann password={PASSWORD}"),
+    ] {
+        parse(text).connect().await?;
+    }
+    let wrong = parse(format!("postgres://ann:hunter2@{place}"))
+        .connect()
+        .await;
+    let error = assert_fails!(wrong, ConnectError::Authentication { .. });
+    let shown = format!("{error} {error:?}");
+    assert!(shown.contains("password authentication failed") && !shown.contains("hunter2"));
+
+    for password in [Some(PASSWORD), None] {
+        let child = Command::new(env::current_exe()?)
+            .args(["--exact", "connect_failures::passwords"])
+            .env("TASK_POSTGRES_TEST_URL", format!("postgres://ann@{place}"))
+            .env_remove("PGPASSWORD")
+            .envs(password.map(|password| ("PGPASSWORD", password)))
+            .output()?;
+        let report = String::from_utf8_lossy(&child.stdout);
+        assert!(report.contains(" 1 passed"), "{report}");
+    }
+    Ok(())
+}

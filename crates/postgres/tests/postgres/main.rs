@@ -1,0 +1,16 @@
+//! Every hazard, on a real PostgreSQL 18.
+
+mod binding;
+mod cancellation;
+mod commit_outcome;
+mod connect_failures;
+mod connection_strings;
+mod dead_connections;
+mod dirty_connections;
+mod fixture;
+mod hooks;
+mod joining;
+mod relay;
+mod starvation;
+mod statements;
+mod tls;

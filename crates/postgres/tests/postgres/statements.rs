@@ -1,0 +1,121 @@
+//! Results, errors, the statement cache and the cost in round trips.
+
+use std::time::Duration;
+
+use task_postgres::{Error, NotificationError};
+
+use crate::fixture::{ENDLESS, Fixture, assert_fails, options};
+
+#[tokio::test]
+async fn a_one_insert_transaction_takes_three_round_trips() -> Result<(), Error> {
+    let (f, relay) = Fixture::relayed(|db| db).await;
+    f.insert(1).await?;
+    relay.take_round_trips();
+    f.db.transaction(f.insert(2)).await?;
+    assert_eq!(relay.take_round_trips(), 3);
+    Ok(())
+}
+
+#[tokio::test]
+async fn client_side_errors_leave_the_transaction_able_to_commit() -> Result<(), Error> {
+    let f = Fixture::new().await;
+    let series = "select generate_series(1, $1)";
+    let body = async {
+        assert!(f.db.query_opt(series, &[&0]).await?.is_none());
+        assert_fails!(f.db.query_one(series, &[&0]).await, Error::RowCount(0));
+        assert_fails!(
+            f.db.query_opt(series, &[&50_000]).await,
+            Error::RowCount(50_000)
+        );
+        assert_fails!(f.db.query(series, &[&"text"]).await, Error::Statement(_));
+        assert_fails!(f.db.query(series, &[]).await, Error::Statement(_));
+        f.insert(1).await
+    };
+    f.db.transaction(body).await?;
+    f.assert_at_rest(&[1]).await;
+    Ok(())
+}
+
+#[tokio::test]
+async fn an_error_shows_the_servers_message_once() {
+    let f = Fixture::new().await;
+    let error =
+        f.db.execute("select * from nowhere", &[])
+            .await
+            .unwrap_err();
+    assert_eq!(
+        format!("{:#}", anyhow::Error::from(error)),
+        r#"relation "nowhere" does not exist (SQLSTATE 42P01)"#
+    );
+}
+
+#[tokio::test]
+async fn a_statement_past_its_deadline_is_stopped_on_the_server() {
+    let f = Fixture::with(|db| db.statement_timeout(Duration::from_secs(3))).await;
+    let outcome = f.db.transaction(async {
+        f.insert(1).await?;
+        assert_fails!(f.db.execute(ENDLESS, &[]).await, Error::TimedOut(_));
+        Ok(())
+    });
+    assert_fails!(outcome.await, Error::Doomed(_));
+    f.assert_at_rest(&[]).await;
+}
+
+#[tokio::test]
+async fn the_statement_cache_is_bounded() -> Result<(), Error> {
+    let f = Fixture::new().await;
+    for n in 0..600 {
+        f.db.execute(&format!("select {n}"), &[]).await?;
+    }
+    let row =
+        f.db.query_one("select count(*) from pg_prepared_statements", &[]);
+    assert!((2..=256).contains(&row.await?.get::<_, i64>(0)));
+    Ok(())
+}
+
+#[tokio::test]
+async fn cached_statements_follow_a_changed_table() -> Result<(), Error> {
+    let f = Fixture::new().await;
+    f.insert(1).await?;
+    let columns = async || Ok::<_, Error>(f.db.query_one("table orders", &[]).await?.len());
+    assert_eq!(columns().await?, 1);
+    f.witness
+        .batch_execute("alter table orders add a int")
+        .await?;
+    assert_eq!(columns().await?, 2);
+    f.db.batch_execute("alter table orders add b int").await?;
+    assert_eq!(f.db.transaction(columns()).await?, 3);
+    let undone = f.db.transaction(async {
+        f.db.execute("alter table orders add c int", &[]).await?;
+        assert_eq!(columns().await?, 4);
+        f.db.set_rollback_only()
+    });
+    assert_fails!(undone.await, Error::RollbackOnly(_));
+    assert_eq!(f.db.transaction(columns()).await?, 3);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_schema_name_stays_text() -> anyhow::Result<()> {
+    let schema = "Odd, \"name\"\t\\ -c work_mem=1 'é'";
+    let client = options().await.search_path(schema).connect().await?;
+    let create = format!("create schema \"{}\"", schema.replace('"', "\"\""));
+    client.batch_execute(&create).await?;
+    let row = client.query_one("select current_schema::text", &[]).await?;
+    assert_eq!(row.get::<_, &str>(0), schema);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_listener_hears_commits_then_the_end_of_its_connection() -> anyhow::Result<()> {
+    let f = Fixture::new().await;
+    let (client, mut notifications) = f.db.connect_options().connect_with_notifications().await?;
+    client.batch_execute("listen placed").await?;
+    assert_eq!(f.db.leases(), 0);
+    f.db.transaction(f.db.batch_execute("notify placed, '31'"))
+        .await?;
+    assert_eq!(notifications.recv().await?.payload(), "31");
+    f.kill_sessions().await;
+    assert_fails!(notifications.recv().await, NotificationError::Closed);
+    Ok(())
+}
