@@ -14,7 +14,7 @@ use nix::unistd::Pid;
 use crate::Error;
 use crate::account::Account;
 use crate::background::Cancel;
-use crate::guard::Guard;
+use crate::guard::{Guard, Kind};
 use crate::installation::Installation;
 use crate::template::{INITDB_OPTIONS, Template};
 
@@ -47,7 +47,7 @@ impl Cluster {
             log,
             running: None,
         };
-        cluster.initialise(cancel)?;
+        cluster.initialise()?;
         for (name, contents) in files {
             let path = cluster.data().join(name);
             let mut options = File::options();
@@ -62,7 +62,7 @@ impl Cluster {
         Ok(cluster)
     }
 
-    fn initialise(&mut self, cancel: &Cancel) -> Result<(), Error> {
+    fn initialise(&mut self) -> Result<(), Error> {
         let (account, top, data) = (self.account, self.directory().to_owned(), self.data());
         let template = Template::of(&self.installation, account);
         if let Some(template) = template.as_ref().filter(|template| template.exists()) {
@@ -71,7 +71,7 @@ impl Cluster {
         }
         self.installation.check_version(account)?;
         account.give(&top).map_err(Error::at("hand over", &top))?;
-        self.run("initdb", &INITDB_OPTIONS, "", cancel)?;
+        self.run("initdb", &INITDB_OPTIONS, "")?;
         let reclaimed = account.take_back(&top);
         reclaimed.map_err(Error::at("take back", &top))?;
         // A full or read-only cache only makes the next start slower.
@@ -89,7 +89,7 @@ impl Cluster {
     }
 
     /// Runs one statement while the server is down.
-    pub(crate) fn execute(&mut self, statement: &str, cancel: &Cancel) -> Result<(), Error> {
+    pub(crate) fn execute(&mut self, statement: &str) -> Result<(), Error> {
         let options = [
             "--single",
             "-F",
@@ -97,12 +97,13 @@ impl Cluster {
             "--log_min_error_statement=panic",
             "postgres",
         ];
-        self.run("postgres", &options, statement, cancel)
+        self.run("postgres", &options, statement)
     }
 
     /// Starts the server and waits until it accepts connections.
     pub(crate) fn start(&mut self, options: &[String], cancel: &Cancel) -> Result<(), Error> {
-        let pid = self.spawn("postgres", options)?.id().to_string();
+        let pid = self.spawn("postgres", options, Kind::Server)?.id();
+        let pid = pid.to_string();
         let pid_file = self.data().join("postmaster.pid");
         // The lines that pg_ctl reads: the process id comes first, and the state eighth.
         let is_ready = || {
@@ -139,18 +140,13 @@ impl Cluster {
         self.guard.finish()
     }
 
-    fn run(
-        &mut self,
-        program: &'static str,
-        options: &[&str],
-        input: &str,
-        cancel: &Cancel,
-    ) -> Result<(), Error> {
-        if let Some(mut stdin) = self.spawn(program, options)?.stdin.take() {
+    /// Runs a brief program to its end, cancelled or not.
+    fn run(&mut self, program: &'static str, options: &[&str], input: &str) -> Result<(), Error> {
+        if let Some(mut stdin) = self.spawn(program, options, Kind::Brief)?.stdin.take() {
             // If the program has already failed, its log says more than this error would.
             let _ = writeln!(stdin, "{input}");
         }
-        match self.wait(program, || false, cancel)? {
+        match self.wait(program, || false, &Cancel::default())? {
             Some(status) if !status.success() => {
                 Err(self.failure(program, format!("failed ({status})")))
             }
@@ -158,7 +154,12 @@ impl Cluster {
         }
     }
 
-    fn spawn(&mut self, program: &str, options: &[impl AsRef<str>]) -> Result<&mut Child, Error> {
+    fn spawn(
+        &mut self,
+        program: &str,
+        options: &[impl AsRef<str>],
+        kind: Kind,
+    ) -> Result<&mut Child, Error> {
         let path = self.installation.program(program);
         let log = self.log.try_clone().map_err(Error::io("share the log"))?;
         let mut command = self.account.command(&path);
@@ -168,7 +169,7 @@ impl Cluster {
             .current_dir(self.directory())
             .stdin(Stdio::piped())
             .stderr(log);
-        let child = self.guard.spawn(&mut command);
+        let child = self.guard.spawn(&mut command, kind);
         Ok(self.running.insert(child.map_err(Error::at("run", &path))?))
     }
 

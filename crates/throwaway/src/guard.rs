@@ -19,6 +19,13 @@ use crate::account::Account;
 /// A socket's path ends at 107 bytes on Linux, and at 103 on macOS.
 const LONGEST_DIRECTORY: usize = 103 - "/.s.PGSQL.65535".len();
 
+pub(crate) enum Kind {
+    /// Runs until it is signalled.
+    Server,
+    /// Is left to finish: a signal would make `initdb` or a lone backend leak its shared memory.
+    Brief,
+}
+
 pub(crate) struct Guard {
     directory: PathBuf,
     process: Child,
@@ -58,10 +65,14 @@ impl Guard {
         &self.directory
     }
 
-    /// Starts a process that the guard stops if this one dies.
-    pub(crate) fn spawn(&self, command: &mut Command) -> io::Result<Child> {
+    /// Starts a process that the guard sees to its end if this one dies.
+    pub(crate) fn spawn(&self, command: &mut Command, kind: Kind) -> io::Result<Child> {
+        let group = match kind {
+            Kind::Server => self.process.id().cast_signed(),
+            Kind::Brief => 0,
+        };
         command
-            .process_group(self.process.id().cast_signed())
+            .process_group(group)
             .stdout(self.alive.try_clone()?)
             .spawn()
     }

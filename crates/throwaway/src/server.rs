@@ -157,7 +157,7 @@ impl Builder {
     ) -> Result<(Vec<String>, String), Error> {
         let password = Uuid::new_v4().simple();
         let statement = format!("ALTER ROLE postgres PASSWORD '{password}'");
-        cluster.execute(&statement, cancel)?;
+        cluster.execute(&statement)?;
         let mut attempt = 1;
         loop {
             let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
