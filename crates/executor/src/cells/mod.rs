@@ -1,0 +1,8 @@
+//! The two containers that save allocations, and the only `unsafe` code in the project.
+//!
+//! - [`job`] keeps a small closure inside its queue slot, so a detached task allocates nothing.
+//! - [`task`] keeps a task's closure, state, waker and result in one allocation.
+
+pub(crate) mod job;
+pub(crate) mod state;
+pub(crate) mod task;

@@ -1,0 +1,160 @@
+//! The word that says who may touch each part of a task cell.
+
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+
+use crate::sync::AtomicUsize;
+use crate::task_error::Dismissal;
+
+/// Somebody has taken the work out: a worker, a canceller or whoever dismisses it. Set once.
+const CLAIMED: usize = 1;
+/// The claimant was a canceller, so the body never runs. Implies `CLAIMED`.
+const WITHDRAWN: usize = 1 << 1;
+/// A cancel came after the claim. Excludes `WITHDRAWN`.
+const STOP_REQUESTED: usize = 1 << 2;
+/// The waker belongs to whoever ends the task. While this is clear, it belongs to the reader.
+const WAKER_LENT: usize = 1 << 3;
+/// The handle was dropped, so an ending that comes later belongs to whoever brings it.
+const UNREAD: usize = 1 << 4;
+/// Zero, or one more than an index into `ENDS`. Set once, by the claimant.
+const END: usize = 0b111 << END_SHIFT;
+const END_SHIFT: u32 = 5;
+/// The remaining bits count owners of the allocation.
+const OWNER: usize = 1 << 8;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum End {
+    Value,
+    Failure,
+    Dismissed(Dismissal),
+}
+
+const ENDS: [End; 5] = [
+    End::Value,
+    End::Failure,
+    End::Dismissed(Dismissal::Cancelled),
+    End::Dismissed(Dismissal::Discarded),
+    End::Dismissed(Dismissal::Abandoned),
+];
+
+/// One reading of a [`State`].
+#[derive(Clone, Copy)]
+pub(crate) struct Seen(usize);
+
+impl Seen {
+    #[inline]
+    pub(crate) fn end(self) -> Option<End> {
+        ENDS.get(((self.0 & END) >> END_SHIFT).checked_sub(1)?)
+            .copied()
+    }
+
+    #[inline]
+    pub(crate) fn claimed(self) -> bool {
+        self.0 & CLAIMED != 0
+    }
+
+    pub(crate) fn withdrawn(self) -> bool {
+        self.0 & WITHDRAWN != 0
+    }
+
+    #[inline]
+    pub(crate) fn stop_requested(self) -> bool {
+        self.0 & STOP_REQUESTED != 0
+    }
+
+    #[inline]
+    pub(super) fn waker_lent(self) -> bool {
+        self.0 & WAKER_LENT != 0
+    }
+
+    #[inline]
+    pub(crate) fn unread(self) -> bool {
+        self.0 & UNREAD != 0
+    }
+
+    /// Whether whoever ends the task has more to do in the cell afterwards.
+    #[inline]
+    pub(super) fn needs_follow_up(self) -> bool {
+        self.0 & (WAKER_LENT | UNREAD) != 0
+    }
+}
+
+pub(crate) struct State(AtomicUsize);
+
+impl State {
+    /// Queued, and owned by the job and the handle.
+    #[inline]
+    pub(crate) fn new() -> Self {
+        Self(AtomicUsize::new(2 * OWNER))
+    }
+
+    #[inline]
+    pub(crate) fn see(&self) -> Seen {
+        Seen(self.0.load(Acquire))
+    }
+
+    /// Identifies the task while it runs.
+    pub(crate) fn address(&self) -> usize {
+        std::ptr::from_ref(self).addr()
+    }
+
+    /// Returns the state before the change.
+    #[inline]
+    fn update(&self, change: impl FnMut(usize) -> Option<usize>) -> Seen {
+        let (Ok(before) | Err(before)) = self.0.fetch_update(AcqRel, Acquire, change);
+        Seen(before)
+    }
+
+    /// True for the one caller that may take the work out.
+    #[inline]
+    pub(super) fn claim(&self) -> bool {
+        self.0.fetch_or(CLAIMED, AcqRel) & CLAIMED == 0
+    }
+
+    /// Claims the work if nobody has, and otherwise asks the body to stop.
+    pub(super) fn cancel(&self) -> Seen {
+        self.update(|state| match state {
+            _ if state & CLAIMED == 0 => Some(state | CLAIMED | WITHDRAWN),
+            _ if state & (END | WITHDRAWN) == 0 => Some(state | STOP_REQUESTED),
+            _ => None,
+        })
+    }
+
+    /// Publishes the end. With no follow-up, the same write gives up the caller's share.
+    #[inline]
+    pub(super) fn finish(&self, end: End) -> Seen {
+        let code = ENDS.iter().take_while(|known| **known != end).count() + 1;
+        self.update(|state| {
+            let share = if Seen(state).needs_follow_up() {
+                0
+            } else {
+                OWNER
+            };
+            Some((state | code << END_SHIFT) - share)
+        })
+    }
+
+    /// Lends or recalls the waker. False, changing nothing, once the task has ended.
+    pub(super) fn set_waker_lent(&self, lent: bool) -> bool {
+        let bit = if lent { WAKER_LENT } else { 0 };
+        self.update(|state| (state & END == 0).then_some(state & !WAKER_LENT | bit))
+            .end()
+            .is_none()
+    }
+
+    pub(super) fn mark_unread(&self) -> Seen {
+        Seen(self.0.fetch_or(UNREAD, AcqRel))
+    }
+
+    pub(super) fn add_owner(&self) {
+        if self.0.fetch_add(OWNER, Relaxed) > isize::MAX as usize {
+            // Only leaked cancellers get here, and wrapping would free a live cell.
+            std::process::abort();
+        }
+    }
+
+    /// True for the last owner. A sole owner needs no write, as nobody else can add one.
+    #[inline]
+    pub(super) fn remove_owner(&self) -> bool {
+        self.0.load(Acquire) / OWNER == 1 || self.0.fetch_sub(OWNER, AcqRel) / OWNER == 1
+    }
+}

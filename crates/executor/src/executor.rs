@@ -1,0 +1,161 @@
+//! The executor's settings and life cycle. Submission is in `submit` and `room`.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::block;
+use crate::builder::Builder;
+use crate::pool::Pool;
+use crate::settings::{Limits, SettingsError};
+use crate::snapshot::{Snapshot, Unfinished};
+
+/// A named, bounded executor. Clones share it.
+///
+/// Dropping the last clone is a [`shutdown`](Self::shutdown): accepted tasks still run, and nothing
+/// waits for them. Threads do not keep a process alive, so to finish that work before `main`
+/// returns, shut down and [`wait_terminated`](Self::wait_terminated).
+#[derive(Clone)]
+pub struct Executor {
+    pub(crate) pool: Arc<Pool>,
+    _owner: Arc<Owner>,
+}
+
+/// Workers and handles hold the pool too, so its users are counted apart.
+struct Owner(Arc<Pool>);
+
+impl Drop for Owner {
+    fn drop(&mut self) {
+        self.0.shut_down();
+    }
+}
+
+impl Executor {
+    /// Starts describing an executor. By default it is a pool with one thread for each processor
+    /// core, a queue of 1024 and the abort policy.
+    pub fn builder(name: impl Into<String>) -> Builder {
+        Builder::new(name.into())
+    }
+
+    pub(crate) fn new(pool: Arc<Pool>) -> Self {
+        Self {
+            _owner: Arc::new(Owner(Arc::clone(&pool))),
+            pool,
+        }
+    }
+
+    /// The name that it was built with.
+    pub fn name(&self) -> &str {
+        &self.pool.name
+    }
+
+    /// Its settings and counters.
+    pub fn snapshot(&self) -> Snapshot {
+        self.pool.snapshot()
+    }
+
+    /// Starts threads up to the core size, and returns how many it started.
+    pub fn prestart(&self) -> usize {
+        self.pool.prestart(usize::MAX)
+    }
+
+    /// Starts one thread if the pool is below its core size.
+    pub fn prestart_one(&self) -> bool {
+        self.pool.prestart(1) == 1
+    }
+
+    /// Changes both sizes at once. A larger core starts threads for queued tasks. Threads above a
+    /// smaller max exit as soon as they are free.
+    pub fn resize(&self, core: usize, max: usize) -> Result<(), SettingsError> {
+        self.pool.change_limits(|limits| Limits {
+            core,
+            max,
+            ..limits
+        })
+    }
+
+    /// Changes the keep-alive, also for threads that are idle already.
+    pub fn set_keep_alive(&self, keep_alive: Duration) -> Result<(), SettingsError> {
+        self.pool.change_limits(|limits| Limits {
+            keep_alive,
+            ..limits
+        })
+    }
+
+    /// Changes whether core threads time out, also for those that are idle already.
+    pub fn set_core_timeout(&self, core_timeout: bool) -> Result<(), SettingsError> {
+        self.pool.change_limits(|limits| Limits {
+            core_timeout,
+            ..limits
+        })
+    }
+
+    /// Refuses new tasks and lets accepted ones finish. It does not wait.
+    pub fn shutdown(&self) {
+        self.pool.shut_down();
+    }
+
+    /// Refuses new tasks, abandons queued ones and asks running ones to stop (see
+    /// [`stop_requested`](crate::stop_requested)). It does not wait.
+    pub fn shutdown_now(&self) {
+        self.pool.stop();
+    }
+
+    /// Whether either kind of shutdown has begun.
+    pub fn is_shut_down(&self) -> bool {
+        self.pool.is_shut_down()
+    }
+
+    /// Whether it is shut down, every task has ended and every thread has been joined.
+    pub fn is_terminated(&self) -> bool {
+        self.pool.is_terminated()
+    }
+
+    /// Blocks until [`is_terminated`](Self::is_terminated), or says what is left after `timeout`.
+    pub fn wait_terminated(&self, timeout: Duration) -> Result<(), Unfinished> {
+        self.or_unfinished(block::until(
+            block::deadline_after(timeout),
+            self.pool.terminated(),
+        ))
+    }
+
+    /// [`wait_terminated`](Self::wait_terminated) for async code. It needs tokio's timers.
+    pub async fn terminated(&self, timeout: Duration) -> Result<(), Unfinished> {
+        self.or_unfinished(
+            tokio::time::timeout(timeout, self.pool.terminated())
+                .await
+                .ok(),
+        )
+    }
+
+    /// Blocks until nothing will move unless a body returns or somebody calls the executor: every
+    /// worker is inside a body or parked, none is overdue to exit, and those that exited have been
+    /// joined. The counters balance then, so a test can assert on them without sleeping.
+    pub fn wait_at_rest(&self, timeout: Duration) -> Result<(), Unfinished> {
+        self.or_unfinished(block::until(
+            block::deadline_after(timeout),
+            self.pool.at_rest(),
+        ))
+    }
+
+    /// [`wait_at_rest`](Self::wait_at_rest) for async code. It needs tokio's timers.
+    pub async fn at_rest(&self, timeout: Duration) -> Result<(), Unfinished> {
+        self.or_unfinished(
+            tokio::time::timeout(timeout, self.pool.at_rest())
+                .await
+                .ok(),
+        )
+    }
+
+    fn or_unfinished(&self, reached: Option<()>) -> Result<(), Unfinished> {
+        reached.ok_or_else(|| self.pool.unfinished())
+    }
+}
+
+impl fmt::Debug for Executor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Executor")
+            .field("name", &self.name())
+            .finish_non_exhaustive()
+    }
+}

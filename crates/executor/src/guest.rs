@@ -1,0 +1,140 @@
+//! Tasks that run on a thread that is not ours: the caller's, or one of tokio's.
+
+use std::future::poll_fn;
+use std::pin::pin;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+use std::task::Poll;
+
+use scopeguard::{ScopeGuard, guard};
+
+use crate::cells::job::Job;
+use crate::cells::task::Ending;
+use crate::failure::BoxError;
+use crate::label::Label;
+use crate::outlet::{Entry, Outlet};
+use crate::panic::contain;
+use crate::pool::Pool;
+use crate::run::{self, Packet, Place, Station};
+use crate::sync::write_then_read;
+use crate::task_error::Dismissal;
+use crate::trace::Trace;
+use crate::work::AsyncBody;
+
+/// Keeps the executor from counting as terminated until the task's handle has resolved.
+pub(crate) struct Guest {
+    pool: Arc<Pool>,
+    place: Place,
+}
+
+impl Guest {
+    pub(crate) fn enter(pool: &Arc<Pool>, place: Place) -> Self {
+        pool.counters.guests.fetch_add(1, SeqCst);
+        write_then_read();
+        Self {
+            pool: Arc::clone(pool),
+            place,
+        }
+    }
+
+    fn at_station<R>(&mut self, act: impl FnOnce(&mut Station<'_>) -> R) -> R {
+        let mut station = Station {
+            pool: &self.pool,
+            tally: &self.pool.counters.guest_tally,
+            place: self.place,
+        };
+        let result = act(&mut station);
+        self.place = station.place;
+        result
+    }
+
+    pub(crate) fn run(mut self, job: Job) {
+        self.at_station(|station| job.run(station));
+    }
+
+    /// A closure for tokio, which drops it unrun if the runtime shuts down first.
+    pub(crate) fn run_later(self, job: Job) -> impl FnOnce() + Send {
+        let unstarted = guard((self, job), |(guest, job)| {
+            job.dismiss(&guest.pool, Dismissal::Abandoned)
+        });
+        move || {
+            let (guest, job) = ScopeGuard::into_inner(unstarted);
+            guest.run(job);
+        }
+    }
+
+    /// Runs a future wherever the result is polled. Dropping the result ends the task too.
+    pub(crate) fn drive<L, B, X, T, E>(
+        self,
+        entry: impl Entry<Packet<L, B, X>, T, E>,
+        if_dropped: Dismissal,
+    ) -> impl Future<Output = ()> + Send + 'static
+    where
+        L: Label,
+        B: AsyncBody<T, E>,
+        X: Trace,
+        T: Send + 'static,
+        E: Into<BoxError> + Send + 'static,
+    {
+        let unstarted = guard((self, entry), move |(guest, entry)| {
+            run::dismiss(entry, &guest.pool, if_dropped)
+        });
+        async move {
+            let (mut guest, entry) = ScopeGuard::into_inner(unstarted);
+            let Some((Packet { label, body, trace }, outlet)) =
+                guest.at_station(|station| run::begin(entry, station))
+            else {
+                return;
+            };
+            let mut running = guard(
+                (guest, label, trace, outlet),
+                move |(guest, label, trace, outlet)| {
+                    guest.cut_short(&label, trace, outlet, if_dropped);
+                },
+            );
+            let mut body = pin!(Some(body));
+            let result = poll_fn(|context| {
+                let (guest, label, trace, outlet) = &mut *running;
+                let poll = || {
+                    body.as_mut()
+                        .as_pin_mut()
+                        .map_or(Poll::Pending, |body| body.poll(context))
+                };
+                match run::step(&guest.pool, label, trace, outlet, poll) {
+                    Ok(poll) => poll.map(Ok),
+                    Err(panic) => Poll::Ready(Err(panic)),
+                }
+            })
+            .await;
+            contain(|| body.set(None));
+            let (mut guest, label, trace, outlet) = ScopeGuard::into_inner(running);
+            guest.at_station(|station| run::conclude(result, label, trace, outlet, station));
+        }
+    }
+
+    fn cut_short<T, E>(
+        mut self,
+        label: &impl Label,
+        trace: impl Trace,
+        outlet: impl Outlet<T, E>,
+        why: Dismissal,
+    ) {
+        self.pool.counters.guest_tally.started.fetch_sub(1, SeqCst);
+        self.pool.counters.count_dismissal(why);
+        trace.ended(&self.pool, label.name(), why.into());
+        self.at_station(|station| station.free());
+        outlet.resolve(&self.pool, Ending::Dismissed(why));
+    }
+}
+
+impl Drop for Guest {
+    fn drop(&mut self) {
+        self.at_station(|station| station.free());
+        self.pool.counters.guests.fetch_sub(1, SeqCst);
+        write_then_read();
+        self.pool.tell_rest_watchers();
+        if self.pool.is_shut_down() {
+            self.pool.progress.wake_all();
+        }
+    }
+}

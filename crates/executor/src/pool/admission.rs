@@ -1,0 +1,200 @@
+//! The JDK's order of admission: core thread, queue, extra thread, policy.
+//!
+//! A place is reserved before the job is built, so a refused closure is never moved or boxed.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+
+use super::permits::Denied;
+use super::worker::FirstJob;
+use super::{Kind, Pool};
+use crate::cells::job::Job;
+use crate::guest::Guest;
+use crate::rejected::{Reason, Rejected};
+use crate::run::Place;
+use crate::settings::Policy;
+use crate::sync::{lock, thread, write_then_read};
+use crate::task_error::Dismissal;
+use crate::waiters::ANY;
+
+/// A reserved place. It must be filled or given back.
+pub(crate) enum Ticket {
+    Permit,
+    /// A thread started for this task, which thereby overtakes the queue.
+    NewWorker(Arc<FirstJob>),
+}
+
+pub(crate) enum Admission {
+    Granted(Ticket),
+    /// The newcomer inherits the permit of this job, taken from the head of the queue.
+    Evicting(Job),
+    OnCaller(Guest),
+    Discarded,
+}
+
+impl Pool {
+    #[inline]
+    pub(crate) fn admit(self: &Arc<Self>) -> Result<Admission, Reason> {
+        match self.ticket() {
+            Err(Reason::Full) if self.blueprint.policy != Policy::Abort => self.apply_policy(),
+            ticket => ticket.map(Admission::Granted),
+        }
+    }
+
+    #[inline]
+    fn ticket(self: &Arc<Self>) -> Result<Ticket, Reason> {
+        self.ticket_or(|| self.ticket_with_new_thread())
+    }
+
+    #[inline]
+    fn ticket_or(&self, grow: impl FnOnce() -> Result<Ticket, Reason>) -> Result<Ticket, Reason> {
+        match self.permits.take() {
+            Ok(()) => Ok(Ticket::Permit),
+            Err(Denied::Full) => Err(Reason::Full),
+            Err(Denied::Closed) => Err(Reason::ShutDown),
+            Err(Denied::NeedsThread) => grow(),
+        }
+    }
+
+    #[cold]
+    fn ticket_with_new_thread(self: &Arc<Self>) -> Result<Ticket, Reason> {
+        // The flags hold still under the lock, so ask again.
+        let mut crew = lock(&self.crew);
+        self.ticket_or(|| {
+            let first_job = FirstJob::new();
+            match self.hire(&mut crew, Some(Arc::clone(&first_job))) {
+                Ok(()) => Ok(Ticket::NewWorker(first_job)),
+                Err(_) if crew.threads > 0 && self.permits.take_even_below_core().is_ok() => {
+                    Ok(Ticket::Permit)
+                }
+                Err(error) => Err(Reason::NoThread(error.kind())),
+            }
+        })
+    }
+
+    fn apply_policy(self: &Arc<Self>) -> Result<Admission, Reason> {
+        let admission = match self.blueprint.policy {
+            Policy::Abort => return Err(Reason::Full),
+            Policy::Discard => Admission::Discarded,
+            Policy::CallerRuns => {
+                // Either this sees a shutdown, or termination waits for the guest.
+                let guest = Guest::enter(self, Place::Nothing);
+                if self.is_shut_down() {
+                    return Err(Reason::ShutDown);
+                }
+                self.counters.ran_on_caller.fetch_add(1, Relaxed);
+                Admission::OnCaller(guest)
+            }
+            Policy::DiscardOldest => loop {
+                if let Some(oldest) = self.queue.pop() {
+                    break Admission::Evicting(oldest);
+                }
+                if let Some(ticket) = self.ticket_unless_full() {
+                    return ticket.map(Admission::Granted);
+                }
+                // Full, with nothing queued: the slots are reserved. A submitter fills its own in
+                // a moment, but a room may be held for long.
+                if self.counters.rooms.load(SeqCst) > 0 {
+                    break Admission::Discarded;
+                }
+                thread::yield_now();
+            },
+        };
+        self.counters.count_bypass();
+        Ok(admission)
+    }
+
+    #[inline]
+    pub(crate) fn ticket_unless_full(self: &Arc<Self>) -> Option<Result<Ticket, Reason>> {
+        match self.ticket() {
+            Err(Reason::Full) => None,
+            ticket => Some(ticket),
+        }
+    }
+
+    pub(crate) async fn ticket_when_free(self: &Arc<Self>) -> Result<Ticket, Reason> {
+        let attempt = |listed| {
+            if listed {
+                self.permits.set_awaited(true);
+            }
+            self.ticket_unless_full()
+        };
+        self.room_waiters.until(ANY, attempt).await
+    }
+
+    #[inline]
+    pub(crate) fn refuse(&self, reason: Reason) -> Rejected {
+        self.counters.refused.fetch_add(1, Relaxed);
+        let threads = self.threads.load(Relaxed);
+        let (busy, queue_len) = self.occupancy(threads);
+        Rejected {
+            executor: Arc::clone(&self.name),
+            reason,
+            threads,
+            busy,
+            queue_len,
+            work: ().into(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn place(self: &Arc<Self>, admission: Admission, job: Job) {
+        match (admission, &self.blueprint.kind) {
+            (Admission::Granted(Ticket::Permit), Kind::Pool) => self.enqueue(job),
+            (admission, _) => self.place_otherwise(admission, job),
+        }
+    }
+
+    fn place_otherwise(self: &Arc<Self>, admission: Admission, job: Job) {
+        match (admission, &self.blueprint.kind) {
+            (Admission::Granted(Ticket::Permit), Kind::Tokio(runtime)) => {
+                runtime.spawn_blocking(Guest::enter(self, Place::Permit).run_later(job));
+            }
+            (Admission::Granted(Ticket::Permit), _) => self.enqueue(job),
+            (Admission::Granted(Ticket::NewWorker(first_job)), _) => first_job.deliver(Some(job)),
+            (Admission::Evicting(oldest), _) => {
+                self.enqueue(job);
+                oldest.dismiss(self, Dismissal::Discarded);
+            }
+            (Admission::OnCaller(guest), _) => guest.run(job),
+            (Admission::Discarded, _) => job.dismiss(self, Dismissal::Discarded),
+        }
+    }
+
+    #[inline]
+    fn enqueue(&self, job: Job) {
+        self.queue.push(job);
+        write_then_read();
+        if self.is_stopping() {
+            // The stop may have emptied the queue before this push, and every worker may be stuck.
+            self.abandon_queue();
+        } else if self.idle.needs_waking() {
+            self.wake_one();
+        }
+    }
+
+    pub(crate) fn give_back(&self, ticket: Ticket) {
+        match ticket {
+            Ticket::Permit => self.give_back_permit(),
+            Ticket::NewWorker(first_job) => first_job.deliver(None),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn give_back_permit(&self) {
+        let granted = self.permits.grant();
+        if granted.awaited() {
+            self.wake_room_waiter();
+        }
+        if granted.shrinking() {
+            // A sleeper may have stayed only because this permit's task needed a thread.
+            lock(&self.crew).rouse_sleepers();
+            self.progress.wake_all();
+        }
+    }
+
+    pub(super) fn wake_room_waiter(&self) {
+        self.room_waiters
+            .wake_first(|| self.permits.set_awaited(false));
+    }
+}

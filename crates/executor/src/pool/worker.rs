@@ -1,0 +1,93 @@
+//! The life of a worker thread.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::Pool;
+use super::crew::Seat;
+use crate::cells::job::Job;
+use crate::run::{Place, Station};
+use crate::spin::{self, Patience};
+use crate::sync::{Condvar, Mutex, lock, wait};
+
+/// This many jobs in a row mean a producer that is streaming, not one that waits for each result.
+const STREAK: u32 = 3;
+
+/// Carries a task to the thread that was started for it. `None` is a room that was dropped.
+pub(crate) struct FirstJob {
+    delivery: Mutex<Option<Option<Job>>>,
+    bell: Condvar,
+}
+
+impl FirstJob {
+    pub(super) fn new() -> Arc<Self> {
+        Arc::new(Self {
+            delivery: Mutex::new(None),
+            bell: Condvar::new(),
+        })
+    }
+
+    pub(super) fn deliver(&self, job: Option<Job>) {
+        *lock(&self.delivery) = Some(job);
+        self.bell.notify_one();
+    }
+
+    fn receive(&self) -> Option<Job> {
+        let mut delivery = lock(&self.delivery);
+        loop {
+            match delivery.take() {
+                Some(job) => return job,
+                None => delivery = wait(&self.bell, delivery, None),
+            }
+        }
+    }
+}
+
+pub(super) fn work(pool: &Arc<Pool>, seat: &Arc<Seat>, first_job: Option<Arc<FirstJob>>) {
+    let mut station = Station {
+        pool,
+        tally: &seat.tally,
+        place: Place::Worker,
+    };
+    match first_job.map(|first_job| first_job.receive()) {
+        Some(Some(job)) => job.run(&mut station),
+        Some(None) => station.free(),
+        None => {}
+    }
+    let patience = Patience::new();
+    let mut streak = 0;
+    while station.place == Place::Worker {
+        if let Some(job) = pool.queue.pop() {
+            streak = STREAK.min(streak + 1);
+            job.run(&mut station);
+        } else if let Some(job) = search(pool, seat, &patience, streak == STREAK) {
+            streak = 1;
+            job.run(&mut station);
+        } else {
+            return;
+        }
+    }
+}
+
+/// Waits for a job. `None` if the worker retired instead.
+fn search(pool: &Pool, seat: &Arc<Seat>, patience: &Patience, after_streak: bool) -> Option<Job> {
+    pool.idle.start_searching();
+    if after_streak {
+        spin::let_a_batch_build();
+    }
+    let sleep = || {
+        let idle_since = Instant::now();
+        while pool.sleep(seat, idle_since) {
+            if let Some(job) = pool.queue.pop() {
+                return Some(job);
+            }
+        }
+        None
+    };
+    let job = patience.wait(|| pool.queue.pop(), sleep)?;
+    // This job may block for ever, so the last searcher must not leave others unattended.
+    if pool.idle.stop_searching() && !pool.queue.is_empty() {
+        pool.wake_one();
+    }
+    Some(job)
+}

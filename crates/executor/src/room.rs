@@ -1,0 +1,149 @@
+//! Back-pressure: waiting for room instead of meeting the policy.
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
+
+use scopeguard::{ScopeGuard, guard};
+
+use crate::block;
+use crate::executor::Executor;
+use crate::outlet::{Detached, WithHandle};
+use crate::pool::{Admission, Pool, Ticket};
+use crate::rejected::{Reason, Rejected};
+use crate::spin::Patience;
+use crate::submit::{self, Admit};
+use crate::task::Task;
+use crate::task_error::Dismissal;
+use crate::work::{AsyncWork, Work};
+
+/// A place reserved for one task, whose submission therefore cannot be refused.
+///
+/// It counts as a queued task, and a shutdown waits for it, so use it promptly. Dropped unused, it
+/// frees the place and counts as cancelled.
+#[must_use = "the place is given back when this is dropped"]
+pub struct Room<'a> {
+    pool: &'a Arc<Pool>,
+    ticket: Option<Ticket>,
+}
+
+impl Executor {
+    /// Waits until a task would be accepted, and reserves that place. The policy does not apply.
+    ///
+    /// It is cancel-safe: the work stays with the caller until there is room, and a wait that is
+    /// dropped holds nothing. Waiters are woken in order of arrival, but a plain submission may
+    /// take a place first.
+    ///
+    /// ```
+    /// # tokio::runtime::Runtime::new()?.block_on(async {
+    /// let pool = bounded_executor::Executor::builder("resize").threads(2).queue(4).build()?;
+    /// for image in 0..100 {
+    ///     pool.room().await?.execute(move || println!("resizing {image}"));
+    /// }
+    /// # Ok::<(), anyhow::Error>(()) })?; Ok::<(), anyhow::Error>(())
+    /// ```
+    pub async fn room(&self) -> Result<Room<'_>, Rejected> {
+        let waiting = guard((), |()| {
+            self.pool.counters.count_bypass();
+            self.pool.counters.count_dismissal(Dismissal::Cancelled);
+        });
+        let ticket = self.pool.ticket_when_free().await;
+        ScopeGuard::into_inner(waiting);
+        self.room_from(ticket)
+    }
+
+    /// [`room`](Self::room) for a thread, which it blocks for at most `timeout`.
+    #[inline]
+    pub fn wait_for_room(&self, timeout: Duration) -> Result<Room<'_>, Rejected> {
+        let attempt = || self.pool.ticket_unless_full();
+        let sleep = || block::until(block::deadline_after(timeout), self.pool.ticket_when_free());
+        let ticket =
+            attempt().or_else(|| Patience::of_caller(|patience| patience.wait(attempt, sleep)));
+        self.room_from(ticket.unwrap_or(Err(Reason::TimedOut)))
+    }
+
+    #[inline]
+    fn room_from(&self, ticket: Result<Ticket, Reason>) -> Result<Room<'_>, Rejected> {
+        let ticket = ticket.map_err(|reason| self.pool.refuse(reason))?;
+        self.pool.counters.rooms.fetch_add(1, SeqCst);
+        Ok(Room {
+            pool: &self.pool,
+            ticket: Some(ticket),
+        })
+    }
+}
+
+impl Room<'_> {
+    /// Like [`Executor::submit`].
+    pub fn submit<W: Work>(self, work: W) -> Task<W::Output, W::Error> {
+        accepted(submit::closure::<WithHandle, W>(
+            self.pool,
+            work,
+            self.admit(),
+        ))
+    }
+
+    /// Like [`Executor::execute`].
+    pub fn execute<W: Work<Output = ()>>(self, work: W) {
+        accepted(submit::closure::<Detached, W>(
+            self.pool,
+            work,
+            self.admit(),
+        ));
+    }
+
+    /// Like [`Executor::submit_async`], with nothing to await.
+    pub fn submit_async<W: AsyncWork>(self, work: W) -> Task<W::Output, W::Error> {
+        accepted(submit::future::<WithHandle, W>(
+            self.pool,
+            work,
+            self.admit(),
+        ))
+        .handle
+    }
+
+    /// Like [`Executor::execute_async`], with nothing to await.
+    pub fn execute_async<W: AsyncWork<Output = ()>>(self, work: W) {
+        accepted(submit::future::<Detached, W>(self.pool, work, self.admit()));
+    }
+
+    #[inline]
+    fn admit(mut self) -> impl Admit {
+        move |_: &Arc<Pool>| {
+            self.take_ticket()
+                .map(Admission::Granted)
+                .ok_or(Reason::Full)
+        }
+    }
+
+    #[inline]
+    fn take_ticket(&mut self) -> Option<Ticket> {
+        self.ticket.take().inspect(|_| {
+            self.pool.counters.rooms.fetch_sub(1, SeqCst);
+        })
+    }
+}
+
+#[inline]
+fn accepted<H, W>(submitted: Result<H, Rejected<W>>) -> H {
+    submitted.expect("a room holds its ticket until it is used")
+}
+
+impl Drop for Room<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(ticket) = self.take_ticket() {
+            self.pool.counters.count_dismissal(Dismissal::Cancelled);
+            self.pool.give_back(ticket);
+        }
+    }
+}
+
+impl fmt::Debug for Room<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Room")
+            .field("executor", &self.pool.name)
+            .finish_non_exhaustive()
+    }
+}

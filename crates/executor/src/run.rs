@@ -1,0 +1,225 @@
+//! A task from its claim to its end, wherever it runs.
+//!
+//! The order at the end is a promise: context restored and closure dropped, outcome counted,
+//! handler run, place freed, and only then the handle resolved. So a caller that has its result
+//! always finds the place that the task held.
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
+
+use crate::cells::job::{Job, Runnable};
+use crate::cells::task::{Dismiss, Ending};
+use crate::events::Outcome;
+use crate::failure::{BoxError, Cause, Fault};
+use crate::label::Label;
+use crate::outlet::{Entry, Outlet};
+use crate::panic::{Panic, catch, contain};
+use crate::pool::{Pool, Tally};
+use crate::stop;
+use crate::sync::write_then_read;
+use crate::task_error::Dismissal;
+use crate::trace::Trace;
+use crate::work::Body;
+
+/// Everything that travels with a task. Only the body has a size, unless the task is named or
+/// the executor has decorators or observers.
+pub(crate) struct Packet<L, B, X> {
+    pub(crate) label: L,
+    pub(crate) body: B,
+    pub(crate) trace: X,
+}
+
+impl<L: Label, B: Send + 'static, X: Trace> Dismiss for Packet<L, B, X> {
+    fn dismiss(self, pool: &Pool, why: Dismissal) {
+        contain(|| drop(self.body));
+        pool.counters.count_dismissal(why);
+        self.trace.ended(pool, self.label.name(), why.into());
+    }
+}
+
+/// What the running task occupies.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Place {
+    Worker,
+    /// One of a tokio executor's permits.
+    Permit,
+    /// The caller's own thread, a permit given back, or a worker that has retired.
+    Nothing,
+}
+
+/// Where a task runs, and is counted.
+pub(crate) struct Station<'a> {
+    pub(crate) pool: &'a Arc<Pool>,
+    pub(crate) tally: &'a Tally,
+    pub(crate) place: Place,
+}
+
+impl Station<'_> {
+    #[inline]
+    pub(crate) fn free(&mut self) {
+        match self.place {
+            Place::Worker if self.pool.free_worker() => {}
+            Place::Worker | Place::Nothing => self.place = Place::Nothing,
+            Place::Permit => {
+                self.pool.give_back_permit();
+                self.place = Place::Nothing;
+            }
+        }
+    }
+
+    #[inline]
+    fn count_start(&self) {
+        self.tally.started.fetch_add(1, SeqCst);
+        write_then_read();
+        self.pool.tell_rest_watchers();
+    }
+
+    #[inline]
+    fn count_end(&self, succeeded: bool) {
+        let counter = if succeeded {
+            &self.tally.succeeded
+        } else {
+            &self.tally.failed
+        };
+        if self.place == Place::Worker {
+            // Nobody else writes a worker's tally.
+            counter.store(counter.load(Relaxed) + 1, Release);
+        } else {
+            counter.fetch_add(1, Release);
+        }
+    }
+}
+
+/// Ends a task that never started.
+pub(crate) fn dismiss<P: Dismiss, T, E>(entry: impl Entry<P, T, E>, pool: &Pool, why: Dismissal) {
+    match entry.claim() {
+        Some((packet, outlet)) => {
+            packet.dismiss(pool, why);
+            outlet.resolve(pool, Ending::Dismissed(why));
+        }
+        None => pool.counters.count_cancelled_leaving(),
+    }
+}
+
+/// Claims the task and counts it as running. With `None`, it has ended and its place is free.
+#[inline]
+pub(crate) fn begin<N, L, B, X, T, E>(
+    entry: N,
+    station: &mut Station<'_>,
+) -> Option<(Packet<L, B, X>, N::Outlet)>
+where
+    N: Entry<Packet<L, B, X>, T, E>,
+    L: Label,
+    B: Send + 'static,
+    X: Trace,
+{
+    let pool = station.pool;
+    if pool.is_stopping() {
+        dismiss(entry, pool, Dismissal::Abandoned);
+    } else if let Some((mut packet, outlet)) = entry.claim() {
+        packet.trace.started(pool, packet.label.name());
+        station.count_start();
+        return Some((packet, outlet));
+    } else {
+        pool.counters.count_cancelled_leaving();
+    }
+    station.free();
+    None
+}
+
+/// Runs a closure, or one poll of a future, with its context installed and its stop flag in view.
+#[inline]
+pub(crate) fn step<R, T, E>(
+    pool: &Arc<Pool>,
+    label: &impl Label,
+    trace: &mut impl Trace,
+    outlet: &impl Outlet<T, E>,
+    body: impl FnOnce() -> R,
+) -> Result<R, Panic> {
+    stop::scope(pool, outlet.state(), || {
+        trace.within(pool, label, || catch(body))
+    })
+}
+
+#[inline]
+pub(crate) fn conclude<T, E: Into<BoxError>>(
+    result: Result<Result<T, E>, Panic>,
+    label: impl Label,
+    trace: impl Trace,
+    outlet: impl Outlet<T, E>,
+    station: &mut Station<'_>,
+) {
+    let pool = station.pool;
+    let result = result
+        .map_err(Cause::Panic)
+        .and_then(|returned| returned.map_err(Cause::Error));
+    station.count_end(result.is_ok());
+    trace.ended(
+        pool,
+        label.name(),
+        if result.is_ok() {
+            Outcome::Succeeded
+        } else {
+            Outcome::Failed
+        },
+    );
+    let ending = match result.map_err(|cause| Fault::new(cause, &label)) {
+        Ok(value) => Ending::Value(value),
+        Err(fault) if outlet.state().is_some_and(|state| !state.see().unread()) => {
+            Ending::Failure(fault)
+        }
+        Err(fault) => {
+            fault.report(pool);
+            // No handle is left to read this; it only tells cancellers that the task is over.
+            Ending::Dismissed(Dismissal::Abandoned)
+        }
+    };
+    station.free();
+    outlet.resolve(pool, ending);
+}
+
+/// Makes a queue entry of a task whose body is a closure.
+#[inline]
+pub(crate) fn job<L, B, X, T, E>(entry: impl Entry<Packet<L, B, X>, T, E>) -> Job
+where
+    L: Label,
+    B: Body<T, E>,
+    X: Trace,
+    T: 'static,
+    E: Into<BoxError> + 'static,
+{
+    Job::new(Closure(entry, PhantomData))
+}
+
+struct Closure<N, Types>(N, PhantomData<fn() -> Types>);
+
+impl<N, L, B, X, T, E> Runnable for Closure<N, (L, B, X, T, E)>
+where
+    N: Entry<Packet<L, B, X>, T, E>,
+    L: Label,
+    B: Body<T, E>,
+    X: Trace,
+    T: 'static,
+    E: Into<BoxError> + 'static,
+{
+    #[inline]
+    fn run(self, station: &mut Station<'_>) {
+        if let Some((
+            Packet {
+                label,
+                body,
+                mut trace,
+            },
+            outlet,
+        )) = begin(self.0, station)
+        {
+            let result = step(station.pool, &label, &mut trace, &outlet, body);
+            conclude(result, label, trace, outlet, station);
+        }
+    }
+
+    fn dismiss(self, pool: &Pool, why: Dismissal) {
+        dismiss(self.0, pool, why);
+    }
+}

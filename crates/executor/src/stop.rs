@@ -1,0 +1,39 @@
+//! How a running body learns that somebody wants it to stop.
+
+use std::sync::Arc;
+
+use scoped_tls::scoped_thread_local;
+
+use crate::cells::state::State;
+use crate::pool::Pool;
+
+scoped_thread_local!(static POOL: Arc<Pool>);
+scoped_thread_local!(static TASK: State);
+
+#[inline]
+pub(crate) fn scope<R>(pool: &Arc<Pool>, task: Option<&State>, body: impl FnOnce() -> R) -> R {
+    // A detached task that runs on its caller must not see the caller's own flag.
+    let never_cancelled = State::new();
+    POOL.set(pool, || TASK.set(task.unwrap_or(&never_cancelled), body))
+}
+
+/// Whether the task that calls this was cancelled while running, or its executor was told to
+/// [`shutdown_now`](crate::Executor::shutdown_now). False outside a task.
+///
+/// Nothing interrupts a body. One that runs long should ask now and then, and return early.
+pub fn stop_requested() -> bool {
+    POOL.is_set()
+        && (POOL.with(|pool| pool.is_stopping()) || TASK.with(|task| task.see().stop_requested()))
+}
+
+/// Completes once [`stop_requested`] is true. Await it in the submitted future itself: outside a
+/// task, which includes anything that the future spawns, it never completes.
+pub async fn stop_signal() {
+    if !POOL.is_set() {
+        return std::future::pending().await;
+    }
+    let (pool, task) = (POOL.with(Arc::clone), TASK.with(State::address));
+    pool.stop_listeners
+        .until(task, |_| stop_requested().then_some(()))
+        .await;
+}

@@ -1,0 +1,199 @@
+//! The four ways to submit: a closure or a future, with a handle or without.
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+
+use crate::block;
+use crate::events::Outcome;
+use crate::executor::Executor;
+use crate::guest::Guest;
+use crate::outlet::{Delivery, Detached, WithHandle};
+use crate::pool::{Admission, Kind, Pool, Ticket};
+use crate::rejected::{Reason, Rejected};
+use crate::run::{self, Packet, Place};
+use crate::task::Task;
+use crate::task_error::Dismissal;
+use crate::trace::{Trace, Traced};
+use crate::work::{AsyncWork, Work};
+
+impl Executor {
+    /// Submits a closure and returns its handle.
+    ///
+    /// The task goes to a new thread while the pool is below its core size; otherwise to an idle
+    /// thread or the queue; otherwise to a new thread while the pool is below its maximum;
+    /// otherwise the [`Policy`](crate::Policy) decides.
+    #[inline]
+    pub fn submit<W: Work>(&self, work: W) -> Result<Task<W::Output, W::Error>, Rejected<W>> {
+        closure::<WithHandle, W>(&self.pool, work, Pool::admit)
+    }
+
+    /// Submits a closure with no handle. A failure goes to the failure handler.
+    #[inline]
+    pub fn execute<W: Work<Output = ()>>(&self, work: W) -> Result<(), Rejected<W>> {
+        closure::<Detached, W>(&self.pool, work, Pool::admit)
+    }
+
+    /// Submits a future and returns its handle.
+    ///
+    /// A worker drives it to its end, on the tokio runtime that submitted it if there is one. The
+    /// submission completes at once, except under caller-runs, where it awaits the future itself.
+    /// Dropping the submission then cancels the task.
+    pub async fn submit_async<W: AsyncWork>(
+        &self,
+        work: W,
+    ) -> Result<Task<W::Output, W::Error>, Rejected<W>> {
+        Ok(future::<WithHandle, W>(&self.pool, work, Pool::admit)?
+            .complete()
+            .await)
+    }
+
+    /// Submits a future with no handle. A failure goes to the failure handler.
+    pub async fn execute_async<W: AsyncWork<Output = ()>>(
+        &self,
+        work: W,
+    ) -> Result<(), Rejected<W>> {
+        future::<Detached, W>(&self.pool, work, Pool::admit)?
+            .complete()
+            .await;
+        Ok(())
+    }
+}
+
+/// Decides a task's fate: by the policy, or by a place reserved earlier.
+pub(crate) trait Admit: FnOnce(&Arc<Pool>) -> Result<Admission, Reason> {}
+impl<F: FnOnce(&Arc<Pool>) -> Result<Admission, Reason>> Admit for F {}
+
+#[inline]
+fn offer<X: Trace>(
+    pool: &Arc<Pool>,
+    name: Option<&str>,
+    admit: impl Admit,
+) -> Result<(X, Admission), Rejected> {
+    let trace = X::submitted(pool, name);
+    match admit(pool) {
+        Ok(admission) => Ok((trace, admission)),
+        Err(reason) => {
+            let rejected = pool.refuse(reason);
+            trace.ended(pool, name, Outcome::Refused);
+            Err(rejected)
+        }
+    }
+}
+
+#[inline]
+pub(crate) fn closure<D, W>(
+    pool: &Arc<Pool>,
+    work: W,
+    admit: impl Admit,
+) -> Result<D::Handle, Rejected<W>>
+where
+    D: Delivery<W::Output, W::Error>,
+    W: Work,
+{
+    if pool.hooks.need_trace() {
+        closure_with::<Traced, D, W>(pool, work, admit)
+    } else {
+        closure_with::<(), D, W>(pool, work, admit)
+    }
+}
+
+#[inline]
+fn closure_with<X, D, W>(
+    pool: &Arc<Pool>,
+    work: W,
+    admit: impl Admit,
+) -> Result<D::Handle, Rejected<W>>
+where
+    X: Trace,
+    D: Delivery<W::Output, W::Error>,
+    W: Work,
+{
+    let (trace, admission) = match offer::<X>(pool, work.name(), admit) {
+        Ok(offered) => offered,
+        Err(rejected) => return Err(rejected.holding(work)),
+    };
+    let (label, body) = work.into_parts();
+    let (entry, handle) = D::pair(pool, Packet { label, body, trace });
+    pool.place(admission, run::job(entry));
+    Ok(handle)
+}
+
+/// An accepted future.
+pub(crate) struct Accepted<H> {
+    pub(crate) handle: H,
+    /// The task itself, if its caller is to run it.
+    on_caller: Option<BoxFuture<'static, ()>>,
+}
+
+impl<H> Accepted<H> {
+    async fn complete(self) -> H {
+        if let Some(task) = self.on_caller {
+            task.await;
+        }
+        self.handle
+    }
+}
+
+pub(crate) fn future<D, W>(
+    pool: &Arc<Pool>,
+    work: W,
+    admit: impl Admit,
+) -> Result<Accepted<D::Handle>, Rejected<W>>
+where
+    D: Delivery<W::Output, W::Error>,
+    W: AsyncWork,
+{
+    if pool.hooks.need_trace() {
+        future_with::<Traced, D, W>(pool, work, admit)
+    } else {
+        future_with::<(), D, W>(pool, work, admit)
+    }
+}
+
+fn future_with<X, D, W>(
+    pool: &Arc<Pool>,
+    work: W,
+    admit: impl Admit,
+) -> Result<Accepted<D::Handle>, Rejected<W>>
+where
+    X: Trace,
+    D: Delivery<W::Output, W::Error>,
+    W: AsyncWork,
+{
+    let (trace, admission) = match offer::<X>(pool, work.name(), admit) {
+        Ok(offered) => offered,
+        Err(rejected) => return Err(rejected.holding(work)),
+    };
+    let (label, body) = work.into_parts();
+    Ok(match (admission, &pool.blueprint.kind) {
+        (Admission::OnCaller(guest), _) => {
+            let (entry, handle) = D::pair(pool, Packet { label, body, trace });
+            Accepted {
+                handle,
+                on_caller: Some(Box::pin(guest.drive(entry, Dismissal::Cancelled))),
+            }
+        }
+        (Admission::Granted(Ticket::Permit), Kind::Tokio(runtime)) => {
+            let (entry, handle) = D::pair(pool, Packet { label, body, trace });
+            runtime.spawn(Guest::enter(pool, Place::Permit).drive(entry, Dismissal::Abandoned));
+            Accepted {
+                handle,
+                on_caller: None,
+            }
+        }
+        (admission, _) => {
+            let runtime = tokio::runtime::Handle::try_current().ok();
+            let body = move || match runtime {
+                Some(runtime) => runtime.block_on(body),
+                None => block::to_end(body),
+            };
+            let (entry, handle) = D::pair(pool, Packet { label, body, trace });
+            pool.place(admission, run::job(entry));
+            Accepted {
+                handle,
+                on_caller: None,
+            }
+        }
+    })
+}

@@ -1,0 +1,161 @@
+//! The optional baggage of a task: captured context and the times for its events.
+//!
+//! An executor with neither decorators nor observers uses `()`, for which all of this compiles
+//! to nothing.
+
+use std::convert::Infallible;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
+
+use crate::context::Captured;
+use crate::events::{Event, Moment, Outcome};
+use crate::failure::{Cause, Fault};
+use crate::label::Label;
+use crate::panic::{Panic, catch, contain};
+use crate::pool::Pool;
+
+pub(crate) trait Trace: Send + Sized + 'static {
+    /// Called on the submitting thread, before admission.
+    fn submitted(pool: &Pool, name: Option<&str>) -> Self;
+
+    #[inline]
+    fn started(&mut self, _: &Pool, _name: Option<&str>) {}
+
+    #[inline]
+    fn within<R>(
+        &mut self,
+        _: &Pool,
+        _: &impl Label,
+        body: impl FnOnce() -> Result<R, Panic>,
+    ) -> Result<R, Panic> {
+        body()
+    }
+
+    #[inline]
+    fn ended(self, _: &Pool, _name: Option<&str>, _: Outcome) {}
+}
+
+impl Trace for () {
+    #[inline]
+    fn submitted(_: &Pool, _: Option<&str>) {}
+}
+
+pub(crate) struct Traced {
+    contexts: Vec<Box<dyn Captured>>,
+    /// A capture panicked. The body must not run without its context, so the task fails with this.
+    broken: Option<Box<Panic>>,
+    /// Present if the executor has observers.
+    clock: Option<Clock>,
+}
+
+struct Clock {
+    id: u64,
+    /// The time of the task's previous event.
+    last: Instant,
+}
+
+impl Clock {
+    fn emit(&self, pool: &Pool, name: Option<&str>, moment: Moment, at: Instant) {
+        let event = Event {
+            executor: &pool.name,
+            id: self.id,
+            name,
+            moment,
+            at,
+            since_previous: at - self.last,
+        };
+        for observer in &pool.hooks.observers {
+            contain(|| observer(&event));
+        }
+    }
+}
+
+impl Traced {
+    fn emit(&mut self, pool: &Pool, name: Option<&str>, moment: Moment) {
+        if let Some(clock) = &mut self.clock {
+            let now = Instant::now();
+            clock.emit(pool, name, moment, now);
+            clock.last = now;
+        }
+    }
+}
+
+impl Trace for Traced {
+    fn submitted(pool: &Pool, name: Option<&str>) -> Self {
+        let clock = (!pool.hooks.observers.is_empty()).then(|| {
+            let clock = Clock {
+                id: pool.counters.last_id.fetch_add(1, Relaxed) + 1,
+                last: Instant::now(),
+            };
+            clock.emit(pool, name, Moment::Submitted, clock.last);
+            clock
+        });
+        match catch(|| {
+            pool.hooks
+                .decorators
+                .iter()
+                .map(|capture| capture())
+                .collect()
+        }) {
+            Ok(contexts) => Self {
+                contexts,
+                broken: None,
+                clock,
+            },
+            Err(panic) => Self {
+                contexts: Vec::new(),
+                broken: Some(Box::new(panic)),
+                clock,
+            },
+        }
+    }
+
+    fn started(&mut self, pool: &Pool, name: Option<&str>) {
+        self.emit(pool, name, Moment::Started);
+    }
+
+    fn within<R>(
+        &mut self,
+        pool: &Pool,
+        label: &impl Label,
+        body: impl FnOnce() -> Result<R, Panic>,
+    ) -> Result<R, Panic> {
+        let (mut body, mut result) = (Some(body), None);
+        let decorated = match self.broken.take() {
+            Some(panic) => Err(*panic),
+            None => nest(&mut self.contexts, &mut || {
+                result = body.take().map(|body| body())
+            }),
+        };
+        contain(|| drop(body));
+        match (result, decorated) {
+            (Some(result), Ok(())) => result,
+            (Some(result), Err(panic)) => {
+                // The body has run, so its result stands, and the panic needs another reader.
+                Fault::<Infallible>::new(Cause::Panic(panic), label).report(pool);
+                result
+            }
+            (None, Err(panic)) => Err(panic),
+            (None, Ok(())) => catch(|| panic!("a decorator returned without running the task")),
+        }
+    }
+
+    fn ended(mut self, pool: &Pool, name: Option<&str>, outcome: Outcome) {
+        self.contexts
+            .drain(..)
+            .for_each(|context| contain(|| drop(context)));
+        contain(|| drop(self.broken.take()));
+        self.emit(pool, name, Moment::Ended(outcome));
+    }
+}
+
+/// Installs each context around the next. Nothing unwinds through an outer decorator, so each
+/// one gets to restore what it replaced.
+fn nest(contexts: &mut [Box<dyn Captured>], body: &mut dyn FnMut()) -> Result<(), Panic> {
+    let Some((outer, inner)) = contexts.split_first_mut() else {
+        body();
+        return Ok(());
+    };
+    let mut nested = Ok(());
+    catch(|| outer.within(&mut || nested = nest(inner, body))).and(nested)
+}

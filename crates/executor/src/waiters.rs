@@ -1,0 +1,120 @@
+//! A list of futures that wait for a condition. Threads wait through [`crate::block`].
+
+use std::collections::BTreeMap;
+use std::future::poll_fn;
+use std::mem;
+use std::task::{Poll, Waker};
+
+use crate::panic::contain;
+use crate::sync::{Mutex, lock};
+
+/// A topic, then the order of arrival.
+type Key = (usize, u64);
+
+/// The topic of lists that need only one.
+pub(crate) const ANY: usize = 0;
+
+#[derive(Default)]
+struct List {
+    arrivals: u64,
+    wakers: BTreeMap<Key, Waker>,
+}
+
+pub(crate) struct Waiters(Mutex<List>);
+
+impl Waiters {
+    pub(crate) fn new() -> Self {
+        Self(Mutex::new(List::default()))
+    }
+
+    /// Waits until `check` gives a value. Its argument says whether the waiter is listed, and so
+    /// would be woken by any later change.
+    pub(crate) async fn until<T>(
+        &self,
+        topic: usize,
+        mut check: impl FnMut(bool) -> Option<T>,
+    ) -> T {
+        let mut waiter = Waiter {
+            waiters: self,
+            topic,
+            arrival: None,
+            listed: false,
+        };
+        poll_fn(|context| {
+            waiter.unlist();
+            if let Some(value) = check(false) {
+                return Poll::Ready(value);
+            }
+            waiter.list(context.waker().clone());
+            check(true).map_or(Poll::Pending, Poll::Ready)
+        })
+        .await
+    }
+
+    /// Wakes the longest waiter. `if_last` runs under the lock when none remains.
+    pub(crate) fn wake_first(&self, if_last: impl FnOnce()) {
+        let mut list = lock(&self.0);
+        let first = list.wakers.pop_first();
+        if list.wakers.is_empty() {
+            if_last();
+        }
+        drop(list);
+        wake(first);
+    }
+
+    pub(crate) fn wake_all(&self) {
+        let all = mem::take(&mut lock(&self.0).wakers);
+        wake(all);
+    }
+
+    pub(crate) fn wake_topic(&self, topic: usize) {
+        let range = (topic, 0)..=(topic, u64::MAX);
+        let some: Vec<_> = lock(&self.0)
+            .wakers
+            .extract_if(range, |_, _| true)
+            .collect();
+        wake(some);
+    }
+}
+
+fn wake(entries: impl IntoIterator<Item = (Key, Waker)>) {
+    entries
+        .into_iter()
+        .for_each(|(_, waker)| contain(|| waker.wake()));
+}
+
+struct Waiter<'a> {
+    waiters: &'a Waiters,
+    topic: usize,
+    /// Kept across wake-ups, so that a waiter who finds nothing stays at the front.
+    arrival: Option<u64>,
+    listed: bool,
+}
+
+impl Waiter<'_> {
+    fn list(&mut self, waker: Waker) {
+        let mut list = lock(&self.waiters.0);
+        list.arrivals += 1;
+        let arrival = *self.arrival.get_or_insert(list.arrivals);
+        list.wakers.insert((self.topic, arrival), waker);
+        self.listed = true;
+    }
+
+    /// True if a wake-up had taken it off the list already.
+    fn unlist(&mut self) -> bool {
+        let Some(arrival) = self.arrival.filter(|_| mem::take(&mut self.listed)) else {
+            return false;
+        };
+        let waker = lock(&self.waiters.0).wakers.remove(&(self.topic, arrival));
+        waker.is_none()
+    }
+}
+
+impl Drop for Waiter<'_> {
+    fn drop(&mut self) {
+        // A wake-up that this waiter never acted on belongs to the next one.
+        if self.unlist() {
+            self.waiters.wake_first(|| {});
+        }
+    }
+}

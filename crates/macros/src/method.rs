@@ -1,0 +1,205 @@
+//! Checks that a marked method can run on another thread, and says what to write if not.
+
+use quote::{ToTokens, format_ident};
+use syn::visit_mut::{self, VisitMut};
+use syn::{
+    Attribute, Error, FnArg, Ident, ImplItemFn, Lifetime, LitStr, Meta, Pat, Receiver,
+    ReceiverKind, Result, ReturnType, Safety, Signature, Type, Visibility, parse_quote,
+};
+
+use crate::options::SubmitOptions;
+use crate::target::last_name;
+
+pub(crate) struct Method {
+    pub(crate) attributes: Vec<Attribute>,
+    pub(crate) visibility: Visibility,
+    /// With `Self` spelt out, since in the proxy it means the proxy.
+    pub(crate) signature: Signature,
+    pub(crate) takes_arc: bool,
+    pub(crate) parameters: Vec<(Ident, Type)>,
+    pub(crate) output: Type,
+    /// Empty for the default executor.
+    pub(crate) executor: String,
+    pub(crate) detached: bool,
+    pub(crate) fallible: bool,
+    pub(crate) reports_arguments: bool,
+}
+
+fn refuse<T>(at: impl ToTokens, message: &str) -> Result<T> {
+    Err(Error::new_spanned(at, message))
+}
+
+impl Method {
+    pub(crate) fn parse(
+        marks: &[Attribute],
+        function: ImplItemFn,
+        target: &Type,
+        inherited: Option<&LitStr>,
+    ) -> Result<Self> {
+        let options: SubmitOptions = match marks {
+            [mark] if matches!(mark.meta, Meta::Path(_)) => SubmitOptions::default(),
+            [mark] => mark.parse_args()?,
+            _ => {
+                return refuse(
+                    marks.last(),
+                    "write one #[submit(…)] with all of its options",
+                );
+            }
+        };
+        let ImplItemFn {
+            attrs: attributes,
+            vis: visibility,
+            sig: mut signature,
+            ..
+        } = function;
+        if signature.ident == "new" || signature.ident == "target" {
+            return refuse(
+                &signature.ident,
+                "the proxy has its own `new` and `target`: rename this method",
+            );
+        }
+        if let Safety::Unsafe(keyword) = signature.safety {
+            return refuse(keyword, "submit a safe method that calls this one");
+        }
+        let Some(receiver) = signature.receiver() else {
+            return refuse(
+                &signature.ident,
+                "a submitted method needs a target: add `&self`",
+            );
+        };
+        let takes_arc = takes_arc(receiver)?;
+        SpellOutSelf(target).visit_signature_mut(&mut signature);
+        let parameters = parameters(&signature)?;
+        let output = match &signature.output {
+            ReturnType::Default => parse_quote!(()),
+            ReturnType::Type(_, ty) => (**ty).clone(),
+        };
+        if borrows(&output) {
+            return refuse(
+                &output,
+                "the result outlives the call: return an owned value, such as `String` for `&str`",
+            );
+        }
+        let fallible = options
+            .fallible
+            .unwrap_or_else(|| last_name(&output).is_some_and(|name| name == "Result"));
+        if options.detached
+            && !fallible
+            && !matches!(&output, Type::Tuple(unit) if unit.elems.is_empty())
+        {
+            return refuse(
+                &output,
+                "nobody reads a detached method's value: return `()` or `Result<(), E>`, or remove `detached`",
+            );
+        }
+        let executor = options
+            .executor
+            .as_ref()
+            .or(inherited)
+            .map(LitStr::value)
+            .unwrap_or_default();
+        let (detached, reports_arguments) = (options.detached, options.arguments);
+        Ok(Self {
+            attributes,
+            visibility,
+            signature,
+            takes_arc,
+            parameters,
+            output,
+            executor,
+            detached,
+            fallible,
+            reports_arguments,
+        })
+    }
+}
+
+fn takes_arc(receiver: &Receiver) -> Result<bool> {
+    let mutable = match &receiver.kind {
+        ReceiverKind::Reference(_, _, mutability) => Some(mutability.is_some()),
+        ReceiverKind::Typed(_, ty) => match &**ty {
+            Type::Reference(reference) => Some(reference.mutability.is_some()),
+            other if last_name(other).is_some_and(|name| name == "Arc") => return Ok(true),
+            _ => None,
+        },
+        _ => None,
+    };
+    match mutable {
+        Some(false) => Ok(false),
+        Some(true) => refuse(
+            receiver,
+            "tasks share the target: take `&self`, and keep what changes in a `Mutex` or an atomic",
+        ),
+        None => refuse(
+            receiver,
+            "tasks share the target: take `&self` or `self: Arc<Self>`",
+        ),
+    }
+}
+
+fn parameters(signature: &Signature) -> Result<Vec<(Ident, Type)>> {
+    let typed = signature.inputs.iter().filter_map(|input| match input {
+        FnArg::Typed(typed) => Some(typed),
+        FnArg::Receiver(_) => None,
+    });
+    let parameters = typed.enumerate().map(|(position, typed)| match &*typed.pat {
+        _ if borrows(&typed.ty) => {
+            refuse(&typed.ty, "the task outlives the call: take an owned value, such as `String` for `&str`, or an `Arc`")
+        }
+        Pat::Ident(binding) => Ok((binding.ident.clone(), (*typed.ty).clone())),
+        _ => Ok((format_ident!("argument_{}", position + 1), (*typed.ty).clone())),
+    });
+    parameters.collect()
+}
+
+/// Whether the type visibly holds a borrow. Those in a callback's signature are not held.
+fn borrows(ty: &Type) -> bool {
+    struct Search(bool);
+
+    impl VisitMut for Search {
+        fn visit_type_reference_mut(&mut self, reference: &mut syn::TypeReference) {
+            self.0 |= reference.lifetime.is_none();
+            visit_mut::visit_type_reference_mut(self, reference);
+        }
+
+        fn visit_lifetime_mut(&mut self, lifetime: &mut Lifetime) {
+            self.0 |= lifetime.ident != "static";
+        }
+
+        fn visit_type_fn_ptr_mut(&mut self, _: &mut syn::TypeFnPtr) {}
+        fn visit_trait_bound_mut(&mut self, _: &mut syn::TraitBound) {}
+    }
+
+    let mut search = Search(false);
+    search.visit_type_mut(&mut ty.clone());
+    search.0
+}
+
+struct SpellOutSelf<'a>(&'a Type);
+
+impl SpellOutSelf<'_> {
+    /// Turns `Self::LIMIT` into `<Worker>::LIMIT`, and `Self` into `Worker`.
+    fn replacement<T: syn::parse::Parse>(&self, path: &syn::Path) -> Option<T> {
+        let (target, rest) = (self.0, path.segments.iter().skip(1));
+        match path.segments.len() {
+            _ if path.segments.first()?.ident != "Self" => None,
+            1 => Some(parse_quote!(#target)),
+            _ => Some(parse_quote!(<#target> #(::#rest)*)),
+        }
+    }
+}
+
+impl VisitMut for SpellOutSelf<'_> {
+    fn visit_type_path_mut(&mut self, ty: &mut syn::TypePath) {
+        match self.replacement(&ty.path) {
+            Some(spelt) => *ty = spelt,
+            None => visit_mut::visit_type_path_mut(self, ty),
+        }
+    }
+
+    fn visit_expr_path_mut(&mut self, expression: &mut syn::ExprPath) {
+        if let Some(spelt) = self.replacement(&expression.path) {
+            *expression = spelt;
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! The arguments of `#[proxy(…)]` and `#[submit(…)]`.
+
+use syn::parse::{Parse, ParseStream};
+use syn::{Error, Ident, LitStr, Result, Token};
+
+#[derive(Default)]
+pub(crate) struct ProxyOptions {
+    pub(crate) executor: Option<LitStr>,
+    pub(crate) name: Option<Ident>,
+}
+
+#[derive(Default)]
+pub(crate) struct SubmitOptions {
+    pub(crate) executor: Option<LitStr>,
+    pub(crate) detached: bool,
+    pub(crate) arguments: bool,
+    /// `None` leaves it to the name of the return type.
+    pub(crate) fallible: Option<bool>,
+}
+
+/// Parses an optional executor name and then words, which `word` accepts or declines.
+fn parse_list(
+    input: ParseStream<'_>,
+    usage: &str,
+    mut word: impl FnMut(&str) -> Result<bool>,
+) -> Result<Option<LitStr>> {
+    let executor: Option<LitStr> = input.parse()?;
+    let mut needs_comma = executor.is_some();
+    while !input.is_empty() {
+        if needs_comma && input.parse::<Option<Token![,]>>()?.is_none() {
+            return Err(input.error(usage));
+        }
+        if input.is_empty() {
+            break;
+        }
+        let span = input.span();
+        if !input.peek(Ident) || !word(&input.parse::<Ident>()?.to_string())? {
+            return Err(Error::new(span, usage));
+        }
+        needs_comma = true;
+    }
+    Ok(executor)
+}
+
+impl Parse for ProxyOptions {
+    fn parse(input: ParseStream<'_>) -> Result<Self> {
+        let usage =
+            "write #[proxy], #[proxy(\"executor\")] or #[proxy(\"executor\", name = MyProxy)]";
+        let mut name = None;
+        let executor = parse_list(input, usage, |word| {
+            let accepted = word == "name" && name.is_none();
+            if accepted {
+                input.parse::<Token![=]>()?;
+                name = Some(input.parse()?);
+            }
+            Ok(accepted)
+        })?;
+        Ok(Self { executor, name })
+    }
+}
+
+impl Parse for SubmitOptions {
+    fn parse(input: ParseStream<'_>) -> Result<Self> {
+        let usage = "write the executor's name in quotes, then any of `detached`, `arguments`, and \
+                     `fallible` or `infallible`: #[submit(\"orders\", detached)]";
+        let mut options = Self::default();
+        options.executor = parse_list(input, usage, |word| {
+            match word {
+                "detached" => options.detached = true,
+                "arguments" => options.arguments = true,
+                "fallible" | "infallible" if options.fallible.is_none() => {
+                    options.fallible = Some(word == "fallible")
+                }
+                _ => return Ok(false),
+            }
+            Ok(true)
+        })?;
+        Ok(options)
+    }
+}

@@ -1,0 +1,75 @@
+//! Reads the impl block, and takes the `#[submit]` marks off it.
+
+use proc_macro2::TokenStream;
+use quote::format_ident;
+use syn::{Attribute, Error, Generics, Ident, ImplItem, ItemImpl, Result, Type};
+
+use crate::method::Method;
+use crate::options::ProxyOptions;
+
+pub(crate) struct Target {
+    pub(crate) proxy: Ident,
+    pub(crate) name: Ident,
+    pub(crate) ty: Type,
+    pub(crate) generics: Generics,
+    pub(crate) methods: Vec<Method>,
+}
+
+fn take_marks(attributes: &mut Vec<Attribute>) -> Vec<Attribute> {
+    attributes
+        .extract_if(.., |attribute| attribute.path().is_ident("submit"))
+        .collect()
+}
+
+impl Target {
+    pub(crate) fn parse(options: TokenStream, block: &mut ItemImpl) -> Result<Self> {
+        let marked: Vec<_> = (block.items.iter_mut())
+            .filter_map(|item| match item {
+                ImplItem::Fn(function) => Some((take_marks(&mut function.attrs), function.clone())),
+                _ => None,
+            })
+            .filter(|(marks, _)| !marks.is_empty())
+            .collect();
+        let options: ProxyOptions = syn::parse2(options)?;
+        if let Some((path, _)) = &block.trait_ {
+            let message = "a proxy's methods return handles, so they cannot implement this trait: put \
+                           #[proxy] on an inherent impl block, and call the trait's method from a #[submit] method";
+            return Err(Error::new_spanned(path, message));
+        }
+        if let Some(lifetime) = block.generics.lifetimes().next() {
+            let message = "a task can outlive any borrow: make the type own its data, or share it in an `Arc`";
+            return Err(Error::new_spanned(lifetime, message));
+        }
+        let name = last_name(&block.self_ty).ok_or_else(|| {
+            Error::new_spanned(&block.self_ty, "name a struct or an enum: `impl Worker`")
+        })?;
+        if marked.is_empty() {
+            return Err(Error::new_spanned(
+                &block.self_ty,
+                "mark at least one method with #[submit]",
+            ));
+        }
+        let methods = marked.into_iter().map(|(marks, function)| {
+            Method::parse(&marks, function, &block.self_ty, options.executor.as_ref())
+        });
+        Ok(Self {
+            methods: methods.collect::<Result<_>>()?,
+            proxy: options
+                .name
+                .unwrap_or_else(|| format_ident!("{name}Proxy", span = name.span())),
+            name: name.clone(),
+            ty: (*block.self_ty).clone(),
+            generics: block.generics.clone(),
+        })
+    }
+}
+
+/// `Worker`, for `jobs::Worker<T>`.
+pub(crate) fn last_name(ty: &Type) -> Option<&Ident> {
+    match ty {
+        Type::Path(path) => path.path.segments.last().map(|segment| &segment.ident),
+        Type::Group(group) => last_name(&group.elem),
+        Type::Paren(paren) => last_name(&paren.elem),
+        _ => None,
+    }
+}
