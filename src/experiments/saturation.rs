@@ -1,0 +1,91 @@
+use anyhow::{Result, ensure};
+use bounded_executor::{Executors, proxy};
+
+use crate::harness::{Claim, Experiment, Gate, Lab, Latch, fate, latch, outcome, thread};
+
+const NOT_COMPLETED: Claim = Claim::new(
+    "submitted is not completed",
+    "the first task is released early",
+);
+const ONE_QUEUED: Claim = Claim::new("one queued task", "the queue has no slot");
+const REFUSED: Claim = Claim::new("rejection on caller", "the queue has five slots");
+const FIRST_COMPLETES: Claim = Claim::new("running task completes", "the first task fails");
+const SECOND_RUNS: Claim = Claim::new("queued task executes", "the queue is abandoned");
+
+pub const EXPERIMENT: Experiment = Experiment {
+    name: "saturation",
+    claim: "With one task running and one queued, the third is refused, and neither accepted one is lost.",
+    needs_database: false,
+    checks: &[
+        NOT_COMPLETED,
+        ONE_QUEUED,
+        REFUSED,
+        FIRST_COMPLETES,
+        SECOND_RUNS,
+    ],
+    run: |lab| Box::pin(run(lab)),
+};
+
+struct Worker {
+    broken: bool,
+}
+
+#[proxy("orders")]
+impl Worker {
+    #[submit]
+    fn first(&self, entered: Latch, release: Gate) -> Result<&'static str> {
+        entered.open();
+        release.wait();
+        ensure!(!self.broken, "the worker is broken");
+        Ok("done")
+    }
+
+    #[submit]
+    fn second(&self, release: Gate) -> String {
+        // A larger pool starts it at once. It must then hold that thread, but never its caller's.
+        if thread() != "caller" {
+            release.wait();
+        }
+        thread()
+    }
+
+    #[submit]
+    fn third(&self) -> String {
+        format!("accepted, and ran on {}", thread())
+    }
+}
+
+async fn run(lab: &Lab) -> Result<()> {
+    let orders = lab.build(match lab.orders() {
+        pool if lab.sabotages(ONE_QUEUED) => pool.queue(0),
+        pool if lab.sabotages(REFUSED) => pool.queue(5),
+        pool => pool,
+    })?;
+    let worker = Worker {
+        broken: lab.sabotages(FIRST_COMPLETES),
+    };
+    let worker = WorkerProxy::new(worker, &Executors::new([orders.clone()])?)?;
+
+    let ((entering, entered), (release, released)) = (latch(), latch());
+    let release = Some(release).filter(|_| !lab.sabotages(NOT_COMPLETED));
+    let first = worker.first(entering, released.clone())?;
+    entered.opened().await;
+    if release.is_none() {
+        // The pool has one thread, so the first task is over once a later one is.
+        worker.third()?.await?;
+    }
+    lab.check(NOT_COMPLETED, "Running", format!("{:?}", first.state()));
+
+    let second = worker.second(released);
+    lab.check(ONE_QUEUED, 1, orders.snapshot().queue_len);
+
+    let third = worker.third();
+    if lab.sabotages(SECOND_RUNS) {
+        orders.shutdown_now();
+    }
+    drop(release);
+    lab.check(REFUSED, "refused: full", fate(third).await);
+    lab.check(FIRST_COMPLETES, "done", outcome(first.await));
+    lab.check(SECOND_RUNS, "orders-31-…", fate(second).await);
+    Ok(())
+}

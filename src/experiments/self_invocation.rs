@@ -1,0 +1,43 @@
+use anyhow::Result;
+use bounded_executor::{Executors, proxy};
+
+use crate::harness::{Claim, Experiment, Lab, fate, thread};
+
+const STAYS: Claim = Claim::new(
+    "self invocation stays caller",
+    "the call goes through the proxy",
+);
+
+pub const EXPERIMENT: Experiment = Experiment {
+    name: "self-invocation",
+    claim: "The same method, called on `self`, stays on the caller's thread.",
+    needs_database: false,
+    checks: &[STAYS],
+    run: |lab| Box::pin(run(lab)),
+};
+
+struct Worker;
+
+#[proxy]
+impl Worker {
+    #[submit("orders")]
+    fn thread(&self) -> String {
+        thread()
+    }
+
+    fn call_self(&self) -> String {
+        self.thread()
+    }
+}
+
+async fn run(lab: &Lab) -> Result<()> {
+    let worker = WorkerProxy::new(Worker, &Executors::new([lab.build(lab.orders())?])?)?;
+
+    let ran_on = if lab.sabotages(STAYS) {
+        fate(worker.thread()).await
+    } else {
+        worker.call_self()
+    };
+    lab.check(STAYS, thread(), ran_on);
+    Ok(())
+}

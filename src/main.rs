@@ -1,0 +1,41 @@
+//! The lab: each claim about asynchronous execution, as a check that can fail.
+
+mod cli;
+mod commands;
+mod database;
+mod experiments;
+mod harness;
+mod output;
+mod report;
+mod signals;
+mod suggest;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use tracing_subscriber::EnvFilter;
+
+use crate::commands::Verdict;
+
+fn main() -> ExitCode {
+    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("warn"));
+    let logs = tracing_subscriber::fmt()
+        .with_env_filter(filter)
+        .log_internal_errors(false);
+    logs.with_writer(anstream::stderr).init();
+
+    let ended = match cli::Cli::try_parse() {
+        Ok(cli) => commands::dispatch(cli).map_err(|error| format!("error: {error:#}")),
+        Err(usage) if usage.use_stderr() => Err(usage.render().ansi().to_string()),
+        Err(help) => help.exit(),
+    };
+    ExitCode::from(match ended {
+        Ok(Verdict::Held) => 0,
+        Ok(Verdict::Failed) => 1,
+        Ok(Verdict::Interrupted(code)) => code,
+        Err(message) => {
+            output::note(cli::without_secrets(message.trim_end()));
+            2
+        }
+    })
+}

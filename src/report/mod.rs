@@ -1,0 +1,3 @@
+//! Renderings of a [`Record`](crate::harness::Record).
+
+pub mod text;

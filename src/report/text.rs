@@ -1,0 +1,58 @@
+//! The check lines, which are the same on every run, and the summary, which is not.
+
+use anstyle::{AnsiColor, Style};
+
+use crate::harness::{Check, Record};
+
+const PASS: Style = AnsiColor::Green.on_default();
+const FAIL: Style = AnsiColor::Red.on_default().bold();
+
+pub fn checks(record: &Record) -> String {
+    record.checks().map(|(_, check)| line(check)).collect()
+}
+
+fn line(
+    Check {
+        label,
+        passed,
+        expected,
+        observed,
+        ..
+    }: &Check,
+) -> String {
+    if *passed {
+        format!("CHECK {PASS}PASS{PASS:#} 31 {label}\n")
+    } else {
+        // One check is one line, whatever an error message holds.
+        let observed = observed.replace(char::is_control, " ");
+        format!("CHECK {FAIL}FAIL{FAIL:#} 31 {label}: expected {expected}, observed {observed}\n")
+    }
+}
+
+pub fn summary(record: &Record) -> String {
+    let passed = record.checks().filter(|(_, check)| check.passed).count();
+    let end = record.end_state();
+    let mut lines = vec![format!(
+        "{passed} of {} checks passed; {} of {} executors terminated; {} leases held",
+        record.checks().count(),
+        end.terminated,
+        end.executors,
+        end.leases
+    )];
+    if record.runs > 1 {
+        let Record {
+            runs, failed_runs, ..
+        } = record;
+        lines.push(format!(
+            "{runs} runs: {} passed, {failed_runs} failed",
+            runs - failed_runs
+        ));
+        lines.extend(
+            record
+                .failures
+                .iter()
+                .map(|(label, count)| format!("  {count} of {runs} runs failed: {label}")),
+        );
+    }
+    lines.join("\n")
+}

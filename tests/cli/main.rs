@@ -1,0 +1,5 @@
+//! The lab's commands, through the real binary.
+
+mod chapter;
+mod lab;
+mod usage;
