@@ -1,6 +1,7 @@
 //! The command line.
 
 use std::num::NonZeroU32;
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use bounded_executor::{Builder, Capacity, Policy};
@@ -46,6 +47,15 @@ pub enum Command {
     /// Lists the experiments
     #[command(after_help = "Example:\n  chapter31 list")]
     List,
+    /// Plays pool scripts on the real executor, and checks their predictions
+    #[command(
+        after_help = "Example:\n  chapter31 play - <<'END'\n  pool core=1 max=1 queue=0\n  submit a\n  submit b => b rejected; threads=1 running=a queued=0\nEND"
+    )]
+    Play {
+        /// Scripts; - is standard input
+        #[arg(value_name = "FILE", required = true)]
+        files: Vec<PathBuf>,
+    },
 }
 
 #[derive(Debug, Args)]

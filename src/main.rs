@@ -5,8 +5,10 @@ mod commands;
 mod database;
 mod experiments;
 mod harness;
+mod input;
 mod output;
 mod report;
+mod script;
 mod signals;
 mod suggest;
 

@@ -1,6 +1,7 @@
 //! What each command does.
 
 mod checks;
+mod play;
 mod session;
 
 use anyhow::Result;
@@ -25,6 +26,10 @@ pub fn dispatch(Cli { command, options }: Cli) -> Result<Verdict> {
     match command {
         None => checks::run(experiments::CHAPTER.to_vec(), &options),
         Some(Command::Run { names, .. }) => checks::run(experiments::select(&names)?, &options),
+        Some(Command::Play { files }) => {
+            options.allow_only("play", &[])?;
+            play::run(&files)
+        }
         Some(Command::List) => {
             options.allow_only("list", &[])?;
             let lines = experiments::all()

@@ -2,4 +2,5 @@
 
 mod chapter;
 mod lab;
+mod play;
 mod usage;

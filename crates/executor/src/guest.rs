@@ -7,16 +7,17 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::task::Poll;
 
 use scopeguard::{ScopeGuard, guard};
+use tokio::runtime::Handle;
 
 use crate::cells::job::Job;
 use crate::cells::task::Ending;
 use crate::failure::BoxError;
 use crate::label::Label;
 use crate::outlet::{Entry, Outlet};
-use crate::panic::contain;
+use crate::panic::{catch, contain};
 use crate::pool::Pool;
 use crate::run::{self, Packet, Place, Station};
-use crate::sync::write_then_read;
+use crate::sync::{Mutex, lock, write_then_read};
 use crate::task_error::Dismissal;
 use crate::trace::Trace;
 use crate::work::AsyncBody;
@@ -52,14 +53,24 @@ impl Guest {
         self.at_station(|station| job.run(station));
     }
 
-    /// A closure for tokio, which drops it unrun if the runtime shuts down first.
-    pub(crate) fn run_later(self, job: Job) -> impl FnOnce() + Send {
+    /// Hands a job to tokio's blocking threads. It is abandoned if the runtime shuts down first,
+    /// or has no such thread and can start none.
+    pub(crate) fn run_on(self, runtime: &Handle, job: Job) {
         let unstarted = guard((self, job), |(guest, job)| {
             job.dismiss(&guest.pool, Dismissal::Abandoned)
         });
-        move || {
-            let (guest, job) = ScopeGuard::into_inner(unstarted);
-            guest.run(job);
+        let parcel = Arc::new(Mutex::new(Some(unstarted)));
+        let sent = Arc::clone(&parcel);
+        let run = move || {
+            let unstarted = lock(&sent).take();
+            if let Some((guest, job)) = unstarted.map(ScopeGuard::into_inner) {
+                guest.run(job);
+            }
+        };
+        // Short of a thread, tokio panics and keeps the closure queued.
+        if catch(|| runtime.spawn_blocking(run)).is_err() {
+            let unstarted = lock(&parcel).take();
+            drop(unstarted);
         }
     }
 

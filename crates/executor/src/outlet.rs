@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use crate::cells::state::State;
+use crate::cells::state::{Purpose, State};
 use crate::cells::task::{self, Dismiss, Ending, Waiting, Writer};
 use crate::failure::Fault;
 use crate::panic::contain;
@@ -27,7 +27,7 @@ pub(crate) trait Entry<P, T, E>: Send + 'static {
     type Outlet: Outlet<T, E>;
 
     /// `None` if it was cancelled meanwhile.
-    fn claim(self) -> Option<(P, Self::Outlet)>;
+    fn claim(self, purpose: Purpose) -> Option<(P, Self::Outlet)>;
 }
 
 /// The duty to end a task.
@@ -76,8 +76,8 @@ impl<P: Dismiss, T: 'static, E: 'static> Entry<P, T, E> for Waiting<P, T, Box<Fa
     type Outlet = Writer<P, T, Box<Fault<E>>>;
 
     #[inline]
-    fn claim(self) -> Option<(P, Self::Outlet)> {
-        Waiting::claim(self)
+    fn claim(self, purpose: Purpose) -> Option<(P, Self::Outlet)> {
+        Waiting::claim(self, purpose)
     }
 }
 
@@ -109,7 +109,7 @@ impl<P: Dismiss, E> Entry<P, (), E> for Detached<P> {
     type Outlet = Detached;
 
     #[inline]
-    fn claim(self) -> Option<(P, Detached)> {
+    fn claim(self, _: Purpose) -> Option<(P, Detached)> {
         Some((self.0, Detached(())))
     }
 }

@@ -25,7 +25,6 @@ use crate::work::{AsyncWork, Work};
 #[must_use = "the place is given back when this is dropped"]
 pub struct Room<'a> {
     pool: &'a Arc<Pool>,
-    ticket: Option<Ticket>,
 }
 
 impl Executor {
@@ -65,12 +64,12 @@ impl Executor {
 
     #[inline]
     fn room_from(&self, ticket: Result<Ticket, Reason>) -> Result<Room<'_>, Rejected> {
-        let ticket = ticket.map_err(|reason| self.pool.refuse(reason))?;
+        if let Ticket::NewWorker(first_job) = ticket.map_err(|reason| self.pool.refuse(reason))? {
+            // The room may be held for long, so it keeps only the new thread's permit.
+            first_job.deliver(None);
+        }
         self.pool.counters.rooms.fetch_add(1, SeqCst);
-        Ok(Room {
-            pool: &self.pool,
-            ticket: Some(ticket),
-        })
+        Ok(Room { pool: &self.pool })
     }
 }
 
@@ -109,34 +108,26 @@ impl Room<'_> {
     }
 
     #[inline]
-    fn admit(mut self) -> impl Admit {
-        move |_: &Arc<Pool>| {
-            self.take_ticket()
-                .map(Admission::Granted)
-                .ok_or(Reason::Full)
+    fn admit(self) -> impl Admit {
+        move |pool: &Arc<Pool>| {
+            std::mem::forget(self);
+            pool.counters.rooms.fetch_sub(1, SeqCst);
+            Ok(Admission::Granted(Ticket::Permit))
         }
-    }
-
-    #[inline]
-    fn take_ticket(&mut self) -> Option<Ticket> {
-        self.ticket.take().inspect(|_| {
-            self.pool.counters.rooms.fetch_sub(1, SeqCst);
-        })
     }
 }
 
 #[inline]
 fn accepted<H, W>(submitted: Result<H, Rejected<W>>) -> H {
-    submitted.expect("a room holds its ticket until it is used")
+    submitted.expect("a room's admission cannot fail")
 }
 
 impl Drop for Room<'_> {
     #[inline]
     fn drop(&mut self) {
-        if let Some(ticket) = self.take_ticket() {
-            self.pool.counters.count_dismissal(Dismissal::Cancelled);
-            self.pool.give_back(ticket);
-        }
+        self.pool.counters.rooms.fetch_sub(1, SeqCst);
+        self.pool.counters.count_dismissal(Dismissal::Cancelled);
+        self.pool.give_back_permit();
     }
 }
 

@@ -5,15 +5,17 @@
 //! always finds the place that the task held.
 
 use std::marker::PhantomData;
+use std::mem;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
 
 use crate::cells::job::{Job, Runnable};
+use crate::cells::state::Purpose;
 use crate::cells::task::{Dismiss, Ending};
 use crate::events::Outcome;
 use crate::failure::{BoxError, Cause, Fault};
 use crate::label::Label;
-use crate::outlet::{Entry, Outlet};
+use crate::outlet::{Entry, Outlet, dispose};
 use crate::panic::{Panic, catch, contain};
 use crate::pool::{Pool, Tally};
 use crate::stop;
@@ -93,7 +95,7 @@ impl Station<'_> {
 
 /// Ends a task that never started.
 pub(crate) fn dismiss<P: Dismiss, T, E>(entry: impl Entry<P, T, E>, pool: &Pool, why: Dismissal) {
-    match entry.claim() {
+    match entry.claim(Purpose::Dismiss) {
         Some((packet, outlet)) => {
             packet.dismiss(pool, why);
             outlet.resolve(pool, Ending::Dismissed(why));
@@ -117,7 +119,7 @@ where
     let pool = station.pool;
     if pool.is_stopping() {
         dismiss(entry, pool, Dismissal::Abandoned);
-    } else if let Some((mut packet, outlet)) = entry.claim() {
+    } else if let Some((mut packet, outlet)) = entry.claim(Purpose::Run) {
         packet.trace.started(pool, packet.label.name());
         station.count_start();
         return Some((packet, outlet));
@@ -164,17 +166,20 @@ pub(crate) fn conclude<T, E: Into<BoxError>>(
             Outcome::Failed
         },
     );
-    let ending = match result.map_err(|cause| Fault::new(cause, &label)) {
+    let mut ending = match result {
         Ok(value) => Ending::Value(value),
-        Err(fault) if outlet.state().is_some_and(|state| !state.see().unread()) => {
-            Ending::Failure(fault)
-        }
-        Err(fault) => {
-            fault.report(pool);
-            // No handle is left to read this; it only tells cancellers that the task is over.
-            Ending::Dismissed(Dismissal::Abandoned)
-        }
+        Err(cause) => Ending::Failure(Fault::new(cause, &label)),
     };
+    if outlet.state().is_none_or(|state| state.see().unread()) {
+        // No handle is left. What takes the ending's place only tells cancellers that it is over.
+        dispose(
+            pool,
+            Some(mem::replace(
+                &mut ending,
+                Ending::Dismissed(Dismissal::Abandoned),
+            )),
+        );
+    }
     station.free();
     outlet.resolve(pool, ending);
 }

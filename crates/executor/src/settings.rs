@@ -118,6 +118,9 @@ pub enum SettingsError {
     /// A pool's setting was given to a thread-per-task or tokio executor.
     #[error("only a pool has a core size, a maximum size and a queue; this executor has a limit")]
     NotAPool,
+    /// Two executors would report under one label.
+    #[error("these metrics already have a live executor named {0:?}")]
+    NameInMetrics(String),
     /// The text names no [`Policy`].
     #[error("unknown policy {0:?}: use abort, caller-runs, discard or discard-oldest")]
     UnknownPolicy(String),
@@ -127,7 +130,7 @@ pub enum SettingsError {
 }
 
 /// The settings that can change on a live pool.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Limits {
     pub(crate) core: usize,
     pub(crate) max: usize,

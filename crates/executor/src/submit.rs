@@ -39,6 +39,9 @@ impl Executor {
     /// A worker drives it to its end, on the tokio runtime that submitted it if there is one. The
     /// submission completes at once, except under caller-runs, where it awaits the future itself.
     /// Dropping the submission then cancels the task.
+    ///
+    /// The future's timers and sockets need that runtime to keep running. With a current-thread
+    /// runtime, await the handle: a blocking wait on the runtime's thread would stall them.
     pub async fn submit_async<W: AsyncWork>(
         &self,
         work: W,

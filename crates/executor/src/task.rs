@@ -60,7 +60,7 @@ impl<T, E> Task<T, E> {
     pub fn state(&self) -> TaskState {
         match self.reader.see() {
             seen if seen.end().is_some() => TaskState::Ended,
-            seen if seen.claimed() && !seen.withdrawn() => TaskState::Running,
+            seen if seen.running() => TaskState::Running,
             _ => TaskState::Queued,
         }
     }
@@ -167,7 +167,7 @@ impl Canceller {
         let before = self.control.cancel(&self.pool);
         if !before.claimed() || before.withdrawn() {
             Cancellation::Stopped
-        } else if before.end().is_some() {
+        } else if !before.running() {
             Cancellation::AlreadyEnded
         } else {
             self.pool

@@ -15,7 +15,7 @@ pub enum TaskError<E = Infallible> {
     /// The discard or discard-oldest policy dropped it before it started.
     Discarded,
     /// The executor was stopped before the task started, or the tokio runtime that it was
-    /// spawned on shut down.
+    /// spawned on shut down or could start no thread for it.
     Abandoned,
 }
 

@@ -124,7 +124,9 @@ impl Trace for Traced {
         let decorated = match self.broken.take() {
             Some(panic) => Err(*panic),
             None => nest(&mut self.contexts, &mut || {
-                result = body.take().map(|body| body())
+                if let Some(body) = body.take() {
+                    result = Some(body());
+                }
             }),
         };
         contain(|| drop(body));

@@ -4,19 +4,19 @@ use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::visit_mut::VisitMut;
-use syn::{Attribute, GenericParam, Generics, Ident, Type, parse_quote};
+use syn::{AttrStyle, Attribute, GenericParam, Generics, Ident, Type, parse_quote};
 
 use crate::method::Method;
 use crate::target::Target;
 
-fn attributes_named<'a>(
-    method: &'a Method,
-    names: &'a [&str],
-) -> impl Iterator<Item = &'a Attribute> {
-    method
-        .attributes
-        .iter()
-        .filter(|attribute| names.iter().any(|name| attribute.path().is_ident(name)))
+fn attributes_named(method: &Method, names: &[&str]) -> impl Iterator<Item = Attribute> {
+    let wanted = |attribute: &&Attribute| names.iter().any(|name| attribute.path().is_ident(name));
+    // Those written inside the body go in front.
+    let outer = |attribute: &Attribute| Attribute {
+        style: AttrStyle::Outer,
+        ..attribute.clone()
+    };
+    method.attributes.iter().filter(wanted).map(outer)
 }
 
 pub(crate) fn proxy(target: &Target) -> TokenStream {
@@ -131,7 +131,7 @@ fn submitter(method: &Method, target_type: &Type, executor: &Ident) -> TokenStre
     let receiver = if method.takes_arc {
         quote!(#target)
     } else {
-        quote!(&*#target)
+        quote!(&#target)
     };
     let explicit = signature
         .generics

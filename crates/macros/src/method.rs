@@ -80,6 +80,12 @@ impl Method {
                 "the result outlives the call: return an owned value, such as `String` for `&str`",
             );
         }
+        if is_opaque(&output) {
+            return refuse(
+                &output,
+                "the handle must name this type: write it out, or return a `Box<dyn Trait + Send>`",
+            );
+        }
         let fallible = options
             .fallible
             .unwrap_or_else(|| last_name(&output).is_some_and(|name| name == "Result"));
@@ -152,6 +158,20 @@ fn parameters(signature: &Signature) -> Result<Vec<(Ident, Type)>> {
     parameters.collect()
 }
 
+fn is_opaque(ty: &Type) -> bool {
+    struct Search(bool);
+
+    impl VisitMut for Search {
+        fn visit_type_impl_trait_mut(&mut self, _: &mut syn::TypeImplTrait) {
+            self.0 = true;
+        }
+    }
+
+    let mut search = Search(false);
+    search.visit_type_mut(&mut ty.clone());
+    search.0
+}
+
 /// Whether the type visibly holds a borrow. Those in a callback's signature are not held.
 fn borrows(ty: &Type) -> bool {
     struct Search(bool);
@@ -175,7 +195,7 @@ fn borrows(ty: &Type) -> bool {
     search.0
 }
 
-struct SpellOutSelf<'a>(&'a Type);
+pub(crate) struct SpellOutSelf<'a>(pub(crate) &'a Type);
 
 impl SpellOutSelf<'_> {
     /// Turns `Self::LIMIT` into `<Worker>::LIMIT`, and `Self` into `Worker`.

@@ -2,9 +2,10 @@
 
 use proc_macro2::TokenStream;
 use quote::format_ident;
+use syn::visit_mut::VisitMut;
 use syn::{Attribute, Error, Generics, Ident, ImplItem, ItemImpl, Result, Type};
 
-use crate::method::Method;
+use crate::method::{Method, SpellOutSelf};
 use crate::options::ProxyOptions;
 
 pub(crate) struct Target {
@@ -52,6 +53,8 @@ impl Target {
         let methods = marked.into_iter().map(|(marks, function)| {
             Method::parse(&marks, function, &block.self_ty, options.executor.as_ref())
         });
+        let mut generics = block.generics.clone();
+        SpellOutSelf(&block.self_ty).visit_generics_mut(&mut generics);
         Ok(Self {
             methods: methods.collect::<Result<_>>()?,
             proxy: options
@@ -59,7 +62,7 @@ impl Target {
                 .unwrap_or_else(|| format_ident!("{name}Proxy", span = name.span())),
             name: name.clone(),
             ty: (*block.self_ty).clone(),
-            generics: block.generics.clone(),
+            generics,
         })
     }
 }

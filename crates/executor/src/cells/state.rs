@@ -15,11 +15,19 @@ const STOP_REQUESTED: usize = 1 << 2;
 const WAKER_LENT: usize = 1 << 3;
 /// The handle was dropped, so an ending that comes later belongs to whoever brings it.
 const UNREAD: usize = 1 << 4;
+/// The job is being ended without running. Implies `CLAIMED`.
+const DISMISSED: usize = 1 << 5;
 /// Zero, or one more than an index into `ENDS`. Set once, by the claimant.
 const END: usize = 0b111 << END_SHIFT;
-const END_SHIFT: u32 = 5;
+const END_SHIFT: u32 = 6;
 /// The remaining bits count owners of the allocation.
-const OWNER: usize = 1 << 8;
+const OWNER: usize = 1 << 9;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Purpose {
+    Run,
+    Dismiss,
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum End {
@@ -50,6 +58,10 @@ impl Seen {
     #[inline]
     pub(crate) fn claimed(self) -> bool {
         self.0 & CLAIMED != 0
+    }
+
+    pub(crate) fn running(self) -> bool {
+        self.0 & (CLAIMED | WITHDRAWN | DISMISSED | END) == CLAIMED
     }
 
     pub(crate) fn withdrawn(self) -> bool {
@@ -106,15 +118,19 @@ impl State {
 
     /// True for the one caller that may take the work out.
     #[inline]
-    pub(super) fn claim(&self) -> bool {
-        self.0.fetch_or(CLAIMED, AcqRel) & CLAIMED == 0
+    pub(super) fn claim(&self, purpose: Purpose) -> bool {
+        let claim = match purpose {
+            Purpose::Run => CLAIMED,
+            Purpose::Dismiss => CLAIMED | DISMISSED,
+        };
+        self.0.fetch_or(claim, AcqRel) & CLAIMED == 0
     }
 
     /// Claims the work if nobody has, and otherwise asks the body to stop.
     pub(super) fn cancel(&self) -> Seen {
         self.update(|state| match state {
             _ if state & CLAIMED == 0 => Some(state | CLAIMED | WITHDRAWN),
-            _ if state & (END | WITHDRAWN) == 0 => Some(state | STOP_REQUESTED),
+            _ if Seen(state).running() => Some(state | STOP_REQUESTED),
             _ => None,
         })
     }

@@ -9,7 +9,7 @@ use std::mem::{self, ManuallyDrop};
 use std::ptr::NonNull;
 use std::task::Waker;
 
-use super::state::{End, Seen, State};
+use super::state::{End, Purpose, Seen, State};
 use crate::panic::contain;
 use crate::pool::Pool;
 use crate::sync::UnsafeCell;
@@ -190,12 +190,13 @@ pub(crate) struct Waiting<W, T, F>(Share<Cell<W, T, F>>);
 impl<W, T, F> Waiting<W, T, F> {
     /// `None` if a canceller came first.
     #[inline]
-    pub(crate) fn claim(self) -> Option<(W, Writer<W, T, F>)> {
+    pub(crate) fn claim(self, purpose: Purpose) -> Option<(W, Writer<W, T, F>)> {
+        if !self.0.state().claim(purpose) {
+            return None;
+        }
         // SAFETY: only the winner of the claim gets here.
-        self.0
-            .state()
-            .claim()
-            .then(|| (unsafe { self.0.cell().take_work() }, Writer(self.0)))
+        let work = unsafe { self.0.cell().take_work() };
+        Some((work, Writer(self.0)))
     }
 }
 
@@ -211,12 +212,12 @@ impl<W: Dismiss, T, F> Writer<W, T, F> {
     /// Hands the ending back if the handle is gone.
     #[inline]
     pub(crate) fn resolve(self, ending: Ending<T, F>) -> Option<Ending<T, F>> {
-        // SAFETY: between the claim and the end the stage is empty, and the claimant's alone.
         let store = |new| {
+            // SAFETY: between the claim and the end the stage is empty, and the claimant's alone.
             self.0
                 .cell()
                 .stage
-                .with_mut(|stage| unsafe { stage.write(new) })
+                .with_mut(|stage| unsafe { stage.write(new) });
         };
         let end = match ending {
             Ending::Value(value) => {

@@ -148,7 +148,7 @@ impl Pool {
     fn place_otherwise(self: &Arc<Self>, admission: Admission, job: Job) {
         match (admission, &self.blueprint.kind) {
             (Admission::Granted(Ticket::Permit), Kind::Tokio(runtime)) => {
-                runtime.spawn_blocking(Guest::enter(self, Place::Permit).run_later(job));
+                Guest::enter(self, Place::Permit).run_on(runtime, job);
             }
             (Admission::Granted(Ticket::Permit), _) => self.enqueue(job),
             (Admission::Granted(Ticket::NewWorker(first_job)), _) => first_job.deliver(Some(job)),
@@ -170,13 +170,6 @@ impl Pool {
             self.abandon_queue();
         } else if self.idle.needs_waking() {
             self.wake_one();
-        }
-    }
-
-    pub(crate) fn give_back(&self, ticket: Ticket) {
-        match ticket {
-            Ticket::Permit => self.give_back_permit(),
-            Ticket::NewWorker(first_job) => first_job.deliver(None),
         }
     }
 

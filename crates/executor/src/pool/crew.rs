@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use crossbeam_utils::CachePadded;
 
@@ -12,11 +12,9 @@ use super::counters::{Tally, Totals};
 use super::permits::Staffing;
 use super::worker::{self, FirstJob};
 use super::{Kind, Pool};
+use crate::panic::contain;
 use crate::settings::{Limits, SettingsError};
 use crate::sync::{AtomicBool, Condvar, lock, thread, with_epilogue};
-
-/// Keeps a worker with no keep-alive from polling while a room is held for it.
-const SHORTEST_REPRIEVE: Duration = Duration::from_millis(10);
 
 /// What a worker shares with the pool.
 pub(super) struct Seat {
@@ -39,6 +37,8 @@ pub(super) struct Member {
 
 pub(super) struct Crew {
     pub(super) limits: Limits,
+    /// As in the JDK, a change of limits starts every idle worker's keep-alive afresh.
+    limits_changed: Instant,
     /// Workers that have not retired. Each contributes a permit.
     pub(super) threads: usize,
     pub(super) peak_threads: usize,
@@ -61,6 +61,7 @@ impl Crew {
     pub(super) fn new(limits: Limits) -> Self {
         Self {
             limits,
+            limits_changed: Instant::now(),
             threads: 0,
             peak_threads: 0,
             hired: 0,
@@ -79,12 +80,9 @@ impl Crew {
     pub(super) fn expiry(&self, idle_since: Instant) -> Option<Instant> {
         let expendable = self.limits.core_timeout || self.threads > self.limits.core;
         idle_since
+            .max(self.limits_changed)
             .checked_add(self.limits.keep_alive)
             .filter(|_| expendable)
-    }
-
-    pub(super) fn expiry_after_reprieve(&self) -> Option<Instant> {
-        self.expiry(Instant::now() + SHORTEST_REPRIEVE)
     }
 
     /// Makes every sleeper reconsider its deadline, without making it a searcher.
@@ -149,7 +147,11 @@ impl Pool {
                 let leaving = Arc::clone(&pool);
                 with_epilogue(
                     move || worker::work(&pool, &seat, first_job),
-                    move || leaving.depart(number),
+                    move || {
+                        leaving.depart(number);
+                        // The user's hooks may go with it, and a panic here would abort the process.
+                        contain(|| drop(leaving));
+                    },
                 );
             }
         })?;
@@ -162,7 +164,7 @@ impl Pool {
         } else {
             crew.first_jobs += 1;
         }
-        if crew.threads == crew.limits.core + 1 {
+        if crew.threads - 1 == crew.limits.core {
             // Those who fell asleep at the core size have no deadline yet.
             crew.rouse_sleepers();
         }
@@ -172,18 +174,20 @@ impl Pool {
 
     /// Starts at most `most` idle threads, up to the core size.
     fn hire_core(self: &Arc<Self>, crew: &mut Crew, most: usize) -> usize {
-        let wanted = if self.is_shut_down() {
-            0
-        } else {
-            crew.limits.core.saturating_sub(crew.threads)
-        };
+        let wanted = crew.limits.core.saturating_sub(crew.threads);
         (0..wanted.min(most))
             .take_while(|_| self.hire(crew, None).is_ok())
             .count()
     }
 
     pub(crate) fn prestart(self: &Arc<Self>, most: usize) -> usize {
-        let started = self.hire_core(&mut lock(&self.crew), most);
+        let mut crew = lock(&self.crew);
+        let started = if self.is_shut_down() {
+            0
+        } else {
+            self.hire_core(&mut crew, most)
+        };
+        drop(crew);
         self.room_waiters.wake_all();
         started
     }
@@ -196,12 +200,15 @@ impl Pool {
             return Err(SettingsError::NotAPool);
         }
         let mut crew = lock(&self.crew);
-        let old_core = crew.limits.core;
-        crew.limits = change(crew.limits).checked()?;
+        let old = crew.limits;
+        crew.limits = change(old).checked()?;
+        if crew.limits != old {
+            crew.limits_changed = Instant::now();
+        }
         self.publish(&crew);
         // As in the JDK: one thread for each queued task, and no more than the core grew by.
         let (growth, (_, queue_len)) = (
-            crew.limits.core.saturating_sub(old_core),
+            crew.limits.core.saturating_sub(old.core),
             self.occupancy(crew.threads),
         );
         self.hire_core(&mut crew, growth.min(queue_len));

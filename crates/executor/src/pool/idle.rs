@@ -8,11 +8,14 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::Pool;
 use super::crew::{Crew, Seat, Sleeper};
 use crate::sync::{AtomicU64, lock, wait, write_then_read};
+
+/// How soon an expired worker tries again to retire, if a task or a room had reserved it.
+const REPRIEVE: Duration = Duration::from_millis(10);
 
 const SEARCHER: u64 = 1;
 const SLEEPER: u64 = 1 << 32;
@@ -100,8 +103,7 @@ impl Pool {
                     self.remove_sleeper(&mut crew, seat);
                     return false;
                 }
-                // A task has reserved this worker, and its arrival will wake one.
-                deadline = crew.expiry_after_reprieve();
+                deadline = deadline.map(|_| Instant::now() + REPRIEVE);
             }
             crew = wait(&seat.bell, crew, deadline);
         }

@@ -13,7 +13,8 @@ use crate::sync::{Condvar, Mutex, lock, wait};
 /// This many jobs in a row mean a producer that is streaming, not one that waits for each result.
 const STREAK: u32 = 3;
 
-/// Carries a task to the thread that was started for it. `None` is a room that was dropped.
+/// Carries a task to the thread that was started for it. With `None`, the task will come
+/// through the queue.
 pub(crate) struct FirstJob {
     delivery: Mutex<Option<Option<Job>>>,
     bell: Condvar,
@@ -27,7 +28,7 @@ impl FirstJob {
         })
     }
 
-    pub(super) fn deliver(&self, job: Option<Job>) {
+    pub(crate) fn deliver(&self, job: Option<Job>) {
         *lock(&self.delivery) = Some(job);
         self.bell.notify_one();
     }
@@ -49,10 +50,8 @@ pub(super) fn work(pool: &Arc<Pool>, seat: &Arc<Seat>, first_job: Option<Arc<Fir
         tally: &seat.tally,
         place: Place::Worker,
     };
-    match first_job.map(|first_job| first_job.receive()) {
-        Some(Some(job)) => job.run(&mut station),
-        Some(None) => station.free(),
-        None => {}
+    if let Some(job) = first_job.and_then(|first_job| first_job.receive()) {
+        job.run(&mut station);
     }
     let patience = Patience::new();
     let mut streak = 0;

@@ -1,0 +1,96 @@
+use std::sync::Arc;
+use std::time::Duration;
+
+use bounded_executor::{Cancellation, Policy, Reason, TaskError, fallible, stop_signal};
+use futures_util::FutureExt;
+use tokio::runtime::Handle;
+use tokio::sync::oneshot;
+
+use crate::support::*;
+
+#[tokio::test]
+async fn a_worker_drives_a_future_on_the_runtime_that_submitted_it() {
+    let pool = pool(1, 1, 1).build().unwrap();
+    let body = async {
+        tokio::time::timeout(Duration::from_millis(1), std::future::pending::<()>())
+            .await
+            .unwrap_err();
+        (thread_name(), Handle::current().id())
+    };
+    assert_eq!(
+        pool.submit_async(body).await.unwrap().await.unwrap(),
+        ("test-1".into(), Handle::current().id())
+    );
+}
+
+#[tokio::test]
+async fn a_pending_future_holds_its_worker() {
+    let (pool, (send, receive)) = (pool(1, 1, 0).build().unwrap(), oneshot::channel::<()>());
+    let task = pool.submit_async(fallible(receive)).await.unwrap();
+    assert_eq!(
+        pool.execute_async(async {}).await.unwrap_err().reason(),
+        Reason::Full
+    );
+    drop(send);
+    assert!(matches!(task.await, Err(TaskError::Failed(_))));
+}
+
+#[test]
+fn a_future_runs_with_no_runtime() {
+    let (pool, (send, receive)) = (pool(1, 1, 0).build().unwrap(), oneshot::channel());
+    let task = pool.submit_async(receive).now_or_never().unwrap().unwrap();
+    rest(&pool);
+    send.send(4).unwrap();
+    assert_eq!(task.join().unwrap(), Ok(4));
+}
+
+#[tokio::test]
+async fn cancel_and_stop_signal_a_started_future_and_never_drop_it() {
+    let pool = pool(2, 2, 0).build().unwrap();
+    let body = || stop_signal().map(|()| "tidied up");
+    let (first, second) = (
+        pool.submit_async(body()).await.unwrap(),
+        pool.submit_async(body()).await.unwrap(),
+    );
+    rest(&pool);
+    assert_eq!(first.cancel(), Cancellation::StillRunning);
+    assert_eq!(first.await.unwrap(), "tidied up");
+    assert_eq!(rest(&pool).running, 1);
+    pool.shutdown_now();
+    assert_eq!(second.await.unwrap(), "tidied up");
+}
+
+#[tokio::test]
+async fn caller_runs_awaits_the_future_inside_the_submission() {
+    tokio::task_local!(static REQUEST: u32);
+    let pool = pool(1, 1, 0).policy(Policy::CallerRuns).build().unwrap();
+    let _held = hold(&pool);
+    let body = tokio::task::yield_now().map(|()| (thread_name(), REQUEST.get()));
+    let task = REQUEST.scope(7, pool.submit_async(body)).await.unwrap();
+    assert_eq!(task.now_or_never().unwrap().unwrap(), (thread_name(), 7));
+    let panicking = pool.submit_async(async { panic!("boom") }).await.unwrap();
+    assert!(matches!(panicking.await, Err(TaskError::Panicked(_))));
+}
+
+#[test]
+fn dropping_a_caller_run_submission_cancels_its_task() {
+    let (pool, witness) = (
+        pool(1, 1, 0).policy(Policy::CallerRuns).build().unwrap(),
+        Arc::new(()),
+    );
+    let (held, captured) = (hold(&pool), witness.clone());
+    let mut submission = Box::pin(pool.submit_async(std::future::pending().map(|()| captured)));
+    assert!(poll_once(&mut submission).is_pending());
+    assert_eq!(rest(&pool).running, 2);
+    drop(submission);
+    held.release();
+    let counts = finish(&pool);
+    assert_eq!(
+        (
+            counts.cancelled,
+            counts.ran_on_caller,
+            Arc::strong_count(&witness)
+        ),
+        (1, 1, 1)
+    );
+}

@@ -1,0 +1,18 @@
+//! The executor, through its public API.
+
+mod admission;
+mod alternatives;
+mod context;
+mod futures;
+mod handles;
+mod limits;
+mod observation;
+mod panics;
+mod policies;
+mod proxy;
+mod registry;
+mod room;
+mod shutdown;
+mod stress;
+mod support;
+mod thread_shortage;

@@ -1,0 +1,11 @@
+use bounded_executor::proxy;
+
+struct Worker;
+
+#[proxy]
+impl Worker {
+    #[submit]
+    fn work(&mut self) {}
+}
+
+fn main() {}

@@ -1,0 +1,8 @@
+use bounded_executor::proxy;
+
+struct Worker;
+
+#[proxy]
+impl Worker {}
+
+fn main() {}

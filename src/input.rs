@@ -1,0 +1,54 @@
+//! Reads the text files that users give us.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+
+pub struct Input {
+    /// What messages call it.
+    pub name: String,
+    pub text: String,
+}
+
+/// Reads a file, or standard input for `-`, and refuses one above `limit_mib` without reading on.
+pub fn read(path: &Path, limit_mib: u64) -> Result<Input> {
+    let is_stdin = path == Path::new("-");
+    let name = if is_stdin {
+        "<stdin>".into()
+    } else {
+        path.display().to_string()
+    };
+    let limit = limit_mib << 20;
+    let mut bytes = Vec::new();
+    let mut fill = || {
+        let source: Box<dyn Read> = if is_stdin {
+            Box::new(io::stdin())
+        } else {
+            Box::new(File::open(path)?)
+        };
+        source.take(limit + 1).read_to_end(&mut bytes)
+    };
+    let length = fill().with_context(|| format!("cannot read {name}"))?;
+    ensure!(
+        length as u64 <= limit,
+        "{name} is larger than the limit of {limit_mib} MiB"
+    );
+    // Bytes that are not text become U+FFFD, which does no harm in a comment.
+    let text = encoding_rs::UTF_8
+        .decode(&bytes)
+        .0
+        .replace("\r\n", "\n")
+        .replace('\r', "\n");
+    Ok(Input { name, text })
+}
+
+/// A piece of the user's text, short enough for a message and with nothing invisible in it.
+pub fn quote(text: &str) -> String {
+    let shown: String = text.chars().take(60).collect();
+    format!(
+        "{shown:?}{}",
+        if shown.len() < text.len() { "…" } else { "" }
+    )
+}
