@@ -1,0 +1,106 @@
+//! The executor beside its peers. Run it through `scripts/bench`.
+
+mod drills;
+mod jvm;
+mod pools;
+mod report;
+mod workloads;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::Parser;
+
+use crate::drills::Sample;
+use crate::jvm::Jvm;
+use crate::report::Row;
+use crate::workloads::{Entrant, WORKLOADS, Workload};
+
+#[cfg(feature = "mimalloc")]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+#[derive(Parser)]
+#[command(name = "scripts/bench")]
+struct Options {
+    /// Workloads; all of them by default
+    #[arg(value_parser = Vec::from_iter(WORKLOADS.iter().map(|workload| workload.name)))]
+    workloads: Vec<String>,
+    /// Print one JSON object a line
+    #[arg(long)]
+    json: bool,
+    /// Rounds to take the median of
+    #[arg(long, default_value_t = 11, value_parser = clap::value_parser!(u32).range(1..))]
+    rounds: u32,
+    /// Measure only these pools
+    #[arg(long, value_delimiter = ',', value_name = "POOL,...")]
+    only: Vec<String>,
+    /// Also draw the results
+    #[arg(long, value_name = "FILE.svg")]
+    chart: Option<PathBuf>,
+    /// JDK 21's launcher
+    #[arg(long, hide = true, default_value = "scripts/java21")]
+    java: PathBuf,
+}
+
+fn main() -> Result<()> {
+    let options = Options::parse();
+    tracing::subscriber::set_global_default(tracing_subscriber::registry())?;
+    let chosen = |name: &str, names: &[String]| {
+        names.is_empty() || names.iter().any(|wanted| wanted == name)
+    };
+    let mut rows = Vec::new();
+    for workload in WORKLOADS
+        .iter()
+        .filter(|workload| chosen(workload.name, &options.workloads))
+    {
+        eprintln!("{}", workload.name);
+        let entrants: Vec<_> = workload
+            .entrants()
+            .filter(|entrant| chosen(entrant.name(), &options.only))
+            .collect();
+        let measured = measure(workload, &entrants, &options).with_context(|| workload.name)?;
+        if options.json {
+            measured.iter().for_each(|row| println!("{}", row.json()));
+        }
+        rows.extend(measured);
+    }
+    if !options.json {
+        println!("{}", report::table(&rows));
+    }
+    options
+        .chart
+        .map_or(Ok(()), |file| report::chart(&rows, &file))
+}
+
+/// Gives every pool a turn in each round, so that the machine's moods fall on all alike.
+fn measure(
+    workload: &'static Workload,
+    entrants: &[Entrant],
+    options: &Options,
+) -> Result<Vec<Row>> {
+    let mut turns: Vec<Box<dyn FnMut() -> Result<Sample>>> = Vec::new();
+    for entrant in entrants {
+        turns.push(match *entrant {
+            Entrant::Rust(_, run) => Box::new(move || Ok(run(workload))),
+            Entrant::Jdk(pool) => {
+                let mut jvm = Jvm::warmed_up(&options.java, pool, workload)?;
+                Box::new(move || jvm.sample())
+            }
+        });
+    }
+    let mut samples = vec![Vec::new(); turns.len()];
+    for round in 0..options.rounds as usize {
+        for turn in 0..turns.len() {
+            let index = (round + turn) % turns.len();
+            samples[index].push(turns[index]()?);
+        }
+    }
+    let row = |(entrant, samples): (&Entrant, Vec<Sample>)| Row {
+        workload: workload.name,
+        pool: entrant.name(),
+        wall_ns: drills::median(samples.iter().map(|sample| sample.wall_ns).collect()),
+        cpu_ns: drills::median(samples.iter().map(|sample| sample.cpu_ns).collect()),
+    };
+    Ok(entrants.iter().zip(samples).map(row).collect())
+}

@@ -1,0 +1,41 @@
+//! `spawn_blocking` behind a semaphore: how a tokio service gets a bound today.
+
+use std::sync::Arc;
+
+use bounded_executor::Capacity;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use super::peers::SpawnBlocking;
+use super::{Body, Handle, Pool, Value};
+
+pub struct Gated {
+    threads: SpawnBlocking,
+    permits: Arc<Semaphore>,
+}
+
+impl Gated {
+    fn spawn<T: Value>(&self, permit: OwnedSemaphorePermit, body: impl Body<T>) -> impl Handle<T> {
+        self.threads.submit(move || (body(), permit).0)
+    }
+}
+
+impl Pool for Gated {
+    fn new(workers: usize, queue: Capacity) -> Self {
+        let permits = match queue {
+            Capacity::Bounded(slots) => workers + slots,
+            Capacity::Unbounded => Semaphore::MAX_PERMITS,
+        };
+        Self {
+            threads: SpawnBlocking::new(workers, queue),
+            permits: Semaphore::new(permits).into(),
+        }
+    }
+
+    fn submit<T: Value>(&self, body: impl Body<T>) -> impl Handle<T> {
+        self.spawn(self.permits.clone().try_acquire_owned().unwrap(), body)
+    }
+
+    async fn detach_awaiting_room(&self, body: impl Body<()>) {
+        drop(self.spawn(self.permits.clone().acquire_owned().await.unwrap(), body));
+    }
+}

@@ -1,0 +1,104 @@
+use std::marker::PhantomData;
+use std::time::Duration;
+
+use bounded_executor::context::CurrentSpan;
+use bounded_executor::{Builder, Capacity, Executor, Executors, Metrics, Task, proxy};
+
+use super::{Body, Handle, Pool, Value};
+use crate::drills::{self, Sample};
+use crate::workloads::Workload;
+
+pub trait Extra: Send + Sync + 'static {
+    fn add(builder: Builder) -> Builder;
+}
+
+impl Extra for () {
+    fn add(builder: Builder) -> Builder {
+        builder
+    }
+}
+
+pub struct WithSpans;
+
+impl Extra for WithSpans {
+    fn add(builder: Builder) -> Builder {
+        builder.decorator(CurrentSpan)
+    }
+}
+
+pub struct WithMetrics;
+
+impl Extra for WithMetrics {
+    fn add(builder: Builder) -> Builder {
+        builder.metrics(&Metrics::new())
+    }
+}
+
+impl<T: Value> Handle<T> for Task<T> {
+    async fn wait(self) -> T {
+        self.await.unwrap()
+    }
+
+    fn join(self) -> T {
+        Task::join(self).unwrap()
+    }
+}
+
+pub struct Ours<X = ()>(Executor, PhantomData<X>);
+
+impl<X: Extra> Pool for Ours<X> {
+    fn new(workers: usize, queue: Capacity) -> Self {
+        Self(
+            X::add(Executor::builder("ours").threads(workers).queue(queue))
+                .build()
+                .unwrap(),
+            PhantomData,
+        )
+    }
+
+    fn submit<T: Value>(&self, body: impl Body<T>) -> impl Handle<T> {
+        self.0.submit(body).unwrap()
+    }
+
+    fn detach(&self, body: impl Body<()>) {
+        self.0.execute(body).unwrap();
+    }
+
+    fn offer(&self, body: impl Body<()>) -> bool {
+        self.0.execute(body).is_ok()
+    }
+
+    fn detach_when_free(&self, body: impl Body<()>) {
+        self.0
+            .wait_for_room(Duration::from_secs(60))
+            .unwrap()
+            .execute(body);
+    }
+
+    async fn detach_awaiting_room(&self, body: impl Body<()>) {
+        self.0.room().await.unwrap().execute(body);
+    }
+
+    async fn submit_future<T: Value>(
+        &self,
+        future: impl Future<Output = T> + Send + 'static,
+    ) -> impl Handle<T> {
+        self.0.submit_async(future).await.unwrap()
+    }
+}
+
+struct Target(u64);
+
+#[proxy]
+impl Target {
+    #[submit]
+    fn add(&self, n: u64) -> u64 {
+        self.0 + n
+    }
+}
+
+pub fn through_proxy(workload: &Workload) -> Sample {
+    let executors = Executors::new([<Ours>::new(workload.workers, workload.queue).0]).unwrap();
+    let proxy = TargetProxy::new(Target(31), &executors).unwrap();
+    drills::handles(|n| proxy.add(n).unwrap(), Handle::join)
+}
