@@ -24,3 +24,23 @@ jobs:
         run: |
           docker pull postgres:18
           cargo test --workspace --test database -- --ignored engine
+      - name: Fresh traces from the JDK
+        run: scripts/oracle
+
+  unsafe-cells:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v5
+      - uses: dtolnay/rust-toolchain@nightly
+        with:
+          components: miri, rust-src
+      - name: Miri
+        run: cargo miri test --package bounded-executor --test executor
+        env:
+          # Some tests return while an idle worker is still on its way out.
+          MIRIFLAGS: -Zmiri-ignore-leaks
+      - name: Valgrind
+        run: |
+          sudo apt-get update && sudo apt-get install --yes valgrind
+          scripts/valgrind

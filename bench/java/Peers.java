@@ -4,7 +4,9 @@ import java.io.InputStreamReader;
 import java.lang.management.ManagementFactory;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.*;
 import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.function.LongFunction;
@@ -19,6 +21,8 @@ public class Peers {
     static final long WARM_UP_NS = 20_000_000, ROUND_NS = 200_000_000;
     static final int BATCH = 256, OUTSTANDING = 1024;
     static final OperatingSystemMXBean SYSTEM = ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class);
+    static final ThreadLocal<Map<String, String>> CONTEXT = ThreadLocal.withInitial(() -> Map.of("request", "31"));
+    static final AtomicLongArray WAITS = new AtomicLongArray(66), RUNS = new AtomicLongArray(66);
     static volatile Object sink;
 
     record Sample(double wallNs, double cpuNs) {}
@@ -63,15 +67,13 @@ public class Peers {
             case "Detached1" -> detached(pool, 1);
             case "Detached4" -> detached(pool, 4);
             case "Handles" -> handles(pool, n -> () -> n);
+            case "WithContext" -> handles(pool, n -> withContext(() -> n));
+            case "WithTimings" -> handles(pool, n -> withTimings(() -> n));
             case "SharedTarget" -> handles(pool, n -> () -> target[0] + n);
             case "LargeResult" -> handles(pool, n -> () -> filled(512, n));
             case "LargeCapture" -> handles(pool, n -> {
                 long[] words = filled(16, n);
-                return () -> {
-                    long sum = 0;
-                    for (long word : words) sum += word;
-                    return sum;
-                };
+                return () -> sum(words);
             });
             case "Cpu" -> {
                 long steps = stepsIn10Us();
@@ -114,7 +116,10 @@ public class Peers {
         return repeat(() -> {
             for (int n = 0; n < BATCH; n++) handles[n] = pool.submit(task.apply(n));
             Object last = null;
-            for (Future<?> handle : handles) last = handle.get();
+            for (Future<?> handle : handles) {
+                last = handle.get();
+                if (last instanceof long[] words) last = sum(words);
+            }
             sink = last;
             return (long) BATCH;
         });
@@ -193,6 +198,45 @@ public class Peers {
         T result = act.call();
         phases.arriveAndAwaitAdvance();
         return result;
+    }
+
+    /** What a decorator for a logging context does: copy, install, restore. */
+    static <T> Callable<T> withContext(Callable<T> task) {
+        Map<String, String> captured = new HashMap<>(CONTEXT.get());
+        return () -> {
+            Map<String, String> previous = CONTEXT.get();
+            CONTEXT.set(captured);
+            try {
+                return task.call();
+            } finally {
+                CONTEXT.set(previous);
+            }
+        };
+    }
+
+    /** The least that wait and run histograms need: three clock readings, two buckets and two sums. */
+    static <T> Callable<T> withTimings(Callable<T> task) {
+        long submitted = System.nanoTime();
+        return () -> {
+            long started = System.nanoTime();
+            observe(WAITS, started - submitted);
+            try {
+                return task.call();
+            } finally {
+                observe(RUNS, System.nanoTime() - started);
+            }
+        };
+    }
+
+    static void observe(AtomicLongArray histogram, long nanos) {
+        histogram.getAndIncrement(Long.numberOfLeadingZeros(nanos));
+        histogram.getAndAdd(65, nanos);
+    }
+
+    static long sum(long[] words) {
+        long sum = 0;
+        for (long word : words) sum += word;
+        return sum;
     }
 
     static long[] filled(int length, long value) {

@@ -32,6 +32,8 @@ pub enum Drill {
     Cpu,
     Trickle,
     Idle,
+    WithContext,
+    WithTimings,
     LargeCapture,
     LargeResult,
     SharedTarget,
@@ -192,8 +194,13 @@ pub fn run<P: Pool>(workload: &Workload) -> Sample {
     match workload.drill {
         Drill::Detached1 => detached(&*pool, 1),
         Drill::Detached4 => detached(&*pool, 4),
-        Drill::Handles => handles(|n| pool.submit(move || n), Handle::join),
-        Drill::LargeResult => handles(|n| pool.submit(move || [n; 512]), Handle::join),
+        Drill::Handles | Drill::WithContext | Drill::WithTimings => {
+            handles(|n| pool.submit(move || n), Handle::join)
+        }
+        Drill::LargeResult => handles(
+            |n| pool.submit(move || [n; 512]),
+            |handle| handle.join().iter().sum::<u64>(),
+        ),
         Drill::LargeCapture => {
             let task = |words: [u64; 16]| move || words.iter().sum::<u64>();
             handles(|n| pool.submit(task(black_box([n; 16]))), Handle::join)
@@ -280,4 +287,32 @@ pub fn run<P: Pool>(workload: &Workload) -> Sample {
             done.reach(10_000_000)
         }),
     }
+}
+
+/// The time for a cache line to go to another core and back. It bounds every figure here, and on
+/// a virtual machine it changes whenever the host moves a core.
+pub fn cache_line_round_trip_ns() -> f64 {
+    const TRIPS: u64 = 1000;
+    const SPELLS: u64 = 200;
+    let line = CachePadded::new(AtomicU64::new(0));
+    let play = |spell, side| {
+        for turn in (spell * TRIPS..(spell + 1) * TRIPS).map(|trip| 2 * trip + side) {
+            let mut patience = 0..1000;
+            while line.load(Acquire) != turn {
+                if patience.next().is_none() {
+                    thread::yield_now();
+                }
+            }
+            line.store(turn + 1, Release);
+        }
+        TRIPS
+    };
+    thread::scope(|scope| {
+        scope.spawn(|| (0..SPELLS).for_each(|spell| _ = play(spell, 1)));
+        median(
+            (0..SPELLS)
+                .map(|spell| timed(|| play(spell, 0)).wall_ns)
+                .collect(),
+        )
+    })
 }

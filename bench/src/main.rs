@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::Parser;
 
-use crate::drills::Sample;
+use crate::drills::{Drill, Sample};
 use crate::jvm::Jvm;
 use crate::report::Row;
 use crate::workloads::{Entrant, WORKLOADS, Workload};
@@ -30,7 +30,7 @@ struct Options {
     #[arg(long)]
     json: bool,
     /// Rounds to take the median of
-    #[arg(long, default_value_t = 11, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, default_value_t = 9, value_parser = clap::value_parser!(u32).range(1..))]
     rounds: u32,
     /// Measure only these pools
     #[arg(long, value_delimiter = ',', value_name = "POOL,...")]
@@ -54,7 +54,6 @@ fn main() -> Result<()> {
         .iter()
         .filter(|workload| chosen(workload.name, &options.workloads))
     {
-        eprintln!("{}", workload.name);
         let entrants: Vec<_> = workload
             .entrants()
             .filter(|entrant| chosen(entrant.name(), &options.only))
@@ -90,12 +89,24 @@ fn measure(
         });
     }
     let mut samples = vec![Vec::new(); turns.len()];
-    for round in 0..options.rounds as usize {
+    let mut floors = Vec::new();
+    // One round of the backlog is as long as a whole run of another workload.
+    let rounds = if matches!(workload.drill, Drill::Backlog) {
+        options.rounds.min(3)
+    } else {
+        options.rounds
+    };
+    for round in 0..rounds as usize {
+        floors.push(drills::cache_line_round_trip_ns());
         for turn in 0..turns.len() {
             let index = (round + turn) % turns.len();
             samples[index].push(turns[index]()?);
         }
     }
+    eprintln!(
+        "{}: a cache line's round trip took {floors:.0?} ns",
+        workload.name
+    );
     let row = |(entrant, samples): (&Entrant, Vec<Sample>)| Row {
         workload: workload.name,
         pool: entrant.name(),

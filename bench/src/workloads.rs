@@ -65,6 +65,8 @@ const RAYON: Entrant = Entrant::Rust("rayon", drills::run::<Rayon>);
 const CROSSBEAM: Entrant = Entrant::Rust("crossbeam", drills::run::<Crossbeam>);
 const AFFINITY: Entrant = Entrant::Rust("affinitypool", drills::run::<Affinity>);
 const GATED: Entrant = Entrant::Rust("spawn-blocking-semaphore", drills::run::<Gated>);
+const GATED_WITH_SPANS: Entrant =
+    Entrant::Rust("spawn-blocking-semaphore", drills::run::<Gated<true>>);
 
 const ALL: &[Entrant] = &[TPE, FORK_JOIN, SPAWN_BLOCKING, RAYON, CROSSBEAM, AFFINITY];
 /// Dropping affinitypool's handle cancels the task.
@@ -116,7 +118,8 @@ pub const WORKLOADS: &[Workload] = &[
     Workload::new("result-4k", Drill::LargeResult, BOUNDED),
     Workload::new("room", Drill::BackPressure, BOUNDED),
     Workload::new("room-await", Drill::AwaitedRoom, &[GATED]).queue(Capacity::Bounded(100)),
-    Workload::new("tracing", Drill::Handles, BOUNDED).ours(drills::run::<Ours<WithSpans>>),
-    Workload::new("metrics", Drill::Handles, BOUNDED).ours(drills::run::<Ours<WithMetrics>>),
+    Workload::new("tracing", Drill::WithContext, &[TPE, GATED_WITH_SPANS])
+        .ours(drills::run::<Ours<WithSpans>>),
+    Workload::new("metrics", Drill::WithTimings, BOUNDED).ours(drills::run::<Ours<WithMetrics>>),
     Workload::new("ten-million", Drill::Backlog, BOUNDED).queue(Capacity::Unbounded),
 ];

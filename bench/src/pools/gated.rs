@@ -8,18 +8,22 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use super::peers::SpawnBlocking;
 use super::{Body, Handle, Pool, Value};
 
-pub struct Gated {
+pub struct Gated<const CARRIES_SPANS: bool = false> {
     threads: SpawnBlocking,
     permits: Arc<Semaphore>,
 }
 
-impl Gated {
+impl<const CARRIES_SPANS: bool> Gated<CARRIES_SPANS> {
     fn spawn<T: Value>(&self, permit: OwnedSemaphorePermit, body: impl Body<T>) -> impl Handle<T> {
-        self.threads.submit(move || (body(), permit).0)
+        let span = CARRIES_SPANS.then(tracing::Span::current);
+        self.threads.submit(move || {
+            let _held = (permit, span.as_ref().map(tracing::Span::enter));
+            body()
+        })
     }
 }
 
-impl Pool for Gated {
+impl<const CARRIES_SPANS: bool> Pool for Gated<CARRIES_SPANS> {
     fn new(workers: usize, queue: Capacity) -> Self {
         let permits = match queue {
             Capacity::Bounded(slots) => workers + slots,

@@ -2,7 +2,7 @@ use std::fmt;
 use std::num::NonZero;
 use std::time::Duration;
 
-use crate::context::{self, Decorator};
+use crate::context::Decorator;
 use crate::events::Event;
 use crate::executor::Executor;
 use crate::failure::{self, Failure};
@@ -132,7 +132,7 @@ impl Builder {
 
     /// Adds a [`Decorator`]. The first one added is the outermost.
     pub fn decorator(mut self, decorator: impl Decorator) -> Self {
-        self.hooks.decorators.push(context::erase(decorator));
+        self.hooks.decorators.push(Box::new(decorator));
         self
     }
 
@@ -194,12 +194,12 @@ impl Builder {
             thread_prefix,
             stack_size: self.stack_size,
         };
-        let pool = Pool::new(&self.name, blueprint, limits, self.hooks);
+        let build = |hooks| Pool::new(&self.name, blueprint, limits, hooks);
         #[cfg(feature = "metrics")]
         if let Some(metrics) = self.metrics {
-            return metrics.watch(pool).map(Executor::new);
+            return metrics.watch(self.hooks, build).map(Executor::new);
         }
-        Ok(Executor::new(pool.into()))
+        Ok(Executor::new(build(self.hooks)))
     }
 }
 

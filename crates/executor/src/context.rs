@@ -20,9 +20,13 @@
 //! # Ok::<(), anyhow::Error>(())
 //! ```
 
+use std::any::Any;
 use std::cell::RefCell;
-use std::mem;
-use std::sync::Arc;
+use std::{mem, ptr};
+
+use tracing::dispatcher::{get_default, with_default};
+
+use crate::panic::contain;
 
 /// Captures context on the submitting thread and installs it around the task.
 ///
@@ -46,18 +50,59 @@ pub trait Decorator: Send + Sync + 'static {
 #[derive(Debug, Clone, Copy)]
 pub struct CurrentSpan;
 
-impl Decorator for CurrentSpan {
-    type Context = (tracing::Dispatch, tracing::Span);
+/// What [`CurrentSpan`] captures.
+#[derive(Debug)]
+pub struct SpanContext {
+    span: tracing::Span,
+    subscriber: tracing::Dispatch,
+    origin: Origin,
+}
 
-    fn capture(&self) -> Self::Context {
-        (
-            tracing::dispatcher::get_default(Clone::clone),
-            tracing::Span::current(),
-        )
+/// The addresses of this thread and of its subscriber. Only the global subscriber has the same
+/// address on two threads.
+#[derive(Debug)]
+struct Origin {
+    thread: usize,
+    subscriber: usize,
+}
+
+impl Origin {
+    fn here() -> Self {
+        thread_local!(static THREAD: u8 = const { 0 });
+        Self {
+            thread: THREAD.with(|marker| ptr::from_ref(marker).addr()),
+            subscriber: get_default(|subscriber| ptr::from_ref(subscriber).addr()),
+        }
+    }
+}
+
+impl Decorator for CurrentSpan {
+    type Context = SpanContext;
+
+    fn capture(&self) -> SpanContext {
+        SpanContext {
+            span: tracing::Span::current(),
+            subscriber: get_default(Clone::clone),
+            origin: Origin::here(),
+        }
     }
 
-    fn within(&self, (subscriber, span): &mut Self::Context, body: &mut dyn FnMut()) {
-        tracing::dispatcher::with_default(subscriber, || span.in_scope(body));
+    fn within(
+        &self,
+        SpanContext {
+            span,
+            subscriber,
+            origin,
+        }: &mut SpanContext,
+        body: &mut dyn FnMut(),
+    ) {
+        // Installing a subscriber slows every thread's logging while it lasts, so skip the global one.
+        let here = Origin::here();
+        if here.subscriber == origin.subscriber && here.thread != origin.thread {
+            span.in_scope(body);
+        } else {
+            with_default(subscriber, || span.in_scope(body));
+        }
     }
 }
 
@@ -98,20 +143,35 @@ impl<T: Clone + Send> Decorator for TaskLocal<T> {
     }
 }
 
-/// A context together with the decorator that can install it.
-pub(crate) trait Captured: Send {
-    fn within(&mut self, body: &mut dyn FnMut());
+/// A task's contexts, one for each decorator, outermost first.
+pub(crate) type Contexts = Option<Box<dyn Any + Send>>;
+
+/// A decorator with its context's type erased.
+pub(crate) trait Layer: Send + Sync {
+    fn wrap(&self, inner: Contexts) -> Contexts;
+    fn within(&self, contexts: &mut Contexts, body: &mut dyn FnMut(&mut Contexts));
+    /// Drops the outermost context.
+    fn unwrap(&self, contexts: Contexts) -> Contexts;
 }
 
-impl<D: Decorator> Captured for (Arc<D>, D::Context) {
-    fn within(&mut self, body: &mut dyn FnMut()) {
-        self.0.within(&mut self.1, body);
+const OWN: &str = "contexts are unwrapped in the order of their decorators";
+
+impl<D: Decorator> Layer for D {
+    fn wrap(&self, inner: Contexts) -> Contexts {
+        Some(Box::new((self.capture(), inner)))
     }
-}
 
-pub(crate) type Capture = Box<dyn Fn() -> Box<dyn Captured> + Send + Sync>;
+    fn within(&self, contexts: &mut Contexts, body: &mut dyn FnMut(&mut Contexts)) {
+        let (own, inner) = contexts
+            .as_mut()
+            .and_then(|link| link.downcast_mut::<(D::Context, Contexts)>())
+            .expect(OWN);
+        Decorator::within(self, own, &mut || body(inner));
+    }
 
-pub(crate) fn erase(decorator: impl Decorator) -> Capture {
-    let decorator = Arc::new(decorator);
-    Box::new(move || Box::new((Arc::clone(&decorator), decorator.capture())))
+    fn unwrap(&self, contexts: Contexts) -> Contexts {
+        let (own, inner) = *contexts?.downcast::<(D::Context, Contexts)>().expect(OWN);
+        contain(|| drop(own));
+        inner
+    }
 }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::io::Write;
+use std::sync::Arc;
 
 use tracing::subscriber::NoSubscriber;
 
@@ -82,11 +83,12 @@ pub(crate) struct Fault<E> {
     task: Option<String>,
     arguments: Option<String>,
     erase: fn(E) -> BoxError,
+    pool: Arc<Pool>,
 }
 
 impl<E> Fault<E> {
     #[cold]
-    pub(crate) fn new(cause: Cause<E>, label: &impl Label) -> Box<Self>
+    pub(crate) fn new(pool: &Arc<Pool>, cause: Cause<E>, label: &impl Label) -> Box<Self>
     where
         E: Into<BoxError>,
     {
@@ -99,6 +101,7 @@ impl<E> Fault<E> {
             task,
             arguments,
             erase: E::into,
+            pool: Arc::clone(pool),
         })
     }
 
@@ -110,14 +113,17 @@ impl<E> Fault<E> {
     }
 
     #[cold]
-    pub(crate) fn report(self, pool: &Pool) {
+    pub(crate) fn report(self) {
         contain(|| {
             let cause = match self.cause {
                 Cause::Error(error) => Cause::Error((self.erase)(error)),
                 Cause::Panic(panic) => Cause::Panic(panic),
             };
             let Self {
-                task, arguments, ..
+                task,
+                arguments,
+                pool,
+                ..
             } = self;
             (pool.hooks.on_failure)(Failure {
                 executor: pool.name.to_string(),

@@ -17,6 +17,7 @@ use crate::outlet::{Entry, Outlet};
 use crate::panic::{catch, contain};
 use crate::pool::Pool;
 use crate::run::{self, Packet, Place, Station};
+use crate::stop;
 use crate::sync::{Mutex, lock, write_then_read};
 use crate::task_error::Dismissal;
 use crate::trace::Trace;
@@ -50,7 +51,7 @@ impl Guest {
     }
 
     pub(crate) fn run(mut self, job: Job) {
-        self.at_station(|station| job.run(station));
+        self.at_station(|station| stop::in_pool(station.pool, || job.run(station)));
     }
 
     /// Hands a job to tokio's blocking threads. It is abandoned if the runtime shuts down first,
@@ -111,7 +112,9 @@ impl Guest {
                         .as_pin_mut()
                         .map_or(Poll::Pending, |body| body.poll(context))
                 };
-                match run::step(&guest.pool, label, trace, outlet, poll) {
+                match stop::in_pool(&guest.pool, || {
+                    run::step(&guest.pool, label, trace, outlet, poll)
+                }) {
                     Ok(poll) => poll.map(Ok),
                     Err(panic) => Poll::Ready(Err(panic)),
                 }
@@ -134,7 +137,7 @@ impl Guest {
         self.pool.counters.count_dismissal(why);
         trace.ended(&self.pool, label.name(), why.into());
         self.at_station(|station| station.free());
-        outlet.resolve(&self.pool, Ending::Dismissed(why));
+        outlet.resolve(Ending::Dismissed(why));
     }
 }
 

@@ -14,7 +14,7 @@ use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
 use crate::events::{Event, Moment, Outcome};
-use crate::pool::Pool;
+use crate::pool::{Hooks, Pool};
 use crate::settings::{Capacity, SettingsError};
 use crate::snapshot::Snapshot;
 
@@ -84,17 +84,21 @@ impl Metrics {
     }
 
     /// An executor that has been shut down stays until another takes its name.
-    pub(crate) fn watch(&self, mut pool: Pool) -> Result<Arc<Pool>, SettingsError> {
+    pub(crate) fn watch(
+        &self,
+        mut hooks: Hooks,
+        build: impl FnOnce(Hooks) -> Arc<Pool>,
+    ) -> Result<Arc<Pool>, SettingsError> {
         let histogram = || Histogram::new(exponential_buckets(1e-6, 4.0, 14));
         let timings = Timings {
             wait: histogram(),
             run: histogram(),
         };
         let observed = timings.clone();
-        pool.hooks
+        hooks
             .observers
             .push(Box::new(move |event| observed.observe(event)));
-        let pool = Arc::new(pool);
+        let pool = build(hooks);
         let mut watched = self.watched();
         if watched
             .get(&pool.name)

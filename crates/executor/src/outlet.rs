@@ -1,8 +1,6 @@
 //! Where a task's result goes: to a handle, or nowhere. The rest of the crate is written once,
 //! against these traits.
 
-use std::sync::Arc;
-
 use crate::cells::state::{Purpose, State};
 use crate::cells::task::{self, Dismiss, Ending, Waiting, Writer};
 use crate::failure::Fault;
@@ -17,7 +15,7 @@ pub(crate) trait Delivery<T, E> {
     type Handle;
 
     fn pair<P: Dismiss>(
-        pool: &Arc<Pool>,
+        pool: &Pool,
         packet: P,
     ) -> (impl Entry<P, T, E> + use<Self, P, T, E>, Self::Handle);
 }
@@ -39,19 +37,19 @@ pub(crate) trait Outlet<T, E>: Send + 'static {
     fn deliver(self, ending: End<T, E>) -> Option<End<T, E>>;
 
     #[inline]
-    fn resolve(self, pool: &Pool, ending: End<T, E>)
+    fn resolve(self, ending: End<T, E>)
     where
         Self: Sized,
     {
-        dispose(pool, self.deliver(ending));
+        dispose(self.deliver(ending));
     }
 }
 
 /// Reports a failure that nobody read, and drops a value.
 #[inline]
-pub(crate) fn dispose<T, E>(pool: &Pool, unread: Option<End<T, E>>) {
+pub(crate) fn dispose<T, E>(unread: Option<End<T, E>>) {
     match unread {
-        Some(Ending::Failure(fault)) => fault.report(pool),
+        Some(Ending::Failure(fault)) => fault.report(),
         Some(Ending::Value(value)) => contain(|| drop(value)),
         Some(Ending::Dismissed(_)) | None => {}
     }
@@ -64,11 +62,11 @@ impl<T: Send + 'static, E: Send + 'static> Delivery<T, E> for WithHandle {
 
     #[inline]
     fn pair<P: Dismiss>(
-        pool: &Arc<Pool>,
+        pool: &Pool,
         packet: P,
     ) -> (impl Entry<P, T, E> + use<P, T, E>, Task<T, E>) {
-        let (waiting, reader) = task::pair(packet);
-        (waiting, Task::new(reader, Arc::clone(pool)))
+        let (waiting, reader) = task::pair(pool.id, packet);
+        (waiting, Task(reader))
     }
 }
 
@@ -100,7 +98,7 @@ impl<E> Delivery<(), E> for Detached {
     type Handle = ();
 
     #[inline]
-    fn pair<P: Dismiss>(_: &Arc<Pool>, packet: P) -> (impl Entry<P, (), E> + use<P, E>, ()) {
+    fn pair<P: Dismiss>(_: &Pool, packet: P) -> (impl Entry<P, (), E> + use<P, E>, ()) {
         (Detached(packet), ())
     }
 }

@@ -57,8 +57,7 @@ impl Executor {
     pub fn wait_for_room(&self, timeout: Duration) -> Result<Room<'_>, Rejected> {
         let attempt = || self.pool.ticket_unless_full();
         let sleep = || block::until(block::deadline_after(timeout), self.pool.ticket_when_free());
-        let ticket =
-            attempt().or_else(|| Patience::of_caller(|patience| patience.wait(attempt, sleep)));
+        let ticket = Patience::of_caller(|patience| patience.wait(attempt, sleep));
         self.room_from(ticket.unwrap_or(Err(Reason::TimedOut)))
     }
 

@@ -19,7 +19,7 @@ use crate::outlet::{Entry, Outlet, dispose};
 use crate::panic::{Panic, catch, contain};
 use crate::pool::{Pool, Tally};
 use crate::stop;
-use crate::sync::write_then_read;
+use crate::sync::{AtomicU64, write_then_read};
 use crate::task_error::Dismissal;
 use crate::trace::Trace;
 use crate::work::Body;
@@ -71,24 +71,13 @@ impl Station<'_> {
     }
 
     #[inline]
-    fn count_start(&self) {
-        self.tally.started.fetch_add(1, SeqCst);
-        write_then_read();
-        self.pool.tell_rest_watchers();
-    }
-
-    #[inline]
-    fn count_end(&self, succeeded: bool) {
-        let counter = if succeeded {
-            &self.tally.succeeded
-        } else {
-            &self.tally.failed
-        };
+    fn count(&self, counter: &AtomicU64) {
         if self.place == Place::Worker {
             // Nobody else writes a worker's tally.
             counter.store(counter.load(Relaxed) + 1, Release);
         } else {
-            counter.fetch_add(1, Release);
+            counter.fetch_add(1, SeqCst);
+            write_then_read();
         }
     }
 }
@@ -98,7 +87,7 @@ pub(crate) fn dismiss<P: Dismiss, T, E>(entry: impl Entry<P, T, E>, pool: &Pool,
     match entry.claim(Purpose::Dismiss) {
         Some((packet, outlet)) => {
             packet.dismiss(pool, why);
-            outlet.resolve(pool, Ending::Dismissed(why));
+            outlet.resolve(Ending::Dismissed(why));
         }
         None => pool.counters.count_cancelled_leaving(),
     }
@@ -121,7 +110,8 @@ where
         dismiss(entry, pool, Dismissal::Abandoned);
     } else if let Some((mut packet, outlet)) = entry.claim(Purpose::Run) {
         packet.trace.started(pool, packet.label.name());
-        station.count_start();
+        station.count(&station.tally.started);
+        pool.tell_rest_watchers();
         return Some((packet, outlet));
     } else {
         pool.counters.count_cancelled_leaving();
@@ -139,9 +129,7 @@ pub(crate) fn step<R, T, E>(
     outlet: &impl Outlet<T, E>,
     body: impl FnOnce() -> R,
 ) -> Result<R, Panic> {
-    stop::scope(pool, outlet.state(), || {
-        trace.within(pool, label, || catch(body))
-    })
+    stop::in_task(outlet.state(), || trace.within(pool, label, || catch(body)))
 }
 
 #[inline]
@@ -156,7 +144,11 @@ pub(crate) fn conclude<T, E: Into<BoxError>>(
     let result = result
         .map_err(Cause::Panic)
         .and_then(|returned| returned.map_err(Cause::Error));
-    station.count_end(result.is_ok());
+    station.count(if result.is_ok() {
+        &station.tally.succeeded
+    } else {
+        &station.tally.failed
+    });
     trace.ended(
         pool,
         label.name(),
@@ -168,20 +160,17 @@ pub(crate) fn conclude<T, E: Into<BoxError>>(
     );
     let mut ending = match result {
         Ok(value) => Ending::Value(value),
-        Err(cause) => Ending::Failure(Fault::new(cause, &label)),
+        Err(cause) => Ending::Failure(Fault::new(pool, cause, &label)),
     };
     if outlet.state().is_none_or(|state| state.see().unread()) {
         // No handle is left. What takes the ending's place only tells cancellers that it is over.
-        dispose(
-            pool,
-            Some(mem::replace(
-                &mut ending,
-                Ending::Dismissed(Dismissal::Abandoned),
-            )),
-        );
+        dispose(Some(mem::replace(
+            &mut ending,
+            Ending::Dismissed(Dismissal::Abandoned),
+        )));
     }
     station.free();
-    outlet.resolve(pool, ending);
+    outlet.resolve(ending);
 }
 
 /// Makes a queue entry of a task whose body is a closure.

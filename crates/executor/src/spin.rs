@@ -3,6 +3,8 @@
 
 use std::cell::Cell;
 use std::hint::spin_loop;
+use std::pin::pin;
+use std::task::Context;
 use std::time::{Duration, Instant};
 
 /// Checks made before the first system call: a few microseconds.
@@ -14,14 +16,24 @@ const SHORT: Duration = Duration::from_micros(120);
 /// Long enough for a producer to queue a batch.
 const BATCH_PAUSE: Duration = Duration::from_micros(2);
 
-/// Whether spinning would have paid last time.
-pub(crate) struct Patience(Cell<bool>);
+/// This many in a row without waiting mean a stream, not a dialogue or a tiny queue.
+const STREAK: u8 = 12;
+
+/// What a thread's recent waits say about its next one.
+pub(crate) struct Patience {
+    /// Spinning would have paid last time.
+    spins: Cell<bool>,
+    streak: Cell<u8>,
+}
 
 thread_local!(static CALLER: Patience = const { Patience::new() });
 
 impl Patience {
     pub(crate) const fn new() -> Self {
-        Self(Cell::new(false))
+        Self {
+            spins: Cell::new(false),
+            streak: Cell::new(0),
+        }
     }
 
     /// The record of this thread's waits for a result or for room.
@@ -30,15 +42,35 @@ impl Patience {
         CALLER.with(wait)
     }
 
-    /// Spins on `check` if the last wait was short, and then resorts to `sleep`.
+    /// Notes that what the thread wanted was there already.
+    #[inline]
+    pub(crate) fn count_hit(&self) {
+        self.streak.set(self.streak.get().saturating_add(1));
+    }
+
+    /// Checks, spins on `check` if the last wait was short, and then resorts to `sleep`.
     #[inline]
     pub(crate) fn wait<T>(
         &self,
         mut check: impl FnMut() -> Option<T>,
         sleep: impl FnOnce() -> Option<T>,
     ) -> Option<T> {
+        check()
+            .inspect(|_| self.count_hit())
+            .or_else(|| self.after_miss(check, sleep))
+    }
+
+    #[inline(never)]
+    pub(crate) fn after_miss<T>(
+        &self,
+        mut check: impl FnMut() -> Option<T>,
+        sleep: impl FnOnce() -> Option<T>,
+    ) -> Option<T> {
         // A model checker has no use for spinning, and needs the same steps on every run.
-        let spins = self.0.get() && cfg!(not(test));
+        let spins = self.spins.get() && cfg!(not(test));
+        if self.streak.replace(0) >= STREAK && spins {
+            let_a_batch_build();
+        }
         if spins {
             for _ in 0..EAGER_CHECKS {
                 if let Some(found) = check() {
@@ -55,16 +87,51 @@ impl Patience {
             found = check();
         }
         let found = found.or_else(sleep);
-        self.0.set(began.elapsed() < SHORT);
+        self.spins.set(began.elapsed() < SHORT);
         found
     }
 }
 
-/// Keeps a worker off the producer's cache lines while a batch builds. Taking each task as it
-/// arrives would move those lines between cores once a task.
-pub(crate) fn let_a_batch_build() {
+/// Keeps a thread off another's cache lines for a moment. Taking each item of a stream as it
+/// comes would move those lines between cores once an item.
+fn let_a_batch_build() {
     let began = Instant::now();
-    while cfg!(not(test)) && began.elapsed() < BATCH_PAUSE {
+    while began.elapsed() < BATCH_PAUSE {
         spin_loop();
     }
+}
+
+/// The async counterpart of [`Patience`]: how often this thread's awaits may still yield.
+#[derive(Clone, Copy)]
+enum Yields {
+    Left(u8),
+    UsedUpAt(Instant),
+}
+
+/// A yield on an idle runtime takes a fraction of a microsecond.
+const MOST_YIELDS: u8 = 32;
+
+thread_local!(static YIELDS: Cell<Yields> = const { Cell::new(Yields::Left(0)) });
+
+/// Has tokio poll again once it has nothing else to do, if the last await was short. That keeps
+/// its thread awake for a quick result, and unlike spinning holds up no other task.
+pub(crate) fn look_again_soon(context: &mut Context<'_>) -> bool {
+    match YIELDS.get() {
+        Yields::Left(left @ 1..) if tokio::task::try_id().is_some() => {
+            YIELDS.set(Yields::Left(left - 1));
+            pin!(tokio::task::yield_now()).poll(context).is_pending()
+        }
+        _ => {
+            YIELDS.set(Yields::UsedUpAt(Instant::now()));
+            false
+        }
+    }
+}
+
+/// Notes that an await has ended.
+pub(crate) fn count_awaited() {
+    YIELDS.set(match YIELDS.get() {
+        Yields::UsedUpAt(then) if then.elapsed() > SHORT => Yields::Left(0),
+        _ => Yields::Left(MOST_YIELDS),
+    });
 }

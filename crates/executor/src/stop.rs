@@ -10,11 +10,18 @@ use crate::pool::Pool;
 scoped_thread_local!(static POOL: Arc<Pool>);
 scoped_thread_local!(static TASK: State);
 
+/// Marks this thread as working for `pool`. It hides the flag of a task that called us.
+pub(crate) fn in_pool<R>(pool: &Arc<Pool>, work: impl FnOnce() -> R) -> R {
+    POOL.set(pool, || TASK.set(&State::new(), work))
+}
+
+/// Shows the body its own flag. A task with no handle has none.
 #[inline]
-pub(crate) fn scope<R>(pool: &Arc<Pool>, task: Option<&State>, body: impl FnOnce() -> R) -> R {
-    // A detached task that runs on its caller must not see the caller's own flag.
-    let never_cancelled = State::new();
-    POOL.set(pool, || TASK.set(task.unwrap_or(&never_cancelled), body))
+pub(crate) fn in_task<R>(task: Option<&State>, body: impl FnOnce() -> R) -> R {
+    match task {
+        Some(task) => TASK.set(task, body),
+        None => body(),
+    }
 }
 
 /// Whether the task that calls this was cancelled while running, or its executor was told to

@@ -67,7 +67,7 @@ impl Executor {
 pub(crate) trait Admit: FnOnce(&Arc<Pool>) -> Result<Admission, Reason> {}
 impl<F: FnOnce(&Arc<Pool>) -> Result<Admission, Reason>> Admit for F {}
 
-#[inline]
+#[inline(always)]
 fn offer<X: Trace>(
     pool: &Arc<Pool>,
     name: Option<&str>,

@@ -33,7 +33,7 @@ pub(crate) fn wait<'a, T>(
 #[cfg(not(test))]
 mod real {
     pub(crate) use crossbeam_queue::SegQueue as Queue;
-    pub(crate) use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+    pub(crate) use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
     pub(crate) use std::sync::{Condvar, Mutex, MutexGuard};
     pub(crate) use std::{thread, thread_local};
 
@@ -72,7 +72,7 @@ mod modelled {
     use std::sync::atomic::Ordering::SeqCst;
 
     pub(crate) use loom::cell::UnsafeCell;
-    pub(crate) use loom::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+    pub(crate) use loom::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
     pub(crate) use loom::sync::{Condvar, Mutex, MutexGuard};
     pub(crate) use loom::{thread, thread_local};
 

@@ -1,9 +1,10 @@
 //! The handle to a submitted task.
 
+use std::cell::RefCell;
 use std::convert::Infallible;
 use std::fmt;
+use std::future::poll_fn;
 use std::pin::Pin;
-use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
@@ -13,18 +14,14 @@ use crate::block;
 use crate::cells::task::{Control, Ending, Reader};
 use crate::failure::Fault;
 use crate::outlet::dispose;
-use crate::pool::Pool;
-use crate::spin::Patience;
+use crate::spin::{self, Patience};
 use crate::task_error::TaskError;
 
 /// The result of a submitted task: `.await` it, or [`join`](Self::join) it from a thread.
 ///
 /// Every handle resolves, also when its task is discarded, cancelled or abandoned. Dropping one
 /// cancels nothing; a failure that it would have shown goes to the failure handler.
-pub struct Task<T, E = Infallible> {
-    reader: Reader<T, Box<Fault<E>>>,
-    pool: Arc<Pool>,
-}
+pub struct Task<T, E = Infallible>(pub(crate) Reader<T, Box<Fault<E>>>);
 
 /// How far a task has come.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -50,53 +47,65 @@ pub enum Cancellation {
     AlreadyEnded,
 }
 
-impl<T, E> Task<T, E> {
-    #[inline]
-    pub(crate) fn new(reader: Reader<T, Box<Fault<E>>>, pool: Arc<Pool>) -> Self {
-        Self { reader, pool }
-    }
+const SPENT: &str = "the task's result was already taken by awaiting it";
 
+impl<T, E> Task<T, E> {
     /// Whether the task is queued, running or ended.
     pub fn state(&self) -> TaskState {
-        match self.reader.see() {
-            seen if seen.end().is_some() => TaskState::Ended,
-            seen if seen.running() => TaskState::Running,
-            _ => TaskState::Queued,
+        match self.0.see().filter(|seen| seen.end().is_none()) {
+            None => TaskState::Ended,
+            Some(seen) if seen.running() => TaskState::Running,
+            Some(_) => TaskState::Queued,
         }
     }
 
     /// Blocks this thread until the task ends. In async code, `.await` the handle instead.
     #[inline]
     pub fn join(mut self) -> Result<T, TaskError<E>> {
-        self.try_take()
-            .or_else(|| self.block(None))
-            .expect("the task's result was already taken by awaiting it")
+        self.block(|| None);
+        self.try_take().expect(SPENT)
     }
 
     /// Like [`join`](Self::join), but gives the handle back if the time runs out first.
     pub fn join_timeout(mut self, timeout: Duration) -> Result<Result<T, TaskError<E>>, Self> {
-        self.try_take()
-            .or_else(|| self.block(block::deadline_after(timeout)))
-            .ok_or(self)
+        self.block(|| block::deadline_after(timeout));
+        self.try_take().ok_or(self)
+    }
+
+    #[inline]
+    fn has_ended(&self) -> bool {
+        self.0.see().expect(SPENT).end().is_some()
     }
 
     #[inline]
     fn try_take(&mut self) -> Option<Result<T, TaskError<E>>> {
-        Some(match self.reader.try_take()? {
+        Some(match self.0.try_take()? {
             Ending::Value(value) => Ok(value),
             Ending::Failure(fault) => Err(fault.into_error()),
             Ending::Dismissed(why) => Err(why.into()),
         })
     }
 
-    fn block(&mut self, deadline: Option<Instant>) -> Option<Result<T, TaskError<E>>> {
-        let task = std::cell::RefCell::new(self);
-        Patience::of_caller(|patience| {
-            patience.wait(
-                || task.borrow_mut().try_take(),
-                || block::until(deadline, &mut **task.borrow_mut()),
+    fn poll_end(&mut self, context: &Context<'_>) -> Poll<()> {
+        if !self.has_ended() && self.0.register(context.waker()) {
+            Poll::Pending
+        } else {
+            Poll::Ready(())
+        }
+    }
+
+    #[inline]
+    fn block(&mut self, deadline: impl FnOnce() -> Option<Instant>) {
+        let task = RefCell::new(self);
+        let sleep = || {
+            block::until(
+                deadline(),
+                poll_fn(|context| task.borrow_mut().poll_end(context)),
             )
-        })
+        };
+        Patience::of_caller(|patience| {
+            patience.wait(|| task.borrow().has_ended().then_some(()), sleep)
+        });
     }
 }
 
@@ -108,10 +117,7 @@ impl<T: 'static, E: 'static> Task<T, E> {
 
     /// The right to cancel, for use while somebody else awaits the handle.
     pub fn canceller(&self) -> Canceller {
-        Canceller {
-            control: self.reader.control(),
-            pool: Arc::clone(&self.pool),
-        }
+        Canceller(self.0.control())
     }
 }
 
@@ -119,20 +125,19 @@ impl<T, E> Future for Task<T, E> {
     type Output = Result<T, TaskError<E>>;
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
-        assert!(
-            !self.reader.is_spent(),
-            "the task's result was already taken by awaiting it"
-        );
-        if self.reader.see().end().is_none() && self.reader.register(context.waker()) {
+        if !self.has_ended()
+            && (spin::look_again_soon(context) || self.poll_end(context).is_pending())
+        {
             return Poll::Pending;
         }
+        spin::count_awaited();
         self.try_take().map_or(Poll::Pending, Poll::Ready)
     }
 }
 
 impl<T, E> FusedFuture for Task<T, E> {
     fn is_terminated(&self) -> bool {
-        self.reader.is_spent()
+        self.0.see().is_none()
     }
 }
 
@@ -141,47 +146,33 @@ impl<T, E> Unpin for Task<T, E> {}
 impl<T, E> Drop for Task<T, E> {
     #[inline]
     fn drop(&mut self) {
-        dispose(&self.pool, self.reader.leave());
+        dispose(self.0.leave());
     }
 }
 
 impl<T, E> fmt::Debug for Task<T, E> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Task")
-            .field("executor", &self.pool.name)
-            .field("state", &self.state())
-            .finish()
+        f.debug_tuple("Task").field(&self.state()).finish()
     }
 }
 
 /// Cancels one task from anywhere. Made by [`Task::canceller`].
 #[derive(Clone)]
-pub struct Canceller {
-    control: Control,
-    pool: Arc<Pool>,
-}
+pub struct Canceller(Option<Control>);
 
 impl Canceller {
     /// Does what [`Task::cancel`] does.
     pub fn cancel(&self) -> Cancellation {
-        let before = self.control.cancel(&self.pool);
-        if !before.claimed() || before.withdrawn() {
-            Cancellation::Stopped
-        } else if !before.running() {
-            Cancellation::AlreadyEnded
-        } else {
-            self.pool
-                .stop_listeners
-                .wake_topic(self.control.state().address());
-            Cancellation::StillRunning
+        match self.0.as_ref().map(Control::cancel) {
+            Some(before) if before.running() => Cancellation::StillRunning,
+            Some(before) if !before.claimed() || before.withdrawn() => Cancellation::Stopped,
+            _ => Cancellation::AlreadyEnded,
         }
     }
 }
 
 impl fmt::Debug for Canceller {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Canceller")
-            .field("executor", &self.pool.name)
-            .finish_non_exhaustive()
+        f.debug_struct("Canceller").finish_non_exhaustive()
     }
 }

@@ -4,10 +4,11 @@
 //! to nothing.
 
 use std::convert::Infallible;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
-use crate::context::Captured;
+use crate::context::{Contexts, Layer};
 use crate::events::{Event, Moment, Outcome};
 use crate::failure::{Cause, Fault};
 use crate::label::Label;
@@ -24,7 +25,7 @@ pub(crate) trait Trace: Send + Sized + 'static {
     #[inline]
     fn within<R>(
         &mut self,
-        _: &Pool,
+        _: &Arc<Pool>,
         _: &impl Label,
         body: impl FnOnce() -> Result<R, Panic>,
     ) -> Result<R, Panic> {
@@ -41,7 +42,7 @@ impl Trace for () {
 }
 
 pub(crate) struct Traced {
-    contexts: Vec<Box<dyn Captured>>,
+    contexts: Contexts,
     /// A capture panicked. The body must not run without its context, so the task fails with this.
     broken: Option<Box<Panic>>,
     /// Present if the executor has observers.
@@ -94,8 +95,7 @@ impl Trace for Traced {
             pool.hooks
                 .decorators
                 .iter()
-                .map(|capture| capture())
-                .collect()
+                .rfold(None, |inner, layer| layer.wrap(inner))
         }) {
             Ok(contexts) => Self {
                 contexts,
@@ -103,7 +103,7 @@ impl Trace for Traced {
                 clock,
             },
             Err(panic) => Self {
-                contexts: Vec::new(),
+                contexts: None,
                 broken: Some(Box::new(panic)),
                 clock,
             },
@@ -116,14 +116,14 @@ impl Trace for Traced {
 
     fn within<R>(
         &mut self,
-        pool: &Pool,
+        pool: &Arc<Pool>,
         label: &impl Label,
         body: impl FnOnce() -> Result<R, Panic>,
     ) -> Result<R, Panic> {
         let (mut body, mut result) = (Some(body), None);
         let decorated = match self.broken.take() {
             Some(panic) => Err(*panic),
-            None => nest(&mut self.contexts, &mut || {
+            None => nest(&pool.hooks.decorators, &mut self.contexts, &mut || {
                 if let Some(body) = body.take() {
                     result = Some(body());
                 }
@@ -134,7 +134,7 @@ impl Trace for Traced {
             (Some(result), Ok(())) => result,
             (Some(result), Err(panic)) => {
                 // The body has run, so its result stands, and the panic needs another reader.
-                Fault::<Infallible>::new(Cause::Panic(panic), label).report(pool);
+                Fault::<Infallible>::new(pool, Cause::Panic(panic), label).report();
                 result
             }
             (None, Err(panic)) => Err(panic),
@@ -143,9 +143,12 @@ impl Trace for Traced {
     }
 
     fn ended(mut self, pool: &Pool, name: Option<&str>, outcome: Outcome) {
-        self.contexts
-            .drain(..)
-            .for_each(|context| contain(|| drop(context)));
+        pool.hooks
+            .decorators
+            .iter()
+            .fold(self.contexts.take(), |contexts, layer| {
+                layer.unwrap(contexts)
+            });
         contain(|| drop(self.broken.take()));
         self.emit(pool, name, Moment::Ended(outcome));
     }
@@ -153,11 +156,20 @@ impl Trace for Traced {
 
 /// Installs each context around the next. Nothing unwinds through an outer decorator, so each
 /// one gets to restore what it replaced.
-fn nest(contexts: &mut [Box<dyn Captured>], body: &mut dyn FnMut()) -> Result<(), Panic> {
-    let Some((outer, inner)) = contexts.split_first_mut() else {
+fn nest(
+    layers: &[Box<dyn Layer>],
+    contexts: &mut Contexts,
+    body: &mut dyn FnMut(),
+) -> Result<(), Panic> {
+    let Some((outer, inner)) = layers.split_first() else {
         body();
         return Ok(());
     };
     let mut nested = Ok(());
-    catch(|| outer.within(&mut || nested = nest(inner, body))).and(nested)
+    catch(|| {
+        outer.within(contexts, &mut |contexts| {
+            nested = nest(inner, contexts, body)
+        })
+    })
+    .and(nested)
 }

@@ -2,26 +2,26 @@
 
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 
-use crate::sync::AtomicUsize;
+use crate::sync::AtomicU32;
 use crate::task_error::Dismissal;
 
 /// Somebody has taken the work out: a worker, a canceller or whoever dismisses it. Set once.
-const CLAIMED: usize = 1;
+const CLAIMED: u32 = 1;
 /// The claimant was a canceller, so the body never runs. Implies `CLAIMED`.
-const WITHDRAWN: usize = 1 << 1;
+const WITHDRAWN: u32 = 1 << 1;
 /// A cancel came after the claim. Excludes `WITHDRAWN`.
-const STOP_REQUESTED: usize = 1 << 2;
+const STOP_REQUESTED: u32 = 1 << 2;
 /// The waker belongs to whoever ends the task. While this is clear, it belongs to the reader.
-const WAKER_LENT: usize = 1 << 3;
+const WAKER_LENT: u32 = 1 << 3;
 /// The handle was dropped, so an ending that comes later belongs to whoever brings it.
-const UNREAD: usize = 1 << 4;
+const UNREAD: u32 = 1 << 4;
 /// The job is being ended without running. Implies `CLAIMED`.
-const DISMISSED: usize = 1 << 5;
+const DISMISSED: u32 = 1 << 5;
 /// Zero, or one more than an index into `ENDS`. Set once, by the claimant.
-const END: usize = 0b111 << END_SHIFT;
+const END: u32 = 0b111 << END_SHIFT;
 const END_SHIFT: u32 = 6;
 /// The remaining bits count owners of the allocation.
-const OWNER: usize = 1 << 9;
+const OWNER: u32 = 1 << 9;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Purpose {
@@ -46,12 +46,12 @@ const ENDS: [End; 5] = [
 
 /// One reading of a [`State`].
 #[derive(Clone, Copy)]
-pub(crate) struct Seen(usize);
+pub(crate) struct Seen(u32);
 
 impl Seen {
     #[inline]
     pub(crate) fn end(self) -> Option<End> {
-        ENDS.get(((self.0 & END) >> END_SHIFT).checked_sub(1)?)
+        ENDS.get(((self.0 & END) >> END_SHIFT).checked_sub(1)? as usize)
             .copied()
     }
 
@@ -90,13 +90,13 @@ impl Seen {
     }
 }
 
-pub(crate) struct State(AtomicUsize);
+pub(crate) struct State(AtomicU32);
 
 impl State {
     /// Queued, and owned by the job and the handle.
     #[inline]
     pub(crate) fn new() -> Self {
-        Self(AtomicUsize::new(2 * OWNER))
+        Self(AtomicU32::new(2 * OWNER))
     }
 
     #[inline]
@@ -111,7 +111,7 @@ impl State {
 
     /// Returns the state before the change.
     #[inline]
-    fn update(&self, change: impl FnMut(usize) -> Option<usize>) -> Seen {
+    fn update(&self, change: impl FnMut(u32) -> Option<u32>) -> Seen {
         let (Ok(before) | Err(before)) = self.0.fetch_update(AcqRel, Acquire, change);
         Seen(before)
     }
@@ -138,7 +138,7 @@ impl State {
     /// Publishes the end. With no follow-up, the same write gives up the caller's share.
     #[inline]
     pub(super) fn finish(&self, end: End) -> Seen {
-        let code = ENDS.iter().take_while(|known| **known != end).count() + 1;
+        let code = ENDS.iter().take_while(|known| **known != end).count() as u32 + 1;
         self.update(|state| {
             let share = if Seen(state).needs_follow_up() {
                 0
@@ -162,10 +162,10 @@ impl State {
     }
 
     pub(super) fn add_owner(&self) {
-        if self.0.fetch_add(OWNER, Relaxed) > isize::MAX as usize {
-            // Only leaked cancellers get here, and wrapping would free a live cell.
-            std::process::abort();
-        }
+        let added = self
+            .0
+            .fetch_update(Relaxed, Relaxed, |state| state.checked_add(OWNER));
+        assert!(added.is_ok(), "one task has eight million cancellers");
     }
 
     /// True for the last owner. A sole owner needs no write, as nobody else can add one.

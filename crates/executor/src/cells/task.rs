@@ -5,13 +5,15 @@
 //! The stage holds the work until the claim and the result after the end; [`State`] names its
 //! one legitimate user at every moment.
 
+use std::alloc::Layout;
 use std::mem::{self, ManuallyDrop};
 use std::ptr::NonNull;
 use std::task::Waker;
 
+use super::spare;
 use super::state::{End, Purpose, Seen, State};
 use crate::panic::contain;
-use crate::pool::Pool;
+use crate::pool::{Pool, PoolId};
 use crate::sync::UnsafeCell;
 use crate::task_error::Dismissal;
 
@@ -28,6 +30,7 @@ pub(crate) enum Ending<T, F> {
 
 struct Header {
     state: State,
+    pool: PoolId,
     waker: UnsafeCell<Option<Waker>>,
 }
 
@@ -154,14 +157,18 @@ impl<C: ?Sized> Drop for Share<C> {
     #[inline]
     fn drop(&mut self) {
         if self.state().remove_owner() {
-            // SAFETY: the pointer came from a box, and no other owner remains.
-            drop(unsafe { Box::from_raw(self.0.as_ptr()) });
+            let layout = Layout::for_value(self.cell());
+            // SAFETY: no other owner remains, and the header is all that is left to drop.
+            unsafe {
+                self.0.cast::<Header>().drop_in_place();
+                spare::free(self.0.cast(), layout);
+            }
         }
     }
 }
 
 #[inline]
-pub(crate) fn pair<W, T, F>(work: W) -> (Waiting<W, T, F>, Reader<T, F>)
+pub(crate) fn pair<W, T, F>(pool: PoolId, work: W) -> (Waiting<W, T, F>, Reader<T, F>)
 where
     W: Dismiss,
     T: Send + 'static,
@@ -169,19 +176,14 @@ where
 {
     let header = Header {
         state: State::new(),
+        pool,
         waker: UnsafeCell::new(None),
     };
     let stage = UnsafeCell::new(Stage {
         work: ManuallyDrop::new(work),
     });
-    let cell = NonNull::from(Box::leak(Box::new(Cell { header, stage })));
-    (
-        Waiting(Share(cell)),
-        Reader {
-            share: Share(cell),
-            spent: false,
-        },
-    )
+    let cell = spare::allocate(Cell { header, stage });
+    (Waiting(Share(cell)), Reader(Some(Share(cell))))
 }
 
 /// The job's side before the claim. Dropping it unclaimed would leak the work, so jobs never do.
@@ -241,44 +243,34 @@ impl<W: Dismiss, T, F> Writer<W, T, F> {
     }
 }
 
-/// The handle's side. Call [`Reader::leave`] before dropping it, or an ending leaks.
-pub(crate) struct Reader<T, F> {
-    share: Share<dyn CellOf<T, F>>,
-    /// The ending has been taken or renounced.
-    spent: bool,
-}
+/// The handle's side, until its ending is taken. Call [`Reader::leave`] before dropping it, or
+/// that ending leaks. It is two words, so that it travels in registers.
+pub(crate) struct Reader<T, F>(Option<Share<dyn CellOf<T, F>>>);
 
 impl<T, F> Reader<T, F> {
+    /// `None` once the ending has been taken.
     #[inline]
-    pub(crate) fn see(&self) -> Seen {
-        self.share.state().see()
-    }
-
-    pub(crate) fn is_spent(&self) -> bool {
-        self.spent
+    pub(crate) fn see(&self) -> Option<Seen> {
+        Some(self.0.as_ref()?.state().see())
     }
 
     #[inline]
     pub(crate) fn try_take(&mut self) -> Option<Ending<T, F>> {
-        self.take(self.see().end()?)
-    }
-
-    #[inline]
-    fn take(&mut self, end: End) -> Option<Ending<T, F>> {
-        // SAFETY: the task ended while the reader was present, and `spent` allows one take.
-        (!mem::replace(&mut self.spent, true))
-            .then(|| unsafe { self.share.cell().take_ending(end) })
+        let end = self.see()?.end()?;
+        // SAFETY: the task ended while the reader was present, and its one share goes with this.
+        Some(unsafe { self.0.take()?.cell().take_ending(end) })
     }
 
     /// Asks for a wake-up at the end. False if the task has ended already.
     pub(crate) fn register(&mut self, waker: &Waker) -> bool {
-        let state = self.share.state();
-        if self.see().waker_lent() && !state.set_waker_lent(false) {
+        let Some(share) = &self.0 else { return false };
+        let state = share.state();
+        if state.see().waker_lent() && !state.set_waker_lent(false) {
             return false;
         }
         // SAFETY: the waker is not lent, and only this reader can lend it.
         unsafe {
-            self.share.with_waker(|slot| match slot {
+            share.with_waker(|slot| match slot {
                 Some(known) => known.clone_from(waker),
                 None => *slot = Some(waker.clone()),
             });
@@ -286,27 +278,21 @@ impl<T, F> Reader<T, F> {
         state.set_waker_lent(true)
     }
 
-    /// Gives up on the result. Returns it if it has come and was never taken.
+    /// Gives up on the ending. Returns it if it has come and was never taken.
     #[inline]
     pub(crate) fn leave(&mut self) -> Option<Ending<T, F>> {
-        if self.spent {
-            return None;
-        }
-        let ending = self
-            .share
-            .state()
-            .mark_unread()
-            .end()
-            .and_then(|end| self.take(end));
-        self.spent = true;
-        ending
+        let share = self.0.take()?;
+        let end = share.state().mark_unread().end()?;
+        // SAFETY: as in `try_take`.
+        Some(unsafe { share.cell().take_ending(end) })
     }
 }
 
 impl<T: 'static, F: 'static> Reader<T, F> {
-    pub(crate) fn control(&self) -> Control {
-        self.share.state().add_owner();
-        Control(Share(self.share.0))
+    pub(crate) fn control(&self) -> Option<Control> {
+        let share = self.0.as_ref()?;
+        share.state().add_owner();
+        Some(Control(Share(share.0)))
     }
 }
 
@@ -314,19 +300,23 @@ impl<T: 'static, F: 'static> Reader<T, F> {
 pub(crate) struct Control(Share<dyn AnyCell>);
 
 impl Control {
-    pub(crate) fn state(&self) -> &State {
-        self.0.state()
-    }
-
     /// Ends a task that nobody has claimed, or asks a running one to stop. Returns the state
     /// that it found.
-    pub(crate) fn cancel(&self, pool: &Pool) -> Seen {
-        let before = self.state().cancel();
-        if !before.claimed() {
+    pub(crate) fn cancel(&self) -> Seen {
+        let state = self.0.state();
+        // SAFETY: this share keeps the cell alive, and the field never changes.
+        let pool = unsafe { (*self.0.0.cast::<Header>().as_ptr()).pool };
+        let Some(pool) = pool.find() else {
+            return state.see();
+        };
+        let before = state.cancel();
+        if before.running() {
+            pool.stop_listeners.wake_topic(state.address());
+        } else if !before.claimed() {
             pool.counters.count_cancelled_in_queue();
             // SAFETY: that call made the claim, and a dismissal stores nothing.
             unsafe {
-                self.0.cell().withdraw(pool);
+                self.0.cell().withdraw(&pool);
                 self.clone().0.finish(End::Dismissed(Dismissal::Cancelled));
             }
         }
@@ -336,7 +326,7 @@ impl Control {
 
 impl Clone for Control {
     fn clone(&self) -> Self {
-        self.state().add_owner();
+        self.0.state().add_owner();
         Self(Share(self.0.0))
     }
 }

@@ -137,7 +137,7 @@ impl Pool {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn place(self: &Arc<Self>, admission: Admission, job: Job) {
         match (admission, &self.blueprint.kind) {
             (Admission::Granted(Ticket::Permit), Kind::Pool) => self.enqueue(job),

@@ -14,6 +14,7 @@ use super::worker::{self, FirstJob};
 use super::{Kind, Pool};
 use crate::panic::contain;
 use crate::settings::{Limits, SettingsError};
+use crate::stop;
 use crate::sync::{AtomicBool, Condvar, lock, thread, with_epilogue};
 
 /// What a worker shares with the pool.
@@ -146,7 +147,7 @@ impl Pool {
             move || {
                 let leaving = Arc::clone(&pool);
                 with_epilogue(
-                    move || worker::work(&pool, &seat, first_job),
+                    move || stop::in_pool(&pool, || worker::work(&pool, &seat, first_job)),
                     move || {
                         leaving.depart(number);
                         // The user's hooks may go with it, and a panic here would abort the process.

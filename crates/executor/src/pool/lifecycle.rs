@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use scopeguard::defer;
 
 use super::Pool;
-use crate::sync::{lock, write_then_read};
+use crate::sync::{lock, thread, write_then_read};
 use crate::task_error::Dismissal;
 use crate::waiters::ANY;
 
@@ -67,7 +67,8 @@ impl Pool {
             .await;
     }
 
-    fn is_at_rest(&self) -> bool {
+    /// With `listed`, the caller will sleep until `progress` wakes it.
+    fn is_at_rest(&self, listed: bool) -> bool {
         self.join_departed();
         let crew = lock(&self.crew);
         let in_a_body: u64 = crew
@@ -75,6 +76,17 @@ impl Pool {
             .values()
             .map(|member| member.seat.tally.read().running())
             .sum();
+        let unstarted = self.queue.len() as u64 + self.counters.rooms.load(SeqCst);
+        if crew.threads > 0 && self.permits.held(crew.threads) as u64 > unstarted + in_a_body {
+            // A worker has a task and is not in its body. To spare every task a fence, one that
+            // took it before this wait began may start without a signal, so look again.
+            drop(crew);
+            if listed {
+                thread::yield_now();
+                self.progress.wake_all();
+            }
+            return false;
+        }
         let spare_worker = self.permits.held(crew.threads) < crew.threads;
         let overdue = spare_worker
             && crew
@@ -93,7 +105,7 @@ impl Pool {
         defer! { self.rest_watchers.fetch_sub(1, SeqCst); }
         write_then_read();
         self.progress
-            .until(ANY, |_| self.is_at_rest().then_some(()))
+            .until(ANY, |listed| self.is_at_rest(listed).then_some(()))
             .await;
     }
 

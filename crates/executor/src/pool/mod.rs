@@ -11,13 +11,15 @@
 //! waits behind a blocked worker while another sleeps.
 //!
 //! **Complete** ([`worker`], [`crate::run`]). The worker runs the job, gives its permit back,
-//! resolves the handle and pops again. With the queue empty it spins briefly, then sleeps.
+//! resolves the handle and pops again. With the queue empty it spins briefly if its last wait was
+//! short ([`crate::spin`]), and then sleeps.
 //!
 //! Everything that changes the number of threads happens under one lock, in [`crew`].
 
 mod admission;
 mod counters;
 mod crew;
+mod directory;
 mod idle;
 mod lifecycle;
 mod permits;
@@ -29,9 +31,10 @@ use crossbeam_utils::CachePadded;
 
 pub(crate) use admission::{Admission, Ticket};
 pub(crate) use counters::Tally;
+pub(crate) use directory::PoolId;
 
 use crate::cells::job::Job;
-use crate::context::Capture;
+use crate::context::Layer;
 use crate::events::Observer;
 use crate::failure::Handler;
 use crate::settings::{Capacity, Limits, Policy};
@@ -58,7 +61,7 @@ pub(crate) struct Blueprint {
 /// The user's code that the pool calls, never under a lock.
 pub(crate) struct Hooks {
     pub(crate) on_failure: Handler,
-    pub(crate) decorators: Vec<Capture>,
+    pub(crate) decorators: Vec<Box<dyn Layer>>,
     pub(crate) observers: Vec<Observer>,
 }
 
@@ -71,6 +74,7 @@ impl Hooks {
 
 /// The fields that are written often each have a cache line of their own.
 pub(crate) struct Pool {
+    pub(crate) id: PoolId,
     pub(crate) name: Arc<str>,
     pub(crate) blueprint: Blueprint,
     pub(crate) hooks: Hooks,
@@ -91,13 +95,14 @@ pub(crate) struct Pool {
 }
 
 impl Pool {
-    pub(crate) fn new(name: &str, blueprint: Blueprint, limits: Limits, hooks: Hooks) -> Self {
+    pub(crate) fn new(name: &str, blueprint: Blueprint, limits: Limits, hooks: Hooks) -> Arc<Self> {
         let slots = match (&blueprint.kind, blueprint.queue) {
             (Kind::Tokio(_), _) => limits.max as u64,
             (_, Capacity::Bounded(slots)) => slots as u64,
             (_, Capacity::Unbounded) => u64::MAX,
         };
-        let pool = Self {
+        let pool = directory::list(|id| Self {
+            id,
             name: name.into(),
             blueprint,
             hooks,
@@ -112,7 +117,7 @@ impl Pool {
             room_waiters: Waiters::new().into(),
             progress: Waiters::new().into(),
             stop_listeners: Waiters::new().into(),
-        };
+        });
         pool.publish(&lock(&pool.crew));
         pool
     }

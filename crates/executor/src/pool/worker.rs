@@ -7,11 +7,8 @@ use super::Pool;
 use super::crew::Seat;
 use crate::cells::job::Job;
 use crate::run::{Place, Station};
-use crate::spin::{self, Patience};
+use crate::spin::Patience;
 use crate::sync::{Condvar, Mutex, lock, wait};
-
-/// This many jobs in a row mean a producer that is streaming, not one that waits for each result.
-const STREAK: u32 = 3;
 
 /// Carries a task to the thread that was started for it. With `None`, the task will come
 /// through the queue.
@@ -54,13 +51,11 @@ pub(super) fn work(pool: &Arc<Pool>, seat: &Arc<Seat>, first_job: Option<Arc<Fir
         job.run(&mut station);
     }
     let patience = Patience::new();
-    let mut streak = 0;
     while station.place == Place::Worker {
         if let Some(job) = pool.queue.pop() {
-            streak = STREAK.min(streak + 1);
+            patience.count_hit();
             job.run(&mut station);
-        } else if let Some(job) = search(pool, seat, &patience, streak == STREAK) {
-            streak = 1;
+        } else if let Some(job) = search(pool, seat, &patience) {
             job.run(&mut station);
         } else {
             return;
@@ -69,11 +64,9 @@ pub(super) fn work(pool: &Arc<Pool>, seat: &Arc<Seat>, first_job: Option<Arc<Fir
 }
 
 /// Waits for a job. `None` if the worker retired instead.
-fn search(pool: &Pool, seat: &Arc<Seat>, patience: &Patience, after_streak: bool) -> Option<Job> {
+fn search(pool: &Pool, seat: &Arc<Seat>, patience: &Patience) -> Option<Job> {
     pool.idle.start_searching();
-    if after_streak {
-        spin::let_a_batch_build();
-    }
+
     let sleep = || {
         let idle_since = Instant::now();
         while pool.sleep(seat, idle_since) {
@@ -83,7 +76,7 @@ fn search(pool: &Pool, seat: &Arc<Seat>, patience: &Patience, after_streak: bool
         }
         None
     };
-    let job = patience.wait(|| pool.queue.pop(), sleep)?;
+    let job = patience.after_miss(|| pool.queue.pop(), sleep)?;
     // This job may block for ever, so the last searcher must not leave others unattended.
     if pool.idle.stop_searching() && !pool.queue.is_empty() {
         pool.wake_one();

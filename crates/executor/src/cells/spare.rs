@@ -1,0 +1,96 @@
+//! Memory for task cells. A thread keeps the small cells that it frees, because it is usually the
+//! one that submits next, and `malloc` and `free` would cost more than the rest of a small task.
+
+use std::alloc::{self, Layout};
+use std::cell::Cell;
+use std::ptr::NonNull;
+
+const WORD: usize = size_of::<usize>();
+/// Cells of up to this many words are kept, in one list for each size.
+const MOST_WORDS: usize = 32;
+/// The most that one thread keeps.
+const MOST_BYTES: usize = 64 << 10;
+
+/// The first word of a spare cell.
+type Link = Option<NonNull<u8>>;
+
+struct Spares {
+    lists: [Cell<Link>; MOST_WORDS],
+    bytes: Cell<usize>,
+}
+
+thread_local! {
+    static SPARES: Spares = const { Spares { lists: [const { Cell::new(None) }; MOST_WORDS], bytes: Cell::new(0) } };
+}
+
+impl Spares {
+    /// All the cells in a list have the same layout: whole words, aligned to a word.
+    #[inline]
+    fn list(&self, layout: Layout) -> Option<&Cell<Link>> {
+        let in_words = layout.align() == WORD && layout.size().is_multiple_of(WORD);
+        self.lists
+            .get((layout.size() / WORD).checked_sub(1)?)
+            .filter(|_| in_words)
+    }
+
+    #[inline]
+    fn take(&self, layout: Layout) -> Link {
+        let list = self.list(layout)?;
+        let memory = list.get()?;
+        // SAFETY: `keep` wrote a link there, and the list has owned the memory since.
+        list.set(unsafe { memory.cast::<Link>().read() });
+        self.bytes.set(self.bytes.get() - layout.size());
+        Some(memory)
+    }
+
+    /// # Safety
+    /// As for [`free`].
+    #[inline]
+    unsafe fn keep(&self, memory: NonNull<u8>, layout: Layout) -> bool {
+        let bytes = self.bytes.get() + layout.size();
+        let Some(list) = self.list(layout).filter(|_| bytes <= MOST_BYTES) else {
+            return false;
+        };
+        // SAFETY: the memory is ours now, and has the size and alignment of a word at least.
+        unsafe { memory.cast::<Link>().write(list.replace(Some(memory))) };
+        self.bytes.set(bytes);
+        true
+    }
+}
+
+impl Drop for Spares {
+    fn drop(&mut self) {
+        for layout in (1..=MOST_WORDS).flat_map(Layout::array::<usize>) {
+            while let Some(memory) = self.take(layout) {
+                // SAFETY: the global allocator gave it out with this layout.
+                unsafe { alloc::dealloc(memory.as_ptr(), layout) };
+            }
+        }
+    }
+}
+
+/// Like `Box::new`, but to be given to [`free`].
+#[inline]
+pub(super) fn allocate<T>(value: T) -> NonNull<T> {
+    match SPARES.try_with(|spares| spares.take(Layout::new::<T>())) {
+        Ok(Some(memory)) => {
+            // SAFETY: the memory is unused, and has the layout of a `T`.
+            unsafe { memory.cast().write(value) };
+            memory.cast()
+        }
+        _ => NonNull::from(Box::leak(Box::new(value))),
+    }
+}
+
+/// # Safety
+/// The memory came from [`allocate`] with this layout, which has a size. Its value has been
+/// dropped, and nothing uses it again.
+#[inline]
+pub(super) unsafe fn free(memory: NonNull<u8>, layout: Layout) {
+    // SAFETY: passed on from the caller.
+    unsafe {
+        if SPARES.try_with(|spares| spares.keep(memory, layout)) != Ok(true) {
+            alloc::dealloc(memory.as_ptr(), layout);
+        }
+    }
+}

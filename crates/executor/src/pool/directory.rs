@@ -1,0 +1,48 @@
+//! Finds a pool by number. A handle needs its pool only to cancel, so it keeps the number: an
+//! `Arc` would cost every task two atomic writes.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::{Arc, PoisonError, RwLock, Weak};
+
+use super::Pool;
+
+static POOLS: RwLock<BTreeMap<PoolId, Weak<Pool>>> = RwLock::new(BTreeMap::new());
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct PoolId(u32);
+
+impl PoolId {
+    /// Once a pool is gone this finds nothing or, four billion pools later, another. Either is
+    /// harmless, since all of its tasks have ended.
+    pub(crate) fn find(self) -> Option<Arc<Pool>> {
+        POOLS
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .get(&self)?
+            .upgrade()
+    }
+}
+
+/// Lists a new pool under a number that no live one has.
+pub(super) fn list(new: impl FnOnce(PoolId) -> Pool) -> Arc<Pool> {
+    static NEXT: AtomicU32 = AtomicU32::new(0);
+    let mut pools = POOLS.write().unwrap_or_else(PoisonError::into_inner);
+    loop {
+        let id = PoolId(NEXT.fetch_add(1, Relaxed));
+        if !pools.contains_key(&id) {
+            let pool = Arc::new(new(id));
+            pools.insert(id, Arc::downgrade(&pool));
+            return pool;
+        }
+    }
+}
+
+impl Drop for Pool {
+    fn drop(&mut self) {
+        POOLS
+            .write()
+            .unwrap_or_else(PoisonError::into_inner)
+            .remove(&self.id);
+    }
+}
