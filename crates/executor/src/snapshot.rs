@@ -28,6 +28,8 @@ pub struct Snapshot {
     pub peak_threads: usize,
     /// Filled queue slots. A cancelled task fills one until a worker reaches it.
     pub queue_len: usize,
+    /// How many more tasks it would accept now, counting the threads that it may still start.
+    pub room: usize,
     /// Every submission. A caller who waits for room counts once it is admitted or gives up.
     pub submitted: u64,
     /// Submissions that got a [`Rejected`](crate::Rejected).

@@ -42,24 +42,31 @@ impl Executor {
     ///
     /// The future's timers and sockets need that runtime to keep running. With a current-thread
     /// runtime, await the handle: a blocking wait on the runtime's thread would stall them.
-    pub async fn submit_async<W: AsyncWork>(
+    pub fn submit_async<W: AsyncWork>(
         &self,
         work: W,
-    ) -> Result<Task<W::Output, W::Error>, Rejected<W>> {
-        Ok(future::<WithHandle, W>(&self.pool, work, Pool::admit)?
-            .complete()
-            .await)
+    ) -> impl Future<Output = Result<Task<W::Output, W::Error>, Rejected<W>>> + Send {
+        // `Send` is declared, because rustc cannot infer it for callers whose types have lifetimes.
+        self.submit_future::<WithHandle, W>(work)
     }
 
     /// Submits a future with no handle. A failure goes to the failure handler.
-    pub async fn execute_async<W: AsyncWork<Output = ()>>(
+    pub fn execute_async<W: AsyncWork<Output = ()>>(
         &self,
         work: W,
-    ) -> Result<(), Rejected<W>> {
-        future::<Detached, W>(&self.pool, work, Pool::admit)?
-            .complete()
-            .await;
-        Ok(())
+    ) -> impl Future<Output = Result<(), Rejected<W>>> + Send {
+        self.submit_future::<Detached, W>(work)
+    }
+
+    async fn submit_future<D: Delivery<W::Output, W::Error>, W: AsyncWork>(
+        &self,
+        work: W,
+    ) -> Result<D::Handle, Rejected<W>> {
+        let Accepted { handle, on_caller } = future::<D, W>(&self.pool, work, Pool::admit)?;
+        if let Some(task) = on_caller {
+            task.await;
+        }
+        Ok(handle)
     }
 }
 
@@ -127,15 +134,6 @@ pub(crate) struct Accepted<H> {
     pub(crate) handle: H,
     /// The task itself, if its caller is to run it.
     on_caller: Option<BoxFuture<'static, ()>>,
-}
-
-impl<H> Accepted<H> {
-    async fn complete(self) -> H {
-        if let Some(task) = self.on_caller {
-            task.await;
-        }
-        self.handle
-    }
 }
 
 pub(crate) fn future<D, W>(

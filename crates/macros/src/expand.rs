@@ -1,11 +1,11 @@
 //! Writes the proxy.
 
 use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, quote};
+use quote::quote;
 use syn::ext::IdentExt;
-use syn::visit_mut::VisitMut;
-use syn::{AttrStyle, Attribute, GenericParam, Generics, Ident, Type, parse_quote};
+use syn::{AttrStyle, Attribute, GenericParam, Ident, parse_quote};
 
+use crate::bounds::sendable;
 use crate::method::Method;
 use crate::target::Target;
 
@@ -58,7 +58,7 @@ pub(crate) fn proxy(target: &Target) -> TokenStream {
     );
     let submitters = methods
         .iter()
-        .map(|method| submitter(method, ty, &field(method)));
+        .map(|method| submitter(method, target, &field(method)));
     let summary = format!(
         "Submits the marked methods of `{name}` to their executors, and passes the others through."
     );
@@ -113,7 +113,7 @@ pub(crate) fn proxy(target: &Target) -> TokenStream {
     }
 }
 
-fn submitter(method: &Method, target_type: &Type, executor: &Ident) -> TokenStream {
+fn submitter(method: &Method, owner: &Target, executor: &Ident) -> TokenStream {
     let Method {
         visibility,
         signature,
@@ -122,7 +122,8 @@ fn submitter(method: &Method, target_type: &Type, executor: &Ident) -> TokenStre
     } = method;
     let (name, asyncness) = (&signature.ident, &signature.asyncness);
     let attributes = attributes_named(method, &["doc", "cfg", "deprecated", "allow"]);
-    let (generics, types) = sendable(method);
+    let (generics, types) = sendable(method, &owner.generics);
+    let target_type = &owner.ty;
     let (generic_params, _, where_clause) = generics.split_for_impl();
     let names: Vec<_> = method.parameters.iter().map(|(name, _)| name).collect();
 
@@ -184,56 +185,4 @@ fn submitter(method: &Method, target_type: &Type, executor: &Ident) -> TokenStre
                 .map_err(::bounded_executor::Rejected::without_work)
         }
     }
-}
-
-/// The method's generics and parameter types, bounded so that they can cross to another thread.
-fn sendable(method: &Method) -> (Generics, Vec<Type>) {
-    struct BoundImplTrait(bool);
-
-    impl VisitMut for BoundImplTrait {
-        fn visit_type_impl_trait_mut(&mut self, ty: &mut syn::TypeImplTrait) {
-            self.0 = true;
-            for bound in [parse_quote!(Send), parse_quote!('static)] {
-                let text = |bound: &syn::TypeParamBound| bound.to_token_stream().to_string();
-                if !ty
-                    .bounds
-                    .iter()
-                    .any(|present| text(present) == text(&bound))
-                {
-                    ty.bounds.push(bound);
-                }
-            }
-        }
-    }
-
-    let mut generics = method.signature.generics.clone();
-    let predicates = &mut generics.make_where_clause().predicates;
-    for param in method
-        .signature
-        .generics
-        .type_params()
-        .map(|param| &param.ident)
-    {
-        predicates.push(parse_quote!(#param: 'static));
-    }
-    let mut bound = |ty: &Type| {
-        let (mut ty, mut opaque) = (ty.clone(), BoundImplTrait(false));
-        opaque.visit_type_mut(&mut ty);
-        if !opaque.0 {
-            predicates.push(parse_quote!(#ty: Send + 'static));
-        }
-        ty
-    };
-    let types = method.parameters.iter().map(|(_, ty)| bound(ty)).collect();
-    let output = &method.output;
-    if method.fallible {
-        let parts = quote!(<#output as ::bounded_executor::__private::Split>);
-        bound(&parse_quote!(#parts::Ok));
-        bound(&parse_quote!(#parts::Err));
-        predicates
-            .push(parse_quote!(#parts::Err: ::std::convert::Into<::bounded_executor::BoxError>));
-    } else {
-        bound(output);
-    }
-    (generics, types)
 }

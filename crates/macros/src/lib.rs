@@ -1,5 +1,6 @@
 //! The `#[proxy]` attribute. Use it through `bounded-executor`, which re-exports it.
 
+mod bounds;
 mod expand;
 mod method;
 mod options;

@@ -7,6 +7,7 @@ use syn::{
     ReceiverKind, Result, ReturnType, Safety, Signature, Type, Visibility, parse_quote,
 };
 
+use crate::bounds::has_word;
 use crate::options::SubmitOptions;
 use crate::target::last_name;
 
@@ -80,7 +81,7 @@ impl Method {
                 "the result outlives the call: return an owned value, such as `String` for `&str`",
             );
         }
-        if is_opaque(&output) {
+        if has_word(&output, &|word| word == "impl") {
             return refuse(
                 &output,
                 "the handle must name this type: write it out, or return a `Box<dyn Trait + Send>`",
@@ -156,20 +157,6 @@ fn parameters(signature: &Signature) -> Result<Vec<(Ident, Type)>> {
         _ => Ok((format_ident!("argument_{}", position + 1), (*typed.ty).clone())),
     });
     parameters.collect()
-}
-
-fn is_opaque(ty: &Type) -> bool {
-    struct Search(bool);
-
-    impl VisitMut for Search {
-        fn visit_type_impl_trait_mut(&mut self, _: &mut syn::TypeImplTrait) {
-            self.0 = true;
-        }
-    }
-
-    let mut search = Search(false);
-    search.visit_type_mut(&mut ty.clone());
-    search.0
 }
 
 /// Whether the type visibly holds a borrow. Those in a callback's signature are not held.

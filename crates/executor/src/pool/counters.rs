@@ -113,6 +113,15 @@ impl Pool {
         }
     }
 
+    fn room(&self, threads: usize, max: usize) -> usize {
+        let places = match self.blueprint.queue {
+            _ if self.is_shut_down() => 0,
+            Capacity::Bounded(slots) => slots.saturating_add(threads.max(max)),
+            Capacity::Unbounded => usize::MAX,
+        };
+        places.saturating_sub(self.permits.held(threads))
+    }
+
     pub(crate) fn snapshot(&self) -> Snapshot {
         let Counters {
             guest_tally,
@@ -146,6 +155,7 @@ impl Pool {
             threads: crew.threads,
             peak_threads: crew.peak_threads,
             queue_len: self.occupancy(crew.threads).1,
+            room: self.room(crew.threads, crew.limits.max),
             submitted: placed + refused + rare.bypasses.load(Relaxed),
             refused,
             discarded: rare.discarded.load(Relaxed),

@@ -55,7 +55,9 @@ fn the_stack_size_is_applied() {
 #[test]
 fn core_then_queue_then_extra_thread_then_policy() {
     let pool = pool(1, 2, 1).build().unwrap();
+    assert_eq!(pool.snapshot().room, 3);
     let (core, queued, extra) = (hold(&pool), hold(&pool), hold(&pool));
+    assert_eq!(pool.snapshot().room, 0);
     let states = [&core, &queued, &extra].map(|held| held.task.state());
     assert_eq!(
         states,

@@ -3,7 +3,7 @@ use std::num::ParseIntError;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use bounded_executor::{Executor, Executors, RegistryError, TaskError, proxy};
+use bounded_executor::{BoxError, Executor, Executors, RegistryError, TaskError, proxy};
 
 use crate::support::*;
 
@@ -39,6 +39,14 @@ impl Service {
     #[submit]
     async fn parse(&self, text: &'static str) -> Result<u32, ParseIntError> {
         text.parse()
+    }
+
+    #[submit]
+    async fn boxed(
+        &self,
+        measure: Box<dyn Fn(&str) -> usize + Send>,
+    ) -> Result<&'static str, BoxError> {
+        Ok(["none", "one", "two"][measure("ab")])
     }
 
     #[submit(fallible)]
@@ -244,4 +252,16 @@ async fn generic_types_and_methods_are_proxied() {
 #[cfg_attr(miri, ignore = "runs the compiler")]
 fn misuse_says_what_to_write() {
     trybuild::TestCases::new().compile_fail("tests/ui/*.rs");
+}
+
+#[tokio::test]
+async fn an_async_call_can_be_made_from_a_spawned_task() {
+    let service = ServiceProxy::new(Service, &executors()).unwrap();
+    let calls = async move {
+        (
+            service.parse("7").await.unwrap().await.unwrap(),
+            service.boxed(Box::new(str::len)).await.unwrap().await,
+        )
+    };
+    assert!(matches!(tokio::spawn(calls).await.unwrap(), (7, Ok("two"))));
 }

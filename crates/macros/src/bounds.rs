@@ -1,0 +1,83 @@
+//! The bounds that let a generic method's arguments and result cross to another thread.
+
+use proc_macro2::{Ident, TokenStream, TokenTree};
+use quote::{ToTokens, quote};
+use syn::visit_mut::VisitMut;
+use syn::{Generics, Type, TypeImplTrait, TypeParamBound, parse_quote};
+
+use crate::method::Method;
+
+/// The generics and the parameter types of the proxy's method.
+pub(crate) fn sendable(method: &Method, of_target: &Generics) -> (Generics, Vec<Type>) {
+    let own = &method.signature.generics;
+    let is_parameter = |word: &Ident| {
+        of_target
+            .type_params()
+            .chain(own.type_params())
+            .any(|param| param.ident == *word)
+    };
+    // A needless bound on a type that hides a lifetime, as `dyn` does, stops rustc from proving a
+    // future `Send`. An `impl` type cannot be named, and is bounded where it stands.
+    let needs_bound = |ty: &TokenStream| {
+        has_word(ty, &is_parameter) && !has_word(ty, &|word| word == "dyn" || word == "impl")
+    };
+
+    let mut generics = own.clone();
+    let predicates = &mut generics.make_where_clause().predicates;
+    for param in own.type_params().map(|param| &param.ident) {
+        predicates.push(parse_quote!(#param: 'static));
+    }
+    let mut types: Vec<Type> = method.parameters.iter().map(|(_, ty)| ty.clone()).collect();
+    types
+        .iter_mut()
+        .for_each(|ty| BoundImplTrait.visit_type_mut(ty));
+
+    let output = &method.output;
+    let parts = quote!(<#output as ::bounded_executor::__private::Split>);
+    let results = if method.fallible {
+        vec![quote!(#parts::Ok), quote!(#parts::Err)]
+    } else {
+        vec![quote!(#output)]
+    };
+    for ty in types
+        .iter()
+        .map(ToTokens::to_token_stream)
+        .chain(results)
+        .filter(needs_bound)
+    {
+        predicates.push(parse_quote!(#ty: Send + 'static));
+    }
+    if method.fallible && needs_bound(&parts) {
+        predicates
+            .push(parse_quote!(#parts::Err: ::std::convert::Into<::bounded_executor::BoxError>));
+    }
+    (generics, types)
+}
+
+pub(crate) fn has_word(tokens: &impl ToTokens, is_wanted: &dyn Fn(&Ident) -> bool) -> bool {
+    tokens
+        .to_token_stream()
+        .into_iter()
+        .any(|token| match token {
+            TokenTree::Ident(word) => is_wanted(&word),
+            TokenTree::Group(group) => has_word(&group.stream(), is_wanted),
+            TokenTree::Punct(_) | TokenTree::Literal(_) => false,
+        })
+}
+
+struct BoundImplTrait;
+
+impl VisitMut for BoundImplTrait {
+    fn visit_type_impl_trait_mut(&mut self, ty: &mut TypeImplTrait) {
+        let text = |bound: &TypeParamBound| bound.to_token_stream().to_string();
+        for bound in [parse_quote!(Send), parse_quote!('static)] {
+            if !ty
+                .bounds
+                .iter()
+                .any(|present| text(present) == text(&bound))
+            {
+                ty.bounds.push(bound);
+            }
+        }
+    }
+}
