@@ -41,6 +41,8 @@ pub enum Drill {
     BackPressure,
     AwaitedRoom,
     Backlog,
+    #[cfg(feature = "database")]
+    Database,
 }
 
 /// Nanoseconds for each task. The processor time is the whole process's.
@@ -56,7 +58,7 @@ pub fn median(mut values: Vec<f64>) -> f64 {
 }
 
 /// Times `work`, which returns how many tasks it ran.
-fn timed(work: impl FnOnce() -> u64) -> Sample {
+pub fn timed(work: impl FnOnce() -> u64) -> Sample {
     let (wall, cpu) = (Instant::now(), ProcessTime::now());
     let tasks = work() as f64;
     Sample {
@@ -181,7 +183,7 @@ static STEPS_IN_10_US: LazyLock<u64> = LazyLock::new(|| {
     (10_000.0 / median(step_ns.collect())) as u64
 });
 
-static CALLERS: LazyLock<tokio::runtime::Runtime> =
+pub static CALLERS: LazyLock<tokio::runtime::Runtime> =
     LazyLock::new(|| tokio::runtime::Runtime::new().unwrap());
 
 fn in_tokio_task<T: Send + 'static>(future: impl Future<Output = T> + Send + 'static) -> T {
@@ -279,6 +281,8 @@ pub fn run<P: Pool>(workload: &Workload) -> Sample {
             });
             done.reach(8192)
         }),
+        #[cfg(feature = "database")]
+        Drill::Database => unreachable!("these workloads have loops of their own"),
         Drill::Backlog => timed(|| {
             let done = Done::new();
             with_every_worker_held(&*pool, workload.workers, || {

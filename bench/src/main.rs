@@ -1,5 +1,7 @@
 //! The executor beside its peers. Run it through `scripts/bench`.
 
+#[cfg(feature = "database")]
+mod database;
 mod drills;
 mod jvm;
 mod pools;
@@ -14,7 +16,7 @@ use clap::Parser;
 use crate::drills::{Drill, Sample};
 use crate::jvm::Jvm;
 use crate::report::Row;
-use crate::workloads::{Entrant, WORKLOADS, Workload};
+use crate::workloads::{Entrant, Workload};
 
 #[cfg(feature = "mimalloc")]
 #[global_allocator]
@@ -24,7 +26,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[command(name = "scripts/bench")]
 struct Options {
     /// Workloads; all of them by default
-    #[arg(value_parser = Vec::from_iter(WORKLOADS.iter().map(|workload| workload.name)))]
+    #[arg(value_parser = Vec::from_iter(workloads::all().map(|workload| workload.name)))]
     workloads: Vec<String>,
     /// Print one JSON object a line
     #[arg(long)]
@@ -50,10 +52,7 @@ fn main() -> Result<()> {
         names.is_empty() || names.iter().any(|wanted| wanted == name)
     };
     let mut rows = Vec::new();
-    for workload in WORKLOADS
-        .iter()
-        .filter(|workload| chosen(workload.name, &options.workloads))
-    {
+    for workload in workloads::all().filter(|workload| chosen(workload.name, &options.workloads)) {
         let entrants: Vec<_> = workload
             .entrants()
             .filter(|entrant| chosen(entrant.name(), &options.only))

@@ -30,7 +30,7 @@ impl Entrant {
 }
 
 impl Workload {
-    const fn new(name: &'static str, drill: Drill, peers: &'static [Entrant]) -> Self {
+    pub const fn new(name: &'static str, drill: Drill, peers: &'static [Entrant]) -> Self {
         Self {
             name,
             drill,
@@ -41,7 +41,7 @@ impl Workload {
         }
     }
 
-    const fn workers(self, workers: usize) -> Self {
+    pub const fn workers(self, workers: usize) -> Self {
         Self { workers, ..self }
     }
 
@@ -49,7 +49,7 @@ impl Workload {
         Self { queue, ..self }
     }
 
-    const fn ours(self, ours: fn(&Workload) -> Sample) -> Self {
+    pub const fn ours(self, ours: fn(&Workload) -> Sample) -> Self {
         Self { ours, ..self }
     }
 
@@ -80,7 +80,14 @@ const BESIDE_PROXY: &[Entrant] = &[
     GATED,
 ];
 
-pub const WORKLOADS: &[Workload] = &[
+pub fn all() -> impl Iterator<Item = &'static Workload> {
+    #[cfg(feature = "database")]
+    return WORKLOADS.iter().chain(crate::database::WORKLOADS);
+    #[cfg(not(feature = "database"))]
+    WORKLOADS.iter()
+}
+
+const WORKLOADS: &[Workload] = &[
     Workload::new("detached-1", Drill::Detached1, DETACHING),
     Workload::new("detached-4", Drill::Detached4, DETACHING),
     Workload::new("handles", Drill::Handles, ALL),

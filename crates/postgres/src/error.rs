@@ -55,6 +55,26 @@ pub enum Error {
         /// The options of the task's transaction.
         current: TransactionOptions,
     },
+    /// An outbox message is above a limit.
+    #[error("an outbox message's {part} may have {limit} bytes, and this one has {bytes}")]
+    MessageTooLarge {
+        /// `topic` or `payload`.
+        part: &'static str,
+        /// Its size.
+        bytes: usize,
+        /// The limit.
+        limit: usize,
+    },
+    /// A later release has migrated the outbox's tables.
+    #[error(
+        "the outbox has version {found}, and this program knows only up to {supported}: upgrade it"
+    )]
+    NewerOutbox {
+        /// The version in the database.
+        found: i32,
+        /// The latest that this release knows.
+        supported: i32,
+    },
     /// The call needs a transaction, and the task has none on this database.
     #[error("the current task has no transaction on this database")]
     NoTransaction,

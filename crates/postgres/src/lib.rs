@@ -6,6 +6,7 @@ mod connect;
 mod database;
 mod describe;
 mod error;
+mod outbox;
 mod pool;
 mod sql;
 mod transaction;
@@ -14,6 +15,9 @@ pub use builder::{BuildError, DatabaseBuilder};
 pub use connect::{ConnectError, ConnectOptions, NotificationError, Notifications, ParseError};
 pub use database::Database;
 pub use error::{Doom, Error};
+pub use outbox::{
+    DeadLetter, Message, Outbox, OutboxCounts, Relay, RelayBuilder, RelayReport, RelayUnfinished,
+};
 pub use pool::Holder;
 pub use tokio_postgres::{self, Row, error::SqlState, types::ToSql};
 pub use transaction::{Isolation, TransactionOptions};

@@ -1,6 +1,7 @@
 use std::future::poll_fn;
 
 use tokio::sync::broadcast::{self, error::RecvError};
+use tokio::task::AbortHandle;
 use tokio_postgres::{AsyncMessage, Client, Notification};
 
 use super::{ConnectError, ConnectOptions};
@@ -9,7 +10,11 @@ const BACKLOG: usize = 1024;
 
 /// What arrives on a connection that has run `LISTEN`. It keeps the latest 1,024 unread.
 #[derive(Debug)]
-pub struct Notifications(broadcast::Receiver<Notification>);
+pub struct Notifications {
+    received: broadcast::Receiver<Notification>,
+    driver: AbortHandle,
+    closes_on_drop: bool,
+}
 
 /// Why [`Notifications::recv`] has no notification.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
@@ -22,10 +27,24 @@ pub enum NotificationError {
     Closed,
 }
 
+impl Drop for Notifications {
+    fn drop(&mut self) {
+        if self.closes_on_drop {
+            self.driver.abort();
+        }
+    }
+}
+
 impl Notifications {
+    /// Makes a drop close the socket, which a request that is never answered would keep open.
+    pub(crate) fn closing_on_drop(mut self) -> Self {
+        self.closes_on_drop = true;
+        self
+    }
+
     /// Waits for the next notification. Dropping the future loses none.
     pub async fn recv(&mut self) -> Result<Notification, NotificationError> {
-        self.0.recv().await.map_err(|error| match error {
+        self.received.recv().await.map_err(|error| match error {
             RecvError::Lagged(count) => NotificationError::Missed(count),
             RecvError::Closed => NotificationError::Closed,
         })
@@ -39,7 +58,7 @@ impl ConnectOptions {
     ) -> Result<(Client, Notifications), ConnectError> {
         let (client, mut driver, _) = self.handshake().await?;
         let (sender, receiver) = broadcast::channel(BACKLOG);
-        tokio::spawn(async move {
+        let driver = tokio::spawn(async move {
             while let Some(Ok(message)) = poll_fn(|cx| driver.poll_message(cx)).await {
                 if let AsyncMessage::Notification(notification) = message {
                     // The client stays usable without a reader.
@@ -47,6 +66,13 @@ impl ConnectOptions {
                 }
             }
         });
-        Ok((client, Notifications(receiver)))
+        Ok((
+            client,
+            Notifications {
+                received: receiver,
+                driver: driver.abort_handle(),
+                closes_on_drop: false,
+            },
+        ))
     }
 }

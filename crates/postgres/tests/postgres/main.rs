@@ -10,6 +10,8 @@ mod dirty_connections;
 mod fixture;
 mod hooks;
 mod joining;
+mod outbox;
+mod outbox_faults;
 mod relay;
 mod starvation;
 mod statements;

@@ -1,0 +1,134 @@
+//! An order service: a proxied pool behind HTTP, an outbox, metrics and a graceful end.
+
+mod orders;
+mod routes;
+
+use std::io::IsTerminal;
+use std::net::SocketAddr;
+use std::pin::pin;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use bounded_executor::context::CurrentSpan;
+use bounded_executor::{Executor, Executors, Metrics};
+use clap::Parser;
+use task_postgres::{ConnectOptions, Database, Outbox};
+use throwaway_postgres::Server;
+use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::oneshot;
+use tokio::time::timeout;
+
+use crate::orders::{Orders, OrdersProxy};
+
+/// For each step of the shutdown.
+const GRACE: Duration = Duration::from_secs(10);
+const MAIL_THREADS: usize = 2;
+
+#[derive(Parser)]
+#[command(after_help = "Example:\n  order-service --threads 1 --queue 0")]
+struct Options {
+    /// The address to serve on
+    #[arg(long, default_value = "127.0.0.1:3131")]
+    listen: SocketAddr,
+    /// A connection string [default: a throwaway server]
+    #[arg(long, env = "ORDER_SERVICE_DATABASE", hide_env_values = true)]
+    database: Option<String>,
+    /// Threads of the `io` pool
+    #[arg(long, default_value_t = 8)]
+    threads: u16,
+    /// Its queue
+    #[arg(long, default_value_t = 100)]
+    queue: usize,
+}
+
+#[tokio::main]
+async fn main() -> Result<()> {
+    let options = Options::parse();
+    tracing_subscriber::fmt()
+        .with_writer(std::io::stderr)
+        .with_ansi(std::io::stderr().is_terminal())
+        .log_internal_errors(false)
+        .init();
+    if let Some(url) = &options.database {
+        return serve(url, &options).await;
+    }
+    let server = Server::start().await?;
+    serve(&server.connection_string(), &options).await?;
+    Ok(server.stop().await?)
+}
+
+async fn serve(url: &str, options: &Options) -> Result<()> {
+    // A connection for every thread, so that no task waits for one.
+    let threads = usize::from(options.threads);
+    let db = Database::builder(ConnectOptions::parse(url)?)
+        .max_connections(threads + MAIL_THREADS)
+        .build()?;
+    db.batch_execute(include_str!("schema.sql")).await?;
+    let outbox = Outbox::open(&db).await?;
+
+    let metrics = Metrics::new();
+    let pool = |name| {
+        Executor::builder(name)
+            .decorator(CurrentSpan)
+            .metrics(&metrics)
+    };
+    let mail = pool("mail").threads(MAIL_THREADS).queue(16).build()?;
+    let executors = Executors::new([
+        pool("io").threads(threads).queue(options.queue).build()?,
+        mail.clone(),
+    ])?;
+    let mail_db = db.clone();
+    let relay = outbox
+        .relay(&mail)
+        .start(move |message| orders::confirm(mail_db.clone(), message))
+        .await?;
+    let orders = OrdersProxy::new(
+        Orders {
+            db: db.clone(),
+            outbox,
+        },
+        &executors,
+    )?;
+
+    let served = serve_http(options.listen, routes::router(orders, metrics)).await;
+
+    // In the order of dependence: requests, the relay, the pools, the connections.
+    let stopped = relay.stop(GRACE).await;
+    executors.iter().for_each(Executor::shutdown);
+    for executor in executors.iter() {
+        executor.terminated(GRACE).await?;
+    }
+    db.close();
+    served?;
+    println!("drained: {} confirmations sent", stopped?.delivered);
+    Ok(())
+}
+
+/// Serves until a signal, and then until the requests under way have been answered.
+async fn serve_http(address: SocketAddr, router: axum::Router) -> Result<()> {
+    let (mut terminate, mut interrupt) = (
+        signal(SignalKind::terminate())?,
+        signal(SignalKind::interrupt())?,
+    );
+    let listener = TcpListener::bind(address)
+        .await
+        .with_context(|| format!("cannot listen on {address}"))?;
+    println!("listening on http://{}", listener.local_addr()?);
+    let (drain, draining) = oneshot::channel::<()>();
+    let mut server = pin!(
+        axum::serve(listener, router)
+            .with_graceful_shutdown(async { _ = draining.await })
+            .into_future()
+    );
+    tokio::select! {
+        ended = &mut server => return Ok(ended?),
+        _ = terminate.recv() => {}
+        _ = interrupt.recv() => {}
+    }
+    drop(drain);
+    println!("draining");
+    Ok(timeout(GRACE, server)
+        .await
+        .context("some requests were not answered in time")??)
+}
