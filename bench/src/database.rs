@@ -31,7 +31,7 @@ pub const WORKLOADS: &[Workload] = &[
     Workload::new("outbox", Drill::Database, BARE_LOOPS)
         .workers(30_000)
         .ours(our_drain),
-    Workload::new("outbox-10x", Drill::Backlog, &[BARE_LOOPS[1]])
+    Workload::new("outbox-10x", Drill::Backlog, BARE_LOOPS.split_at(1).1)
         .workers(300_000)
         .ours(our_drain),
 ];
