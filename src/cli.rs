@@ -5,14 +5,16 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use bounded_executor::{Builder, Capacity, Policy};
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use crate::database::Choice;
+use crate::report::PageFile;
 
 const EXAMPLES: &str = "\
 Examples:
   chapter31                        the chapter's 13 checks
   chapter31 --queue 0              the same, on a pool with no queue
+  chapter31 --html report.html     the same, with a page of timelines
 
 Exit codes: 0 every check held; 1 a check failed; 2 bad usage, bad input or no usable database.";
 
@@ -47,6 +49,26 @@ pub enum Command {
     /// Lists the experiments
     #[command(after_help = "Example:\n  chapter31 list")]
     List,
+    /// Says what an experiment claims, why that holds, and what Spring does
+    #[command(after_help = "Example:\n  chapter31 explain saturation")]
+    Explain {
+        /// Experiments, as `list` names them
+        #[arg(value_name = "NAME", required_unless_present = "markdown")]
+        names: Vec<String>,
+        /// Write the manual's page
+        #[arg(long, hide = true)]
+        markdown: bool,
+    },
+    /// Breaks each mechanism for real, and requires its check to fail
+    #[command(after_help = "Example:\n  chapter31 controls saturation")]
+    Controls {
+        /// Experiments [default: all]
+        #[arg(value_name = "NAME")]
+        names: Vec<String>,
+    },
+    /// The relay process that the `outbox` experiment kills
+    #[command(hide = true)]
+    DoomedRelay,
     /// Plays pool scripts on the real executor, and checks their predictions
     #[command(
         after_help = "Example:\n  chapter31 play - <<'END'\n  pool core=1 max=1 queue=0\n  submit a\n  submit b => b rejected; threads=1 running=a queued=0\nEND"
@@ -72,8 +94,21 @@ pub struct Options {
     /// Run N times on one database, and count the outcomes
     #[arg(long, global = true, value_name = "N")]
     pub repeat: Option<NonZeroU32>,
+    /// What standard output carries
+    #[arg(long, global = true, default_value = "text")]
+    pub format: Format,
+    /// Also write a self-contained page with the pictures
+    #[arg(long, global = true, value_name = "FILE")]
+    pub html: Option<PathBuf>,
     #[command(flatten)]
     pub pool: PoolOptions,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+    Junit,
 }
 
 /// Changes to the chapter's `orders` pool.
@@ -106,6 +141,23 @@ impl PoolOptions {
 }
 
 impl Options {
+    /// The format of a command that makes no checks.
+    pub fn text_or_json(&self, command: &str) -> Result<Format> {
+        ensure!(
+            self.format != Format::Junit,
+            "--format junit is for checks only; `{command}` takes text or json"
+        );
+        Ok(self.format)
+    }
+
+    /// Where the page goes, if one is wanted. Ask before the work starts.
+    pub fn page(&self, inputs: &[PathBuf]) -> Result<Option<PageFile<'_>>> {
+        self.html
+            .as_deref()
+            .map(|path| PageFile::check(path, inputs))
+            .transpose()
+    }
+
     /// Options may stand anywhere on the line, so a command refuses those that it would ignore.
     pub fn allow_only(&self, command: &str, allowed: &[&str]) -> Result<()> {
         let PoolOptions {
@@ -116,6 +168,8 @@ impl Options {
         } = self.pool;
         let given = [
             ("repeat", self.repeat.is_some()),
+            ("format", self.format != Format::Text),
+            ("html", self.html.is_some()),
             ("core", core.is_some()),
             ("max", max.is_some()),
             ("queue", queue.is_some()),

@@ -1,12 +1,14 @@
 //! What each command does.
 
 mod checks;
+mod explain;
 mod play;
 mod session;
 
 use anyhow::Result;
 
 use crate::cli::{Cli, Command};
+use crate::harness::Mode;
 use crate::{experiments, output};
 
 pub enum Verdict {
@@ -24,11 +26,22 @@ impl Verdict {
 
 pub fn dispatch(Cli { command, options }: Cli) -> Result<Verdict> {
     match command {
-        None => checks::run(experiments::CHAPTER.to_vec(), &options),
-        Some(Command::Run { names, .. }) => checks::run(experiments::select(&names)?, &options),
+        None => checks::run(Mode::Checks, experiments::CHAPTER.to_vec(), &options),
+        Some(Command::Run { names, .. }) => {
+            checks::run(Mode::Checks, experiments::select(&names)?, &options)
+        }
+        Some(Command::Controls { names }) => {
+            options.allow_only("controls", &["repeat", "format", "html"])?;
+            checks::run(Mode::Controls, experiments::select(&names)?, &options)
+        }
+        Some(Command::Explain { names, markdown }) => {
+            options.allow_only("explain", &[])?;
+            explain::run(&experiments::select(&names)?, markdown)
+        }
+        Some(Command::DoomedRelay) => crate::harness::doomed_relay().map(|()| Verdict::Held),
         Some(Command::Play { files }) => {
-            options.allow_only("play", &[])?;
-            play::run(&files)
+            options.allow_only("play", &["format", "html"])?;
+            play::run(&files, &options)
         }
         Some(Command::List) => {
             options.allow_only("list", &[])?;

@@ -1,3 +1,38 @@
-//! Renderings of a [`Record`](crate::harness::Record).
+//! Renderings of a [`Record`], and of a played script.
 
+mod chart;
+pub mod html;
+pub mod json;
+pub mod junit;
+mod page_file;
 pub mod text;
+
+pub use page_file::PageFile;
+
+use crate::harness::{Record, Trial};
+
+/// A user's text with its control characters spelt out, so that none acts or vanishes.
+pub fn visible(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        let is_no_xml = matches!(character, '\u{fffe}' | '\u{ffff}');
+        if is_no_xml || (character.is_control() && !character.is_whitespace()) {
+            shown.extend(character.escape_unicode());
+        } else {
+            shown.push(character);
+        }
+    }
+    shown
+}
+
+/// `1 slot`, `2 slots`.
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// Controls make several trials of one experiment.
+fn by_experiment(record: &Record) -> impl Iterator<Item = &[Trial]> {
+    record
+        .trials
+        .chunk_by(|one, next| one.experiment.name == next.experiment.name)
+}

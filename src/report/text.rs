@@ -2,16 +2,21 @@
 
 use anstyle::{AnsiColor, Style};
 
-use crate::harness::{Check, Record};
+use super::visible;
+use crate::harness::{Check, Mode, Record};
 
 const PASS: Style = AnsiColor::Green.on_default();
 const FAIL: Style = AnsiColor::Red.on_default().bold();
 
 pub fn checks(record: &Record) -> String {
-    record.checks().map(|(_, check)| line(check)).collect()
+    record
+        .checks()
+        .map(|(_, check)| line(record.mode, check))
+        .collect()
 }
 
 fn line(
+    mode: Mode,
     Check {
         label,
         passed,
@@ -20,20 +25,30 @@ fn line(
         ..
     }: &Check,
 ) -> String {
+    let kind = if mode == Mode::Controls {
+        "CONTROL"
+    } else {
+        "CHECK"
+    };
     if *passed {
-        format!("CHECK {PASS}PASS{PASS:#} 31 {label}\n")
+        format!("{kind} {PASS}PASS{PASS:#} 31 {label}\n")
     } else {
         // One check is one line, whatever an error message holds.
-        let observed = observed.replace(char::is_control, " ");
-        format!("CHECK {FAIL}FAIL{FAIL:#} 31 {label}: expected {expected}, observed {observed}\n")
+        let observed = visible(observed).replace(char::is_control, " ");
+        format!("{kind} {FAIL}FAIL{FAIL:#} 31 {label}: expected {expected}, observed {observed}\n")
     }
 }
 
 pub fn summary(record: &Record) -> String {
     let passed = record.checks().filter(|(_, check)| check.passed).count();
+    let noun = if record.mode == Mode::Controls {
+        "controls"
+    } else {
+        "checks"
+    };
     let end = record.end_state();
     let mut lines = vec![format!(
-        "{passed} of {} checks passed; {} of {} executors terminated; {} leases held",
+        "{passed} of {} {noun} passed; {} of {} executors terminated; {} leases held",
         record.checks().count(),
         end.terminated,
         end.executors,

@@ -7,12 +7,13 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use bounded_executor::{
-    Builder, Cancellation, Executor, Reason, Task, TaskError, TaskState, fallible, named,
+    Cancellation, Executor, Reason, Task, TaskError, TaskState, fallible, named,
 };
 
 use super::MOST_THREADS;
 use super::parse::{PoolSettings, Step};
 use crate::input::quote;
+use crate::timeline::Recorder;
 
 /// Longer than any script, so that only `expire` expires a thread.
 const KEEP_ALIVE: Duration = Duration::from_secs(365 * 24 * 3600);
@@ -38,7 +39,7 @@ pub struct Stage<'a> {
 }
 
 impl<'a> Stage<'a> {
-    pub fn new(builder: Builder, settings: PoolSettings) -> Result<Self> {
+    pub fn new(settings: PoolSettings, recorder: Option<&Recorder>) -> Result<Self> {
         let PoolSettings {
             core,
             max,
@@ -46,19 +47,20 @@ impl<'a> Stage<'a> {
             policy,
             core_timeout,
         } = settings;
-        let builder = builder
+        let builder = Executor::builder("pool")
             .core(core)
             .max(max)
             .queue(queue)
             .policy(policy)
-            .core_timeout(core_timeout);
-        let pool = builder
+            .core_timeout(core_timeout)
             .keep_alive(KEEP_ALIVE)
-            .stack_size(256 << 10)
-            .build()
-            .context("invalid pool")?;
+            .stack_size(256 << 10);
+        let pool = match recorder {
+            Some(recorder) => recorder.build(builder),
+            None => builder.build().map_err(Into::into),
+        };
         Ok(Self {
-            pool,
+            pool: pool.context("invalid pool")?,
             order: BTreeMap::new(),
             waiting: BTreeMap::new(),
             running: BTreeMap::new(),

@@ -1,6 +1,8 @@
 //! The lab's commands, through the real binary.
 
+mod catalogue;
 mod chapter;
 mod lab;
 mod play;
+mod reports;
 mod usage;

@@ -1,0 +1,46 @@
+//! One object, the same on every run.
+
+use anyhow::Result;
+use serde::Serialize;
+use serde_json::json;
+
+use crate::harness::{Mode, Record};
+use crate::script::Played;
+
+pub fn checks(record: &Record) -> Result<String> {
+    let checks = record.checks().map(|(experiment, check)| {
+        json!({
+            "experiment": experiment.name,
+            "label": check.label,
+            "passed": check.passed,
+            "expected": check.expected,
+            "observed": check.observed,
+        })
+    });
+    let end = record.end_state();
+    document(&json!({
+        "mode": if record.mode == Mode::Controls { "controls" } else { "checks" },
+        "passed": record.failed_runs == 0,
+        "checks": Vec::from_iter(checks),
+        "runs": record.runs,
+        "failed_runs": record.failed_runs,
+        "failures": record.failures,
+        "end_state": { "executors": end.executors, "terminated": end.terminated, "leases": end.leases },
+    }))
+}
+
+pub fn steps(steps: &[Played<'_>]) -> Result<String> {
+    #[derive(Serialize)]
+    struct Report<'a> {
+        passed: bool,
+        steps: &'a [Played<'a>],
+    }
+    let passed = steps.iter().all(|step| step.passed);
+    document(&Report { passed, steps })
+}
+
+/// What any command prints for `--format json`.
+pub fn document(report: &impl Serialize) -> Result<String> {
+    // JSON allows a bare DEL, but the filter that keeps colour out of pipes would drop it.
+    Ok(serde_json::to_string_pretty(report)?.replace('\x7f', "\\u007f") + "\n")
+}
