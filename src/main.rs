@@ -11,6 +11,7 @@ mod report;
 mod script;
 mod signals;
 mod suggest;
+mod timeline;
 
 use std::process::ExitCode;
 

@@ -33,7 +33,7 @@ const PING_DEADLINE: Duration = Duration::from_secs(5);
 const STEP_DEADLINE: Duration = Duration::from_secs(60);
 const POLL: Duration = Duration::from_millis(50);
 
-pub(super) async fn start() -> Result<(Container, ConnectOptions)> {
+pub(super) async fn start() -> Result<(Container, String)> {
     let engine = reach_engine().await?;
     let machine = machine();
     if let Err(error) = step(sweep(&engine, &machine)).await {
@@ -56,10 +56,10 @@ pub(super) async fn start() -> Result<(Container, ConnectOptions)> {
     // Until the engine has answered, nothing here knows which container to remove.
     let container = uninterrupted(step(async { Ok(request.start().await?) }))
         .context("cannot start a postgres:18 container")?;
-    let options = step(wait_until_ready(&container, &password))
+    let address = step(wait_until_ready(&container, &password))
         .await
         .context("the postgres:18 container did not become reachable on 127.0.0.1")?;
-    Ok((container, options))
+    Ok((container, address))
 }
 
 pub(super) async fn remove(container: Container) -> Result<()> {
@@ -115,7 +115,7 @@ fn publish_on_loopback(host: &mut HostConfig) {
 }
 
 /// The image logs "ready" for a temporary server too, but that one does not listen on TCP.
-async fn wait_until_ready(container: &Container, password: &str) -> Result<ConnectOptions> {
+async fn wait_until_ready(container: &Container, password: &str) -> Result<String> {
     let port = container.get_host_port_ipv4(5432).await?;
     let url = format!("postgres://postgres:{password}@127.0.0.1:{port}/postgres?sslmode=disable");
     let options = ConnectOptions::parse(&url)?;
@@ -127,7 +127,7 @@ async fn wait_until_ready(container: &Container, password: &str) -> Result<Conne
         );
         sleep(POLL).await;
     }
-    Ok(options)
+    Ok(url)
 }
 
 /// Where a process id means something: several hosts and containers can share one engine.

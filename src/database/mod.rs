@@ -31,13 +31,15 @@ pub struct LabDatabase {
     schema: Schema,
     provider: Provider,
     description: String,
+    address: String,
 }
 
 /// Provides the chosen database. Dropping the future leaves nothing behind.
 ///
 /// Needs the multi-threaded runtime.
 pub async fn open(choice: &Choice) -> Result<LabDatabase> {
-    let (provider, options) = Provider::start(choice).await?;
+    let (provider, address) = Provider::start(choice).await?;
+    let options = external::parse(&address)?;
     let name = format!("chapter31_{:016x}", Uuid::new_v4().as_u64_pair().1);
     let options = options.search_path(&name).application_name(&name);
     // A name of its own keeps the witness out of any count of a pool's sessions.
@@ -52,6 +54,7 @@ pub async fn open(choice: &Choice) -> Result<LabDatabase> {
         schema,
         provider,
         description,
+        address,
     })
 }
 
@@ -72,6 +75,11 @@ impl LabDatabase {
     /// The name of this run's schema, which needs no quoting.
     pub fn schema(&self) -> &str {
         &self.schema.name
+    }
+
+    /// The connection string, password included, for a child process.
+    pub fn secret_address(&self) -> &str {
+        &self.address
     }
 
     /// The kind, address and version of the database, without the password.

@@ -1,7 +1,6 @@
 //! Whatever keeps the server running during a run.
 
 use anyhow::Result;
-use task_postgres::ConnectOptions;
 use throwaway_postgres::Server;
 
 use super::{Choice, external};
@@ -14,25 +13,26 @@ pub(super) enum Provider {
 }
 
 impl Provider {
-    pub(super) async fn start(choice: &Choice) -> Result<(Self, ConnectOptions)> {
+    /// Returns the connection string too.
+    pub(super) async fn start(choice: &Choice) -> Result<(Self, String)> {
         match choice {
             Choice::Embedded => {
                 let server = Server::start().await?;
-                let options = ConnectOptions::parse(&server.connection_string())?;
-                Ok((Self::Embedded(server), options))
+                let address = server.connection_string();
+                Ok((Self::Embedded(server), address))
             }
             #[cfg(feature = "docker")]
             Choice::Docker => {
-                let (container, options) = Box::pin(super::docker::start()).await?;
-                Ok((Self::Docker(Box::new(container)), options))
+                let (container, address) = Box::pin(super::docker::start()).await?;
+                Ok((Self::Docker(Box::new(container)), address))
             }
             #[cfg(not(feature = "docker"))]
             Choice::Docker => anyhow::bail!(
                 "this build has no Docker support\n\
                  Build with `--features docker`, or use `--database compose`."
             ),
-            Choice::Compose => Ok((Self::SomeoneElse, external::parse(external::COMPOSE_URL)?)),
-            Choice::External(text) => Ok((Self::SomeoneElse, external::parse(text)?)),
+            Choice::Compose => Ok((Self::SomeoneElse, external::COMPOSE_URL.into())),
+            Choice::External(text) => Ok((Self::SomeoneElse, text.clone())),
         }
     }
 

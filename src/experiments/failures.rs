@@ -13,6 +13,15 @@ const IN_HANDLER: Claim = Claim::new(
 pub const EXPERIMENT: Experiment = Experiment {
     name: "failures",
     claim: "A failure arrives through the handle or, when there is none, at the failure handler.",
+    why: "Submission succeeds before the body runs, so no failure of the body can reach the \
+        call. With a handle, the error waits there with its own type. A detached method has \
+        none, so the worker calls the handler with the method's name and the cause.",
+    spring: "`Future.get` throws `ExecutionException` around the cause. A `void` method's \
+        exception goes to the `AsyncUncaughtExceptionHandler`.",
+    difference: "The error keeps its static type. Arguments reach the handler only if the method opts \
+        in, as they may be secret.",
+    try_next: "Run `unread-failure` for the failure that Spring reports nowhere.",
+    file: file!(),
     needs_database: false,
     checks: &[IN_HANDLE, IN_HANDLER],
     run: |lab| Box::pin(run(lab)),

@@ -5,25 +5,50 @@ use anyhow::{Result, anyhow};
 use crate::harness::Experiment;
 use crate::suggest;
 
-mod failures;
-mod qualified_executor;
-mod saturation;
-mod self_invocation;
-mod termination;
-mod transaction;
+/// Declares each experiment's module, and lists them in this order.
+macro_rules! catalogue {
+    ($($module:ident,)*) => {
+        $(mod $module;)*
+        const ALL: &[&Experiment] = &[$(&$module::EXPERIMENT),*];
+    };
+}
 
-/// The chapter's experiments, in its order: the default run.
-pub const CHAPTER: &[&Experiment] = &[
-    &qualified_executor::EXPERIMENT,
-    &self_invocation::EXPERIMENT,
-    &saturation::EXPERIMENT,
-    &failures::EXPERIMENT,
-    &transaction::EXPERIMENT,
-    &termination::EXPERIMENT,
-];
+catalogue! {
+    // The chapter.
+    qualified_executor,
+    self_invocation,
+    saturation,
+    failures,
+    transaction,
+    termination,
+    // Its exercises, and what it describes but does not run.
+    zero_queue,
+    caller_runs,
+    independent_commit,
+    cancellation,
+    inner_future,
+    connection_starvation,
+    outbox,
+    // The guide.
+    executor_choice,
+    growth,
+    unbounded_queue,
+    policies,
+    unproxied_calls,
+    unread_failure,
+    context,
+    composition,
+    isolation,
+    graceful_shutdown,
+    metrics,
+    alternatives,
+}
+
+/// The default run.
+pub const CHAPTER: &[&Experiment] = ALL.split_at(6).0;
 
 pub fn all() -> impl Iterator<Item = &'static Experiment> {
-    CHAPTER.iter().copied()
+    ALL.iter().copied()
 }
 
 pub fn find(name: &str) -> Result<&'static Experiment> {

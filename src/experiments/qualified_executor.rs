@@ -11,6 +11,15 @@ const QUALIFIED: Claim = Claim::new(
 pub const EXPERIMENT: Experiment = Experiment {
     name: "qualified-executor",
     claim: "A call through the proxy runs on the executor that the method names.",
+    why: "The proxy looked up `orders` when it was built. Its method wraps the real call in a \
+        closure and submits that, so the body reports a thread named `orders-31-…`, although \
+        another executor is the default.",
+    spring: "`@Async(\"orders\")` makes the interceptor look up the bean `orders` at the first \
+        call, and cache it for that method.",
+    difference: "The name is resolved when the proxy is built, so a misspelt one fails at start-up \
+        and not in a request.",
+    try_next: "Run `executor-choice` to see what an unnamed method gets.",
+    file: file!(),
     needs_database: false,
     checks: &[QUALIFIED],
     run: |lab| Box::pin(run(lab)),

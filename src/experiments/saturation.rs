@@ -15,6 +15,16 @@ const SECOND_RUNS: Claim = Claim::new("queued task executes", "the queue is aban
 pub const EXPERIMENT: Experiment = Experiment {
     name: "saturation",
     claim: "With one task running and one queued, the third is refused, and neither accepted one is lost.",
+    why: "The pool has one thread and one queue slot. A latch holds the first task on the \
+        thread, the second takes the slot, and the third has nowhere to go, so its caller \
+        gets the refusal at once. When the latch opens, both accepted tasks finish.",
+    spring: "A `ThreadPoolTaskExecutor` with core 1, max 1 and queue 1 throws \
+        `TaskRejectedException` on the caller.",
+    difference: "The refusal is a value, with the pool's name and counts. A direct submission also \
+        gets its closure back.",
+    try_next: "Predict which checks fail, then run `chapter31 run saturation --queue 0`, `--max 2` \
+        or `--policy caller-runs`.",
+    file: file!(),
     needs_database: false,
     checks: &[
         NOT_COMPLETED,

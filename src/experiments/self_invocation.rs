@@ -11,6 +11,14 @@ const STAYS: Claim = Claim::new(
 pub const EXPERIMENT: Experiment = Experiment {
     name: "self-invocation",
     claim: "The same method, called on `self`, stays on the caller's thread.",
+    why: "The macro leaves the type's methods as they are, and writes the proxy beside them. \
+        Inside the type, `self` is the target and not the proxy, so the mark has no effect.",
+    spring: "`this.thread()` does not pass through the proxy either, so `@Async` is silently \
+        ignored.",
+    difference: "The two calls have different types, `String` and a handle, so the compiler shows \
+        which one you made.",
+    try_next: "Run `unproxied-calls` for the two cures.",
+    file: file!(),
     needs_database: false,
     checks: &[STAYS],
     run: |lab| Box::pin(run(lab)),

@@ -10,6 +10,15 @@ const TERMINATED: Claim = Claim::new("executor terminated", "a worker is held on
 pub const EXPERIMENT: Experiment = Experiment {
     name: "termination",
     claim: "After a close, every executor has terminated and every connection is back.",
+    why: "A shutdown refuses new work and lets accepted work end. Terminated means more: every \
+        worker thread has been joined. A lease is counted until its connection is back in \
+        the pool.",
+    spring: "The executor is sure to be terminated after the context closes only if an await \
+        period is set; otherwise that is a race.",
+    difference: "A wait that runs out returns what is still running. The chapter describes this check \
+        without printing it, so the label is ours.",
+    try_next: "Run `graceful-shutdown` to see what becomes of queued work.",
+    file: file!(),
     needs_database: true,
     checks: &[TERMINATED],
     run: |lab| Box::pin(run(lab)),
@@ -34,6 +43,7 @@ async fn run(lab: &Lab) -> Result<()> {
     }
 
     let mut still_running = Vec::new();
+    lab.action("shutdown");
     lab.executors_used().iter().for_each(Executor::shutdown);
     for executor in lab.executors_used() {
         still_running.extend(

@@ -2,7 +2,7 @@ use anyhow::Result;
 use bounded_executor::{Executors, Policy, proxy};
 use task_postgres::Database;
 
-use crate::harness::{Claim, Experiment, Lab, fate, latch};
+use crate::harness::{Claim, Experiment, Lab, fate, latch, transaction_id};
 
 const ACTIVE: Claim = Claim::new(
     "caller real JDBC transaction active",
@@ -17,6 +17,17 @@ const RETURNED: Claim = Claim::new("JDBC lease returned", "another transaction h
 pub const EXPERIMENT: Experiment = Experiment {
     name: "transaction",
     claim: "The caller's transaction does not follow a task to its worker.",
+    why: "A transaction is bound to the task that began it. The executor moves the work, and \
+        not that binding, so the worker's statements each commit alone on another \
+        connection. The server confirms both sides: two statements share a transaction id \
+        only on the caller.",
+    spring: "`DataSourceTransactionManager` keeps the connection in thread-locals, which a worker \
+        does not have.",
+    difference: "The binding is task-local, since async code changes threads. \"JDBC\" in the labels \
+        stands for a tokio-postgres connection.",
+    try_next: "Run `caller-runs`, where the task does see the transaction, and `outbox` for the \
+        remedy.",
+    file: file!(),
     needs_database: true,
     checks: &[ACTIVE, ABSENT, RETURNED],
     run: |lab| Box::pin(run(lab)),
@@ -25,14 +36,7 @@ pub const EXPERIMENT: Experiment = Experiment {
 /// Asks the library and the server whether this task is in a transaction. The server's answer:
 /// two statements get the same transaction id only inside one.
 async fn transaction_here(db: &Database) -> Result<String> {
-    let id = async || {
-        anyhow::Ok(
-            db.query_one("select pg_current_xact_id()::text", &[])
-                .await?
-                .get::<_, String>(0),
-        )
-    };
-    let (first, second) = (id().await?, id().await?);
+    let (first, second) = (transaction_id(db).await?, transaction_id(db).await?);
     Ok(format!(
         "library: {}, server: {}",
         db.in_transaction(),
@@ -83,7 +87,7 @@ async fn run(lab: &Lab) -> Result<()> {
     let during = if lab.sabotages(ACTIVE) {
         caller.await?
     } else {
-        db.transaction(caller).await?
+        lab.span("transaction", db.transaction(caller)).await?
     };
 
     let afterwards = async {

@@ -8,6 +8,12 @@ pub struct Experiment {
     pub name: &'static str,
     /// What it shows, in one line.
     pub claim: &'static str,
+    pub why: &'static str,
+    /// What Spring does in the same case.
+    pub spring: &'static str,
+    pub difference: &'static str,
+    pub try_next: &'static str,
+    pub file: &'static str,
     pub needs_database: bool,
     /// Its checks, in the order that they are reported. One that the run does not reach fails.
     pub checks: &'static [Claim],

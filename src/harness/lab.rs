@@ -5,18 +5,21 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result};
 use bounded_executor::{Builder, Executor};
-use task_postgres::Database;
+use task_postgres::{Database, DatabaseBuilder};
 use tokio::sync::Notify;
 use tokio_postgres::Client;
 
 use super::{Check, Claim};
 use crate::cli::PoolOptions;
+use crate::timeline::Recorder;
 
 /// The run's database, as experiments see it.
 #[derive(Clone)]
 pub(super) struct Connections {
     pub(super) pool: Database,
     pub(super) witness: Arc<Client>,
+    pub(super) schema: String,
+    pub(super) secret_address: String,
 }
 
 /// What an experiment has made and found so far.
@@ -24,6 +27,8 @@ pub(super) struct Connections {
 pub(super) struct Notes {
     pub(super) checks: Vec<Check>,
     pub(super) executors: Vec<Executor>,
+    pub(super) databases: Vec<Database>,
+    pub(super) used_pool_options: bool,
 }
 
 pub struct Lab {
@@ -33,6 +38,7 @@ pub struct Lab {
     pub(super) earlier_executors: Vec<Executor>,
     pub(super) notes: Mutex<Notes>,
     pub(super) progress: Notify,
+    pub(super) recorder: Recorder,
 }
 
 impl Lab {
@@ -55,15 +61,41 @@ impl Lab {
 
     /// The chapter's pool: 1/1/1 and abort, unless the command line changes it.
     pub fn orders(&self) -> Builder {
+        self.notes().used_pool_options = true;
         self.orders
             .apply(Executor::builder("orders").thread_prefix("orders-31-"))
     }
 
+    /// An experiment's own variant of that pool, which the command line changes likewise.
+    pub fn orders_like(&self, mut pool: Builder) -> Builder {
+        self.notes().used_pool_options = true;
+        let PoolOptions {
+            core,
+            max,
+            queue,
+            policy,
+        } = self.orders;
+        pool = core.into_iter().fold(pool, Builder::threads);
+        pool = max.into_iter().fold(pool, Builder::max);
+        pool = queue.into_iter().fold(pool, Builder::queue);
+        policy.into_iter().fold(pool, Builder::policy)
+    }
+
     /// Builds an executor, which is shut down and audited after the experiment.
     pub fn build(&self, executor: Builder) -> Result<Executor> {
-        let executor = executor.build()?;
+        let executor = self.recorder.build(executor)?;
         self.notes().executors.push(executor.clone());
         Ok(executor)
+    }
+
+    /// Draws `during` as a span in the picture, on the caller's lane.
+    pub async fn span<T>(&self, name: &'static str, during: impl Future<Output = T>) -> T {
+        self.recorder.span(name, during).await
+    }
+
+    /// Labels this moment in the picture, for what no executor reports as an event.
+    pub fn action(&self, name: &'static str) {
+        self.recorder.action(name);
     }
 
     /// Every executor of this run so far, those of earlier experiments included.
@@ -71,7 +103,7 @@ impl Lab {
         [self.earlier_executors.as_slice(), &self.notes().executors].concat()
     }
 
-    fn connections(&self) -> Result<&Connections> {
+    pub(super) fn connections(&self) -> Result<&Connections> {
         self.connections
             .as_ref()
             .context("the experiment must set `needs_database`")
@@ -80,6 +112,21 @@ impl Lab {
     /// The pool whose leases are counted.
     pub fn database(&self) -> Result<Database> {
         Ok(self.connections()?.pool.clone())
+    }
+
+    /// A pool with settings of its own, which is audited and closed after the experiment.
+    pub fn own_database(
+        &self,
+        settings: impl FnOnce(DatabaseBuilder) -> DatabaseBuilder,
+    ) -> Result<Database> {
+        let Connections { pool, schema, .. } = self.connections()?;
+        let options = pool
+            .connect_options()
+            .clone()
+            .application_name(format!("{schema}_own"));
+        let db = settings(Database::builder(options)).build()?;
+        self.notes().databases.push(db.clone());
+        Ok(db)
     }
 
     /// A connection outside that pool, to ask the server what it sees.

@@ -1,18 +1,24 @@
 //! Runs experiments so that none can take the others down, and audits what each leaves behind.
 
+mod doomed_relay;
 mod experiment;
+mod hold;
 mod lab;
 mod latch;
+mod marks;
 mod record;
 mod runner;
 #[cfg(test)]
 mod tests;
 mod words;
 
+pub use doomed_relay::doomed_relay;
 pub use experiment::{Claim, Experiment};
+pub use hold::{Held, hold, pool};
 pub use lab::Lab;
 pub use latch::{Gate, Latch, latch};
-pub use record::{Check, Record};
+pub use marks::{mark, rolled_back, transaction_id};
+pub use record::{Check, Mode, Record, Trial};
 pub use runner::Harness;
 pub use words::{fate, outcome, thread};
 

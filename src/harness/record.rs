@@ -2,8 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
+use std::time::Duration;
 
 use super::Experiment;
+use crate::timeline::Timeline;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Mode {
+    #[default]
+    Checks,
+    /// Each trial is sabotaged, and its one check passes if the experiment's own check failed.
+    Controls,
+}
 
 #[derive(Debug, Clone)]
 pub struct Check {
@@ -41,6 +51,10 @@ pub struct Trial {
     pub experiment: &'static Experiment,
     pub checks: Vec<Check>,
     pub end: EndState,
+    /// The sabotage that it ran under.
+    pub control: Option<&'static str>,
+    pub timeline: Timeline,
+    pub elapsed: Duration,
 }
 
 impl Trial {
@@ -51,6 +65,7 @@ impl Trial {
 
 #[derive(Default)]
 pub struct Record {
+    pub mode: Mode,
     /// For each experiment, its first failing trial, or else its first.
     pub trials: Vec<Trial>,
     pub runs: u32,

@@ -3,7 +3,7 @@
 use std::mem;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail};
 use bounded_executor::{Executor, Panic};
@@ -15,9 +15,12 @@ use tokio::time::timeout;
 
 use super::lab::{Connections, Notes};
 use super::record::{EndState, Trial};
-use super::{Check, DEADLINE, Experiment, Lab, latch};
+use super::{Check, Claim, DEADLINE, Experiment, Lab, Mode, latch};
 use crate::cli::PoolOptions;
 use crate::database::LabDatabase;
+use crate::output;
+
+const REACHED: &str = "the check to be reached";
 
 pub struct Harness<'a> {
     orders: PoolOptions,
@@ -25,6 +28,7 @@ pub struct Harness<'a> {
     /// Shared by the experiments until one leaks a lease.
     pool: Option<Database>,
     pools_made: u32,
+    ignores_pool_options: bool,
     executors: Vec<Executor>,
     pub(super) deadline: Duration,
 }
@@ -36,14 +40,39 @@ impl<'a> Harness<'a> {
             database,
             pool: None,
             pools_made: 0,
+            ignores_pool_options: orders != PoolOptions::default(),
             executors: Vec::new(),
             deadline: DEADLINE,
         }
     }
 
-    /// Starts a new run.
-    pub fn forget_executors(&mut self) {
+    /// One run of the experiments.
+    pub async fn run_all(
+        &mut self,
+        mode: Mode,
+        experiments: &[&'static Experiment],
+    ) -> Result<Vec<Trial>> {
         self.executors.clear();
+        let mut trials = Vec::new();
+        for experiment in experiments {
+            match mode {
+                Mode::Checks => trials.push(self.run(experiment, None).await?),
+                Mode::Controls => {
+                    for claim in experiment.checks {
+                        trials.push(as_control(
+                            self.run(experiment, Some(claim.control)).await?,
+                            claim,
+                        ));
+                    }
+                }
+            }
+        }
+        if mem::take(&mut self.ignores_pool_options) {
+            output::note(
+                "note: the pool options changed nothing, as none of these experiments has an `orders` pool",
+            );
+        }
+        Ok(trials)
     }
 
     /// Whatever the experiment does is in the trial. An error means that the database is lost.
@@ -63,17 +92,28 @@ impl<'a> Harness<'a> {
             earlier_executors: self.executors.clone(),
             notes: Default::default(),
             progress: Default::default(),
+            recorder: Default::default(),
         });
+        let began = Instant::now();
         let ended = self.perform(experiment, &lab).await;
-        let Notes { checks, executors } = mem::take(&mut *lab.notes());
+        let Notes {
+            checks,
+            executors,
+            databases,
+            used_pool_options,
+        } = mem::take(&mut *lab.notes());
         let mut checks = in_declared_order(experiment, checks, ended);
-        let (end, audit) = self.audit(experiment, &executors).await;
+        let (end, audit) = self.audit(experiment, &executors, databases).await;
+        self.ignores_pool_options &= !used_pool_options;
         checks.extend(audit);
         self.executors.extend(executors);
         let trial = Trial {
             experiment,
             checks,
             end,
+            control,
+            timeline: lab.recorder.take(),
+            elapsed: began.elapsed(),
         };
         if let Some(Connections { witness, .. }) =
             lab.connections.as_ref().filter(|_| !trial.passed())
@@ -101,6 +141,8 @@ impl<'a> Harness<'a> {
         Ok(self.pool.clone().map(|pool| Connections {
             pool,
             witness: database.witness(),
+            schema: database.schema().into(),
+            secret_address: database.secret_address().into(),
         }))
     }
 
@@ -138,6 +180,7 @@ impl<'a> Harness<'a> {
         &mut self,
         experiment: &Experiment,
         executors: &[Executor],
+        mut databases: Vec<Database>,
     ) -> (EndState, Option<Check>) {
         executors.iter().for_each(Executor::shutdown);
         let waits = join_all(
@@ -162,16 +205,15 @@ impl<'a> Harness<'a> {
             }
             executor.shutdown_now();
         }
-        let leases = self.pool.as_ref().map_or(0, Database::leases);
-        if let Some(leaky) = self.pool.take_if(|_| leases > 0) {
-            faults.extend(
-                leaky
-                    .holders()
-                    .iter()
-                    .map(|holder| format!("a lease is still held: {holder}")),
-            );
-            leaky.close();
-        }
+        databases.extend(self.pool.take_if(|shared| shared.leases() > 0));
+        let holders: Vec<_> = databases.iter().flat_map(Database::holders).collect();
+        faults.extend(
+            holders
+                .iter()
+                .map(|holder| format!("a lease is still held: {holder}")),
+        );
+        databases.iter().for_each(Database::close);
+        let leases = holders.len();
         let expected = "terminated executors, balanced counters and no lease";
         let failure = (!faults.is_empty()).then(|| {
             Check::compare(
@@ -191,6 +233,24 @@ impl<'a> Harness<'a> {
     }
 }
 
+/// A control passes if the claim's check was made and failed. One that was never reached proves nothing.
+fn as_control(mut trial: Trial, claim: &Claim) -> Trial {
+    let declared = trial.experiment.checks;
+    // The harness's own findings stay: a sabotage must clean up too.
+    trial.checks.retain(|check| {
+        check.label == claim.label || declared.iter().all(|other| other.label != check.label)
+    });
+    for check in trial
+        .checks
+        .iter_mut()
+        .filter(|check| check.label == claim.label)
+    {
+        check.passed = !check.passed && check.expected != REACHED;
+        check.expected = format!("a failure when {}", claim.control);
+    }
+    trial
+}
+
 /// Gives every declared check a line, reached or not, and an error a line if no check shows it.
 fn in_declared_order(
     experiment: &Experiment,
@@ -207,7 +267,7 @@ fn in_declared_order(
                 None => {
                     is_cause_shown = true;
                     let cause = cause.as_deref().unwrap_or("the experiment returned first");
-                    Check::compare(claim.label, "the check to be reached", cause)
+                    Check::compare(claim.label, REACHED, cause)
                 }
             },
         );

@@ -5,7 +5,6 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use futures_util::future::LocalBoxFuture;
 
-use super::record::Trial;
 use super::*;
 use crate::cli::PoolOptions;
 use crate::database::{self, Choice};
@@ -140,22 +139,17 @@ async fn a_leaked_lease_fails_its_own_experiment_and_not_the_next() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn each_check_of_the_chapter_fails_under_its_control() {
-    let database = database::open(&Choice::Embedded).await.unwrap();
-    let mut harness = Harness::new(PoolOptions::default(), Some(&database));
-    for experiment in experiments::CHAPTER {
-        for claim in experiment.checks {
-            let trial = harness.run(experiment, Some(claim.control)).await.unwrap();
-            let check = trial
-                .checks
-                .iter()
-                .find(|check| check.label == claim.label)
-                .unwrap();
-            assert!(
-                !check.passed && check.expected != "the check to be reached",
-                "{check:?}"
-            );
-        }
-    }
-    database.close().await.unwrap();
+async fn a_control_that_breaks_nothing_or_stops_the_experiment_fails() {
+    let run: fn(&Lab) -> LocalBoxFuture<'_, _> = |lab| {
+        lab.check(FIRST, 1, 1);
+        Box::pin(async { bail!("cut off") })
+    };
+    let trials = Harness::new(PoolOptions::default(), None)
+        .run_all(Mode::Controls, &[experiment(run)])
+        .await
+        .unwrap();
+    assert_eq!(
+        Vec::from_iter(trials.iter().flat_map(failures)),
+        [("first", "1"), ("second", "cut off")]
+    );
 }

@@ -9,7 +9,7 @@ use crate::support::{PASSWORD, Running, lab, lab_on, run};
 
 /// A server with a table of its own, and a role `guest` that may only create schemas.
 struct Shared {
-    _server: Server,
+    server: Server,
     owner: Client,
     guest_url: String,
 }
@@ -28,7 +28,7 @@ impl Shared {
         owner.batch_execute(&setup).await.unwrap();
         let (_, address) = url.split_once('@').unwrap();
         Self {
-            _server: server,
+            server,
             owner,
             guest_url: format!("postgres://guest:{PASSWORD}@{address}"),
         }
@@ -129,4 +129,32 @@ async fn a_wrong_login_or_database_is_named() {
     run(&mut lab_on(&wrong)).assert_fault("password authentication failed", "Check the user");
     let missing = format!("{}_missing", shared.guest_url);
     run(&mut lab_on(&missing)).assert_fault("does not exist", "Create that database");
+}
+
+#[tokio::test]
+async fn two_labs_run_every_experiment_at_once_and_leave_nothing() {
+    let shared = Shared::start().await;
+    let before = shared.contents().await;
+    let every = || run(lab_on(&shared.guest_url).args(["run", "--all", "--repeat", "3"]));
+    let outcomes = std::thread::scope(|scope| {
+        [scope.spawn(every), scope.spawn(every)].map(|lab| lab.join().unwrap())
+    });
+    for outcome in outcomes {
+        assert_eq!(
+            (outcome.code, &*outcome.stdout),
+            (Some(0), include_str!("../../evidence/all.txt")),
+            "{outcome:#?}"
+        );
+    }
+    assert_eq!(shared.contents().await, before);
+}
+
+#[tokio::test]
+async fn losing_the_database_in_mid_run_exits_2() {
+    let shared = Shared::start().await;
+    let running = Running::open(lab_on(&shared.guest_url).args(["run", "--all"]));
+    shared.server.stop().await.unwrap();
+    running
+        .wait()
+        .assert_fault("the database was lost", "Check that the server is up");
 }

@@ -137,8 +137,12 @@ impl Running {
     }
 
     /// Signals the lab's whole process group, as a terminal does, and waits for its end.
-    pub fn stop(mut self, signal: Signal) -> Outcome {
+    pub fn stop(self, signal: Signal) -> Outcome {
         killpg(Pid::from_raw(self.child.id().cast_signed()), signal).unwrap();
+        self.wait()
+    }
+
+    pub fn wait(mut self) -> Outcome {
         let mut stderr = String::new();
         self.stderr.read_to_string(&mut stderr).unwrap();
         Outcome {

@@ -1,7 +1,7 @@
 //! Finds a pool by number. A handle needs its pool only to cancel, so it keeps the number: an
 //! `Arc` would cost every task two atomic writes.
 
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, PoisonError, RwLock, Weak};
 
@@ -30,9 +30,9 @@ pub(super) fn list(new: impl FnOnce(PoolId) -> Pool) -> Arc<Pool> {
     let mut pools = POOLS.write().unwrap_or_else(PoisonError::into_inner);
     loop {
         let id = PoolId(NEXT.fetch_add(1, Relaxed));
-        if !pools.contains_key(&id) {
+        if let Entry::Vacant(entry) = pools.entry(id) {
             let pool = Arc::new(new(id));
-            pools.insert(id, Arc::downgrade(&pool));
+            entry.insert(Arc::downgrade(&pool));
             return pool;
         }
     }
