@@ -78,6 +78,18 @@ pub enum Command {
         #[arg(value_name = "FILE", required = true)]
         files: Vec<PathBuf>,
     },
+    /// Reads Spring Boot configuration, and shows what that pool will do
+    #[command(
+        after_help = "Example:\n  chapter31 inspect src/main/resources/application.yml --profile prod"
+    )]
+    Inspect {
+        /// .yml, .yaml or .properties files; later ones override earlier ones
+        #[arg(value_name = "FILE", required = true)]
+        files: Vec<PathBuf>,
+        /// Activate a Spring profile
+        #[arg(long, value_name = "NAME", value_delimiter = ',')]
+        profile: Vec<String>,
+    },
 }
 
 #[derive(Debug, Args)]

@@ -10,6 +10,7 @@ mod output;
 mod report;
 mod script;
 mod signals;
+mod spring;
 mod suggest;
 mod timeline;
 

@@ -2,6 +2,7 @@
 
 mod checks;
 mod explain;
+mod inspect;
 mod play;
 mod session;
 
@@ -42,6 +43,10 @@ pub fn dispatch(Cli { command, options }: Cli) -> Result<Verdict> {
         Some(Command::Play { files }) => {
             options.allow_only("play", &["format", "html"])?;
             play::run(&files, &options)
+        }
+        Some(Command::Inspect { files, profile }) => {
+            options.allow_only("inspect", &["format"])?;
+            inspect::run(&files, &profile, &options)
         }
         Some(Command::List) => {
             options.allow_only("list", &[])?;

@@ -2,6 +2,7 @@
 
 mod chart;
 pub mod html;
+pub mod inspection;
 pub mod json;
 pub mod junit;
 mod page_file;

@@ -2,6 +2,7 @@
 
 mod catalogue;
 mod chapter;
+mod inspect;
 mod lab;
 mod play;
 mod reports;

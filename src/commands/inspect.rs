@@ -1,0 +1,23 @@
+//! `inspect`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::Verdict;
+use crate::cli::{Format, Options};
+use crate::spring::{self, Ladder};
+use crate::{output, report};
+
+pub fn run(files: &[PathBuf], profiles: &[String], options: &Options) -> Result<Verdict> {
+    let format = options.text_or_json("inspect")?;
+    let inspection = spring::inspect(files, profiles)?;
+    let ladder = (!inspection.boot_would_fail())
+        .then(|| Ladder::of(&inspection.settings))
+        .transpose()?;
+    output::print(&match format {
+        Format::Json => report::inspection::json(&inspection, ladder.as_ref())?,
+        _ => report::inspection::text(&inspection, ladder.as_ref()),
+    })?;
+    Ok(Verdict::of(!inspection.boot_would_fail()))
+}
