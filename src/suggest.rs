@@ -8,9 +8,17 @@ pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -
         .take(100)
         .flat_map(char::to_lowercase)
         .collect();
+    // People get the start of a name right more often than its end.
     let likeness = |candidate: &str| {
+        let same_start = typed
+            .chars()
+            .zip(candidate.chars())
+            .take_while(|(a, b)| a == b)
+            .count();
+        let is_part = u8::from(candidate.contains(&typed));
         strsim::normalized_damerau_levenshtein(&typed, candidate)
-            + f64::from(u8::from(candidate.contains(&typed)))
+            + 0.05 * same_start as f64
+            + f64::from(is_part)
     };
     candidates
         .into_iter()

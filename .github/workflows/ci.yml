@@ -26,6 +26,8 @@ jobs:
           cargo test --workspace --test database -- --ignored engine
       - name: Fresh traces from the JDK
         run: scripts/oracle
+      - name: Packaging
+        run: scripts/packaging
 
   unsafe-cells:
     runs-on: ubuntu-latest

@@ -230,7 +230,8 @@ impl Binder<'_> {
             }
         };
         // A stray backslash or indent can pull the next line, and its password, into this value.
-        let is_spill = value.contains(['=', '\n']) || value.contains(": ");
+        let is_spill =
+            value.trim_end().contains('\n') || property.is_shared && value.contains(['=', ':']);
         setting(
             if is_spill {
                 format!(

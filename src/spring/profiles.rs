@@ -93,7 +93,7 @@ impl Profiles {
         }
         let conditions = [conditions(document, ON_PROFILE), old].concat();
         let mut is_admitted = conditions.is_empty();
-        for condition in conditions {
+        for condition in &conditions {
             let text = placeholders::resolve(condition, environment)
                 .map_or_else(|_| condition.value.to_string(), |resolved| resolved.text);
             match text
@@ -110,6 +110,12 @@ impl Profiles {
                         .push(Finding::invalid(condition.origin.clone(), message));
                 }
             }
+        }
+        if let Some(condition) = conditions.first().filter(|_| !is_admitted) {
+            environment.notes.push(format!(
+                "{}: this document's profile is not active, so it was left out",
+                condition.origin
+            ));
         }
         is_admitted
     }

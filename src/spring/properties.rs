@@ -23,16 +23,17 @@ pub fn parse(input: &Input) -> Result<Vec<Document>> {
     let text = format!("{}\n", input.text);
     for entry in PropertiesIter::new_with_encoding(text.as_bytes(), encoding_rs::UTF_8) {
         match entry.map(|entry| (entry.line_number(), entry.consume_content())) {
-            Ok((line, LineContent::KVPair(key, value))) => {
+            Ok((number, LineContent::KVPair(key, value))) => {
+                let is_shared = line(number).ends_with('\\');
                 let origin = Origin::File {
                     name: name.clone(),
-                    line,
+                    line: number,
                 };
                 document.insert(Property {
                     key,
                     value: value.into(),
                     form: Form::Text,
-                    is_shared: false,
+                    is_shared,
                     origin,
                 });
             }

@@ -41,7 +41,7 @@ pub struct Property {
     pub key: String,
     pub value: Rc<str>,
     pub form: Form,
-    /// It came through a YAML alias, so it is another key's value too.
+    /// It may hold another key's value: it came through a YAML alias, or ran on into the next line.
     pub is_shared: bool,
     pub origin: Origin,
 }

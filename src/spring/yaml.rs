@@ -78,7 +78,7 @@ pub fn parse(input: &Input, findings: &mut Vec<Finding>) -> Result<Vec<Document>
             anyhow!(
                 "{name}:{}: invalid YAML: {}",
                 error.marker().line(),
-                error.info()
+                odd_space(&input.text, error.marker().line()).unwrap_or(error.info())
             )
         })?;
         let line = span.start.line();
@@ -135,6 +135,7 @@ pub fn parse(input: &Input, findings: &mut Vec<Finding>) -> Result<Vec<Document>
                 let size = 1 + children.iter().map(|child| child.size).sum::<usize>();
                 let content = collect(children.into());
                 findings.extend(repeated_key(&content, &name));
+                findings.extend(falsely_indented_key(&content, &name));
                 (
                     Node {
                         content,
@@ -185,6 +186,46 @@ pub fn parse(input: &Input, findings: &mut Vec<Finding>) -> Result<Vec<Document>
         Ok(std::mem::take(&mut flattener.document))
     });
     documents.collect()
+}
+
+fn is_odd_space(c: char) -> bool {
+    c.is_whitespace() && !c.is_ascii()
+}
+
+/// What pasted text often brings, which the parser's own message would not point to.
+fn odd_space(text: &str, line: usize) -> Option<&'static str> {
+    let near = text
+        .lines()
+        .take(line)
+        .skip(line.saturating_sub(2))
+        .filter_map(|line| line.split('#').next());
+    near.filter_map(|line| match line.trim_start_matches(' ') {
+        rest if rest.starts_with('\t') => Some("a tab is used for indentation: use spaces"),
+        rest if rest.contains(is_odd_space) => {
+            Some("there is a no-break or wide space here: retype it as a plain one")
+        }
+        _ => None,
+    })
+    .next()
+}
+
+fn falsely_indented_key(content: &Content, name: &Rc<str>) -> Option<Finding> {
+    let Content::Mapping(entries) = content else {
+        return None;
+    };
+    let key = entries.iter().step_by(2).find(|key| {
+        key.text()
+            .is_some_and(|text| text.starts_with(is_odd_space))
+    })?;
+    let message = "this key is indented with no-break or wide spaces, which YAML does not count: retype them as plain ones";
+    Some(Finding::warning(
+        "unknown-key",
+        Origin::File {
+            name: name.clone(),
+            line: key.line,
+        },
+        message,
+    ))
 }
 
 fn repeated_key(content: &Content, name: &Rc<str>) -> Option<Finding> {

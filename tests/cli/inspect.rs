@@ -227,6 +227,13 @@ fn each_finding_has_its_case_and_boots_failures_exit_1() {
         let (exit, report) = keys(&lines);
         assert_eq!((exit, &*ids(&report)), (code, expected), "{lines}");
     }
+    assert!(
+        ids(&report("a.yml", "spring:\n\u{a0}\u{a0}task: {}", "").1).starts_with("unknown-key")
+    );
+    assert_eq!(
+        ids(&report("a.yml", "spring: {a: 1}\nspring: {b: 2}", "").1),
+        "invalid-value unbounded-queue"
+    );
     let (code, report) = report(
         "a.yml",
         "spring.threads.virtual.enabled: on\nspring.task.execution.pool.max-size: 1",
@@ -283,6 +290,10 @@ fn no_route_leads_another_keys_value_into_the_report() {
         "${db.password}"
     );
     assert_eq!(keys("thread-name-prefix=io-\\").0, 0);
+    assert_eq!(
+        keys("thread-name-prefix=pool=io: ").1["prefix"],
+        "pool=io: "
+    );
     assert_eq!(keys("pool.core-size=${${db.password}}").0, 1);
     assert_eq!(keys(&format!("pool.password={SECRET}")).0, 0);
     assert_eq!(
@@ -407,6 +418,16 @@ fn a_file_that_cannot_be_read_or_explodes_exits_2() {
             "a.properties",
             "a\0=\0".into(),
             "a.properties:1: this is not UTF-8",
+        ),
+        (
+            "a.yml",
+            "a:\n\tb: 1".into(),
+            "a.yml:2: invalid YAML: a tab is used for indentation",
+        ),
+        (
+            "a.yml",
+            "a: 1\nb:\u{a0}2\nc: 3".into(),
+            "no-break or wide space",
         ),
         (
             "a.txt",

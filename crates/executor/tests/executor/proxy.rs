@@ -251,7 +251,9 @@ async fn generic_types_and_methods_are_proxied() {
 #[test]
 #[cfg_attr(miri, ignore = "runs the compiler")]
 fn misuse_says_what_to_write() {
-    trybuild::TestCases::new().compile_fail("tests/ui/*.rs");
+    let cases = trybuild::TestCases::new();
+    cases.compile_fail("tests/ui/*.rs");
+    cases.pass("tests/ui/accepted/*.rs");
 }
 
 #[tokio::test]
