@@ -2,10 +2,15 @@
 //! small tasks, so a wait that is likely to be short is cheaper spent awake.
 
 use std::cell::Cell;
+use std::future::poll_fn;
 use std::hint::spin_loop;
 use std::pin::pin;
-use std::task::Context;
+use std::ptr;
+use std::sync::{Once, OnceLock};
+use std::task::{Context, Poll, RawWakerVTable, Waker};
 use std::time::{Duration, Instant};
+
+use tokio::runtime::Handle;
 
 /// Checks made before the first system call: a few microseconds.
 const EAGER_CHECKS: u32 = 128;
@@ -117,7 +122,7 @@ thread_local!(static YIELDS: Cell<Yields> = const { Cell::new(Yields::Left(0)) }
 /// its thread awake for a quick result, and unlike spinning holds up no other task.
 pub(crate) fn look_again_soon(context: &mut Context<'_>) -> bool {
     match YIELDS.get() {
-        Yields::Left(left @ 1..) if tokio::task::try_id().is_some() => {
+        Yields::Left(left @ 1..) if wakes_a_tokio_task(context.waker()) => {
             YIELDS.set(Yields::Left(left - 1));
             pin!(tokio::task::yield_now()).poll(context).is_pending()
         }
@@ -126,6 +131,25 @@ pub(crate) fn look_again_soon(context: &mut Context<'_>) -> bool {
             false
         }
     }
+}
+
+/// Only such a waker is sure to return to tokio's scheduler. Any other may belong to a `block_on`
+/// inside the task, which would sleep on a yield that tokio never gets to deliver.
+fn wakes_a_tokio_task(waker: &Waker) -> bool {
+    static TOKIOS: OnceLock<&RawWakerVTable> = OnceLock::new();
+    static ASKED: Once = Once::new();
+    if let Some(tokios) = TOKIOS.get() {
+        return ptr::eq(*tokios, waker.vtable());
+    }
+    // All of tokio's task wakers share one table, and the only way to see it is from a task.
+    if let Ok(runtime) = Handle::try_current() {
+        ASKED.call_once(|| {
+            drop(runtime.spawn(poll_fn(|context| {
+                Poll::Ready(TOKIOS.set(context.waker().vtable()))
+            })))
+        });
+    }
+    false
 }
 
 /// Notes that an await has ended.

@@ -9,6 +9,9 @@ use crate::sync::{lock, thread, write_then_read};
 use crate::task_error::Dismissal;
 use crate::waiters::ANY;
 
+/// A start goes unsignalled only while its store is on its way to this core, which is far shorter.
+const MOST_UNSIGNALLED_LOOKS: u32 = 1000;
+
 impl Pool {
     pub(crate) fn is_shut_down(&self) -> bool {
         self.permits.is_closed()
@@ -67,8 +70,8 @@ impl Pool {
             .await;
     }
 
-    /// With `listed`, the caller will sleep until `progress` wakes it.
-    fn is_at_rest(&self, listed: bool) -> bool {
+    /// With `may_look_again`, a state that might end with no signal wakes the waiter itself.
+    fn is_at_rest(&self, may_look_again: bool) -> bool {
         self.join_departed();
         let crew = lock(&self.crew);
         let in_a_body: u64 = crew
@@ -81,7 +84,7 @@ impl Pool {
             // A worker has a task and is not in its body. To spare every task a fence, one that
             // took it before this wait began may start without a signal, so look again.
             drop(crew);
-            if listed {
+            if may_look_again {
                 thread::yield_now();
                 self.progress.wake_all();
             }
@@ -104,9 +107,12 @@ impl Pool {
         self.rest_watchers.fetch_add(1, SeqCst);
         defer! { self.rest_watchers.fetch_sub(1, SeqCst); }
         write_then_read();
-        self.progress
-            .until(ANY, |listed| self.is_at_rest(listed).then_some(()))
-            .await;
+        let mut looks = 0..MOST_UNSIGNALLED_LOOKS;
+        let check = |listed| {
+            self.is_at_rest(listed && looks.next().is_some())
+                .then_some(())
+        };
+        self.progress.until(ANY, check).await;
     }
 
     #[inline]

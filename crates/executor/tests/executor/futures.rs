@@ -94,3 +94,38 @@ fn dropping_a_caller_run_submission_cancels_its_task() {
         (1, 1, 1)
     );
 }
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
+async fn a_foreign_block_on_inside_a_tokio_task_is_woken() {
+    struct Unblock(std::sync::mpsc::Sender<()>);
+    impl std::task::Wake for Unblock {
+        fn wake(self: Arc<Self>) {
+            let _ = self.0.send(());
+        }
+    }
+
+    let pool = pool(1, 1, 1).build().unwrap();
+    let inside = async move {
+        for _ in 0..20 {
+            // A short await makes the next one on this thread prefer yielding to sleeping.
+            let quick = pool.submit(|| ()).unwrap();
+            rest(&pool);
+            quick.await.unwrap();
+            let (held, mut task, (wake, woken)) = (
+                hold(&pool),
+                pool.submit(|| ()).unwrap(),
+                std::sync::mpsc::channel(),
+            );
+            assert!(
+                task.poll_unpin(&mut std::task::Context::from_waker(
+                    &Arc::new(Unblock(wake)).into()
+                ))
+                .is_pending()
+            );
+            held.release();
+            woken.recv_timeout(DEADLINE).unwrap();
+            tokio::task::yield_now().await;
+        }
+    };
+    tokio::spawn(inside).await.unwrap();
+}

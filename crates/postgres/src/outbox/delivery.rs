@@ -24,7 +24,7 @@ pub(super) enum Fate {
     Unstarted,
 }
 
-type Handler = Arc<dyn Fn(Message) -> BoxFuture<'static, Result<(), BoxError>> + Send + Sync>;
+type Handler = Arc<dyn Fn(Message) -> BoxFuture<'static, Result<(), String>> + Send + Sync>;
 
 pub(super) struct Deliveries {
     pub(super) executor: Executor,
@@ -46,9 +46,11 @@ impl Deliveries {
         F: Future<Output = Result<(), E>> + Send + 'static,
         E: Into<BoxError> + 'static,
     {
+        // The error becomes text on the worker, where a panic in its `Display` is caught.
+        let describe = |error: E| Cause::Error(error.into()).to_string();
         let handler = Arc::new(move |message| {
             handler(message)
-                .map(|result| result.map_err(Into::into))
+                .map(move |result| result.map_err(describe))
                 .boxed()
         });
         Self {
@@ -73,6 +75,12 @@ impl Deliveries {
         self.under_way.len() + self.ended.len()
     }
 
+    pub(super) fn has_unstarted(&self) -> bool {
+        self.ended
+            .iter()
+            .any(|(_, fate)| matches!(fate, Fate::Unstarted))
+    }
+
     pub(super) fn room(&self) -> usize {
         self.executor
             .snapshot()
@@ -88,7 +96,7 @@ impl Deliveries {
         };
         let (handler, limit) = (Arc::clone(&self.handler), self.timeout);
         let deliver = async move {
-            let timed_out = |_| Err(format!("the handler took longer than {limit:?}").into());
+            let timed_out = |_| Err(format!("the handler took longer than {limit:?}"));
             tokio::time::timeout(limit, handler(message))
                 .await
                 .unwrap_or_else(timed_out)
@@ -118,10 +126,17 @@ impl Deliveries {
     }
 }
 
-fn fate(result: Result<(), TaskError<BoxError>>) -> Fate {
+impl Drop for Deliveries {
+    fn drop(&mut self) {
+        // Nobody would record these, and other relays are about to take them over.
+        self.cancel_all();
+    }
+}
+
+fn fate(result: Result<(), TaskError<String>>) -> Fate {
     match result {
         Ok(()) => Fate::Delivered,
-        Err(TaskError::Failed(error)) => Fate::Failed(Cause::Error(error).to_string()),
+        Err(TaskError::Failed(error)) => Fate::Failed(error),
         Err(TaskError::Panicked(panic)) => Fate::Failed(panic.to_string()),
         Err(TaskError::Cancelled | TaskError::Discarded | TaskError::Abandoned) => Fate::Unstarted,
     }

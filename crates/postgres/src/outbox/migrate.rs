@@ -39,8 +39,8 @@ pub(super) async fn run(db: &Database) -> Result<(), Error> {
 
 /// Only reads, so that a role which may not create tables can open an outbox that is up to date.
 async fn version(db: &Database) -> Result<i32, Error> {
-    let exists =
-        "SELECT FROM pg_class WHERE relname = 'task_outbox_version' AND pg_table_is_visible(oid)";
+    let exists = "SELECT FROM pg_class WHERE relname = 'task_outbox_version' \
+                  AND relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = current_schema())";
     if db.query(exists, &[]).await?.is_empty() {
         return Ok(0);
     }

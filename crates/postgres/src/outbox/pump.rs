@@ -14,6 +14,8 @@ const FIRST_PAUSE: Duration = Duration::from_millis(20);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 /// Keeps a due message that somebody has locked from being asked for in a tight loop.
 const SOONEST_LOOK: Duration = Duration::from_millis(10);
+/// An executor that has room and yet starts nothing, being short of threads, must not be fed in a loop.
+const AFTER_NO_START: Duration = Duration::from_millis(200);
 
 pub(super) struct Pump {
     options: ConnectOptions,
@@ -26,6 +28,10 @@ pub(super) struct Pump {
     report: watch::Sender<RelayReport>,
     /// The wait before the next reconnection.
     pause: Duration,
+    /// Falls after a failed exchange, which may have been too large to arrive in time.
+    batch_limit: usize,
+    /// No claim is made before this.
+    resume_at: Instant,
 }
 
 impl Pump {
@@ -46,10 +52,12 @@ impl Pump {
             is_stopping: false,
             report,
             pause: FIRST_PAUSE,
+            batch_limit: usize::MAX,
+            resume_at: Instant::now(),
         }
     }
 
-    pub(super) async fn run(mut self, first: Session) {
+    pub(super) async fn run(mut self, first: Session, mut keys: Vec<i64>) {
         let mut outcome = self.serve(first).await;
         while let Err(error) = outcome {
             tracing::warn!(
@@ -64,14 +72,20 @@ impl Pump {
             if self.is_finished() {
                 return;
             }
-            outcome =
-                match Session::open(&self.options, self.retries, &self.deliveries.claims()).await {
-                    Ok(session) => {
-                        self.report.send_modify(|report| report.reconnects += 1);
-                        self.serve(session).await
-                    }
-                    Err(error) => Err(error),
-                };
+            outcome = match Session::open(
+                &self.options,
+                self.retries,
+                &self.deliveries.claims(),
+                &mut keys,
+            )
+            .await
+            {
+                Ok(session) => {
+                    self.report.send_modify(|report| report.reconnects += 1);
+                    self.serve(session).await
+                }
+                Err(error) => Err(error),
+            };
         }
     }
 
@@ -96,9 +110,13 @@ impl Pump {
                     next_look = now;
                 }
             }
+            next_look = next_look.max(self.resume_at);
             let is_time_to_look = next_look <= now;
-            let room = if is_time_to_look && !self.is_stopping {
-                self.deliveries.room()
+            // A message that could not start must not be claimed again in the exchange that returns it.
+            let may_claim =
+                is_time_to_look && !self.is_stopping && !self.deliveries.has_unstarted();
+            let room = if may_claim {
+                self.deliveries.room().min(self.batch_limit)
             } else {
                 0
             };
@@ -129,9 +147,10 @@ impl Pump {
         session: &mut Session,
         room: usize,
     ) -> Result<Option<Duration>, Error> {
-        let messages = session
-            .settle_and_claim(&self.deliveries.ended, room)
-            .await?;
+        let claim = session.settle_and_claim(&self.deliveries.ended, room).await;
+        let messages = claim
+            .inspect_err(|_| self.batch_limit = self.batch_limit.min(room).div_ceil(4).max(1))?;
+        self.batch_limit = self.batch_limit.saturating_mul(2);
         self.pause = FIRST_PAUSE;
         let (mut delivered, mut failed) = (0, 0);
         for ((id, attempt), fate) in self.deliveries.ended.drain(..) {
@@ -141,7 +160,7 @@ impl Pump {
                     tracing::warn!(id, attempt, "an outbox delivery failed: {error}");
                     failed += 1;
                 }
-                Fate::Unstarted => {}
+                Fate::Unstarted => self.resume_at = Instant::now() + AFTER_NO_START,
             }
         }
         let claimed = messages.len();

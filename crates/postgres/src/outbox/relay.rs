@@ -71,7 +71,8 @@ impl RelayBuilder {
         self
     }
 
-    /// A handler that takes longer is dropped, and the attempt has failed. The default is 60 seconds.
+    /// A handler that takes longer is dropped at its next await, and the attempt has failed. The
+    /// default is 60 seconds.
     pub fn delivery_timeout(mut self, timeout: Duration) -> Self {
         self.delivery_timeout = timeout;
         self
@@ -86,7 +87,8 @@ impl RelayBuilder {
         F: Future<Output = Result<(), E>> + Send + 'static,
         E: Into<BoxError> + 'static,
     {
-        let session = Session::open(&self.options, self.retries, &[]).await?;
+        let mut keys = Vec::new();
+        let session = Session::open(&self.options, self.retries, &[], &mut keys).await?;
         let (stop, stopped) = watch::channel(());
         let (report, reports) = watch::channel(RelayReport::default());
         let deliveries = Deliveries::new(self.executor, handler, self.delivery_timeout);
@@ -99,7 +101,7 @@ impl RelayBuilder {
             report,
         );
         Ok(Relay {
-            task: tokio::spawn(pump.run(session)),
+            task: tokio::spawn(pump.run(session, keys)),
             stop,
             reports,
         })

@@ -25,7 +25,8 @@ const MOST_ERROR_CHARACTERS: usize = 2000;
 /// The table is empty one moment and huge the next, so plans must not follow its statistics.
 const SETTINGS: &str = "\
     SET idle_session_timeout = '30s'; SET idle_in_transaction_session_timeout = '30s';
-    SET statement_timeout = '20s'; SET default_transaction_isolation = 'read committed';
+    SET tcp_user_timeout = '30s'; SET statement_timeout = '20s';
+    SET default_transaction_isolation = 'read committed';
     SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_sort = off; SET jit = off;
     SET plan_cache_mode = force_generic_plan";
 
@@ -65,10 +66,10 @@ const SWEEP: &str = "\
 
 const NEXT_DUE: &str = "SELECT extract(epoch FROM min(due_at) - now())::float8 FROM task_outbox";
 
-/// Takes over this relay's claims from its last session, unless they have been swept since.
+/// Takes over this relay's claims from its earlier sessions, unless they have been swept since.
 const ADOPT: &str = "\
     UPDATE task_outbox SET relay = $1 FROM unnest($2::bigint[], $3::int[]) AS held (message, attempt)
-    WHERE id = ANY ($2) AND id = message AND attempts = attempt AND relay IS NOT NULL";
+    WHERE id = ANY ($2) AND id = message AND attempts = attempt AND relay = ANY ($4)";
 
 /// A place in the index of pending messages.
 type Cursor = (SystemTime, i64);
@@ -98,10 +99,12 @@ async fn answer<T>(
 }
 
 impl Session {
+    /// `keys` are those that the held claims may be under, and it keeps them up to date.
     pub(super) async fn open(
         options: &ConnectOptions,
         retries: Retries,
         held: &[Claim],
+        keys: &mut Vec<i64>,
     ) -> Result<Self, Error> {
         let (client, notifications) = options.connect_with_notifications().await?;
         let notifications = notifications.closing_on_drop();
@@ -114,7 +117,9 @@ impl Session {
             let facts = client.query_one(facts, &[&key]).await?;
             client.batch_execute(&format!("LISTEN task_outbox_{}", facts.get::<_, u32>(0))).await?;
             let (ids, attempts): (Vec<_>, Vec<_>) = held.iter().copied().unzip();
-            client.execute(ADOPT, &[&key, &ids, &attempts]).await?;
+            keys.push(key);
+            client.execute(ADOPT, &[&key, &ids, &attempts, keys]).await?;
+            *keys = vec![key];
             let [claim, delete, hand_back, sweep, next_due] = [CLAIM, DELETE, HAND_BACK, SWEEP, NEXT_DUE].map(|sql| client.prepare(sql));
             let (claim, delete, hand_back, sweep, next_due) = try_join5(claim, delete, hand_back, sweep, next_due).await?;
             let (stores_unicode, cursor) = (facts.get(1), START);

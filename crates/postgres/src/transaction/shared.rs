@@ -73,21 +73,21 @@ impl Transaction {
             }
             Err(error) => error,
         };
+        let is_aftermath = error.code() == Some(&SqlState::IN_FAILED_SQL_TRANSACTION);
+        // Recorded while the statement still counts as under way, so that no commit slips between.
+        // A value that the client refused never reached the server, so it aborted nothing.
+        if error.code().is_some() && !is_aftermath {
+            self.with_state(|state| state.failure = Some(error.as_doom()))?;
+        }
         statement.finish(error.is_unanswered().then(|| error.as_doom()));
 
-        if error.code() == Some(&SqlState::IN_FAILED_SQL_TRANSACTION) {
+        if is_aftermath {
             // Report the real cause. A `join!` branch may have it in hand, and not been polled yet.
             tokio::task::yield_now().await;
             let cause = self.with_state(|state| state.failure.clone())?;
             return Err(cause.map_or(error, Error::Doomed));
         }
-        self.with_state(|state| {
-            // A value that the client refused never reached the server, so it aborted nothing.
-            if error.code().is_some() {
-                state.failure = Some(error.as_doom());
-            }
-        })?;
-        Err(error)
+        self.with_state(|_| Err(error))?
     }
 
     pub(super) fn enter(

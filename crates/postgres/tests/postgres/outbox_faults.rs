@@ -1,5 +1,7 @@
 use std::time::Duration;
 
+use task_postgres::{Database, Outbox};
+
 use crate::fixture::{Fixture, PATIENCE};
 use crate::outbox::{Courier, Post};
 use crate::relay::Fault;
@@ -89,4 +91,57 @@ async fn a_late_commit_behind_a_long_drain_is_delivered() {
     ];
     topics.sort();
     assert_eq!(topics, ["b", "late"]);
+}
+
+#[tokio::test]
+async fn an_outbox_further_down_the_search_path_is_not_adopted() {
+    let post = Post::new().await;
+    let schema: String = post
+        .fixture
+        .witness
+        .query_one("select current_schema()::text", &[])
+        .await
+        .unwrap()
+        .get(0);
+    post.fixture
+        .witness
+        .batch_execute(&format!("create schema {schema}_own"))
+        .await
+        .unwrap();
+    let url = crate::fixture::server().await.connection_string();
+    let options =
+        crate::fixture::parse(format!("{url} options=-csearch_path={schema}_own,{schema}"));
+    let db = Database::builder(options).build().unwrap();
+    let neighbour = Outbox::open(&db).await.unwrap();
+    db.transaction(neighbour.enqueue("a", "")).await.unwrap();
+    assert_eq!(
+        (
+            post.counts().await,
+            neighbour.counts().await.unwrap().pending
+        ),
+        ((0, 0, 0), 1)
+    );
+}
+
+#[tokio::test]
+async fn an_error_that_cannot_be_shown_fails_its_message_and_not_the_relay() {
+    #[derive(Debug)]
+    struct Unprintable;
+    impl std::error::Error for Unprintable {}
+    impl std::fmt::Display for Unprintable {
+        fn fmt(&self, _: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            Err(std::fmt::Error)
+        }
+    }
+
+    let post = Post::new().await;
+    post.send("a").await;
+    let relay = post
+        .relay(1, 0)
+        .max_attempts(1)
+        .start(async |_| Err(Unprintable))
+        .await
+        .unwrap();
+    assert!(relay.until(|report| report.failed == 1).await.is_some());
+    assert_eq!(post.counts().await, (0, 0, 1));
 }
