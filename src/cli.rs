@@ -8,6 +8,7 @@ use bounded_executor::{Builder, Capacity, Policy};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use crate::database::Choice;
+use crate::load::LoadOptions;
 use crate::report::PageFile;
 
 const EXAMPLES: &str = "\
@@ -17,6 +18,12 @@ Examples:
   chapter31 --html report.html     the same, with a page of timelines
 
 Exit codes: 0 every check held; 1 a check failed; 2 bad usage, bad input or no usable database.";
+
+const LOAD_EXAMPLES: &str = "\
+Examples:
+  chapter31 load --core 4 --queue 0 --rate 200 --work sleep:20ms --for 10s
+  chapter31 load --config application.yml --rate 200,400,800,1600 --html knee.html
+  chapter31 load --core 16 --queue 100 --work db:5ms --connections 4 --rate 600";
 
 /// Proves how asynchronous work is submitted, run and seen to fail.
 ///
@@ -90,6 +97,9 @@ pub enum Command {
         #[arg(long, value_name = "NAME", value_delimiter = ',')]
         profile: Vec<String>,
     },
+    /// Offers a pool open-loop traffic, and measures it
+    #[command(after_help = LOAD_EXAMPLES)]
+    Load(LoadOptions),
 }
 
 #[derive(Debug, Args)]
@@ -123,7 +133,7 @@ pub enum Format {
     Junit,
 }
 
-/// Changes to the chapter's `orders` pool.
+/// Changes to the chapter's `orders` pool, or to the pool under `load`.
 #[derive(Debug, Args, Clone, Copy, Default, PartialEq, Eq)]
 #[command(next_help_heading = "Pool")]
 pub struct PoolOptions {
@@ -149,6 +159,14 @@ impl PoolOptions {
             .max(self.max.unwrap_or(core.max(1)))
             .queue(self.queue.unwrap_or(Capacity::Bounded(1)))
             .policy(self.policy.unwrap_or_default())
+    }
+
+    /// A configured pool, with only the given options changed.
+    pub fn overlay(self, mut pool: Builder) -> Builder {
+        pool = self.core.into_iter().fold(pool, Builder::core);
+        pool = self.max.into_iter().fold(pool, Builder::max);
+        pool = self.queue.into_iter().fold(pool, Builder::queue);
+        self.policy.into_iter().fold(pool, Builder::policy)
     }
 }
 

@@ -6,6 +6,7 @@ mod database;
 mod experiments;
 mod harness;
 mod input;
+mod load;
 mod output;
 mod report;
 mod script;

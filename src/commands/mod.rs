@@ -3,6 +3,7 @@
 mod checks;
 mod explain;
 mod inspect;
+mod load;
 mod play;
 mod session;
 
@@ -47,6 +48,11 @@ pub fn dispatch(Cli { command, options }: Cli) -> Result<Verdict> {
         Some(Command::Inspect { files, profile }) => {
             options.allow_only("inspect", &["format"])?;
             inspect::run(&files, &profile, &options)
+        }
+        Some(Command::Load(load)) => {
+            let allowed = ["format", "html", "core", "max", "queue", "policy"];
+            options.allow_only("load", &allowed)?;
+            load::run(&load, &options)
         }
         Some(Command::List) => {
             options.allow_only("list", &[])?;

@@ -1,6 +1,6 @@
 //! The runtime and the database that a command works in, and their clean-up however it ends.
 
-use std::pin::pin;
+use std::pin::{Pin, pin};
 
 use anyhow::{Context, Result};
 
@@ -11,6 +11,22 @@ use crate::{output, signals};
 pub fn run(
     choice: Option<&Choice>,
     work: impl AsyncFnOnce(Option<&LabDatabase>) -> Result<()>,
+) -> Result<Option<u8>> {
+    run_with_signal(choice, async |database, interrupted| {
+        tokio::select! {
+            worked = work(database) => worked.map(|()| None),
+            code = interrupted => Ok(Some(code as u8)),
+        }
+    })
+}
+
+/// [`run`] for work that awaits the signal itself, so as to wind down before the database closes.
+pub fn run_with_signal(
+    choice: Option<&Choice>,
+    work: impl AsyncFnOnce(
+        Option<&LabDatabase>,
+        Pin<&mut dyn Future<Output = i32>>,
+    ) -> Result<Option<u8>>,
 ) -> Result<Option<u8>> {
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(2)
@@ -30,10 +46,7 @@ pub fn run(
         if let Some(database) = &database {
             output::note(format_args!("database: {}", database.description()));
         }
-        let ended = tokio::select! {
-            worked = work(database.as_ref()) => worked.map(|()| None),
-            code = &mut interrupted => Ok(Some(code as u8)),
-        };
+        let ended = work(database.as_ref(), interrupted).await;
         let closed = match database {
             Some(database) => database.close().await,
             None => Ok(()),

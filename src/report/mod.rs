@@ -1,10 +1,11 @@
-//! Renderings of a [`Record`], and of a played script.
+//! Renderings of a [`Record`], a played script, an inspection and a load.
 
 mod chart;
 pub mod html;
 pub mod inspection;
 pub mod json;
 pub mod junit;
+pub mod load;
 mod page_file;
 pub mod text;
 

@@ -4,6 +4,7 @@ mod catalogue;
 mod chapter;
 mod inspect;
 mod lab;
+mod load;
 mod play;
 mod reports;
 mod usage;

@@ -2,15 +2,24 @@
 
 mod checks;
 mod grid;
+mod load;
 mod picture;
+mod plot;
 mod scripts;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 pub use checks::checks;
+pub use load::load;
 pub use scripts::{Gallery, scripts};
 
 use super::visible;
+
+const STYLE: &str = concat!(
+    include_str!("page.css"),
+    include_str!("picture.css"),
+    include_str!("plot.css")
+);
 
 /// The shell of every page. `page.css` styles `section`, `table`, `figure` and `.quiet`, and its
 /// colour variables suit inline SVG in both light and dark.
@@ -23,7 +32,7 @@ pub fn page(title: &str, content: Markup) -> Markup {
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 title { (title) }
                 link rel="icon" href="data:,";
-                style { (PreEscaped(include_str!("page.css"))) (PreEscaped(include_str!("picture.css"))) }
+                style { (PreEscaped(STYLE)) }
             }
             body { main { h1 { (title) } (content) } }
         }

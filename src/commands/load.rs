@@ -1,0 +1,121 @@
+//! `load`.
+
+use std::pin::Pin;
+
+use anyhow::{Context, Result, bail, ensure};
+use bounded_executor::Executor;
+use humantime::format_duration;
+
+use super::{Verdict, session};
+use crate::cli::{Format, Options};
+use crate::database::LabDatabase;
+use crate::load::{Body, LoadOptions, Run, Trial};
+use crate::output;
+use crate::report::load::Report;
+use crate::report::{html, visible};
+use crate::spring::{self, Settings};
+
+pub fn run(load: &LoadOptions, options: &Options) -> Result<Verdict> {
+    let format = options.text_or_json("load")?;
+    let page = options.page(&load.config)?;
+    let connections = load.connections()?;
+    let settings = (!load.config.is_empty())
+        .then(|| configured(load))
+        .transpose()?;
+    let new_pool = || {
+        let pool = Executor::builder("load");
+        let pool = match &settings {
+            Some(settings) => options.pool.overlay(settings.pool(pool)),
+            None => options.pool.apply(pool),
+        };
+        pool.build().context("invalid pool")
+    };
+    let mut report = Report {
+        options: load,
+        pool: new_pool()?.snapshot(),
+        connections,
+        runs: Vec::new(),
+    };
+    output::note(format_args!("pool: {}", report.pool()));
+    output::note(format_args!("work: {}", report.work()));
+
+    let ended = session::run_with_signal(
+        connections.map(|_| &options.database),
+        async |database, signal| {
+            sweep(
+                load,
+                new_pool,
+                database.zip(connections),
+                signal,
+                &mut report.runs,
+            )
+            .await
+        },
+    );
+    // Even after an error: the rates before it were measured.
+    if !report.runs.is_empty() {
+        output::print(&match format {
+            Format::Json => report.json()?,
+            _ => report.text(),
+        })?;
+        if let Some(page) = page {
+            page.write(html::load(&report))?;
+        }
+    }
+    Ok(ended?.map_or(Verdict::Held, Verdict::Interrupted))
+}
+
+fn configured(load: &LoadOptions) -> Result<Settings> {
+    let inspection = spring::inspect(&load.config, &load.profile)?;
+    for note in &inspection.notes {
+        output::note(visible(&format!("note: {note}")));
+    }
+    if let Some(finding) = inspection.findings.iter().find(|finding| finding.fatal) {
+        let cause = visible(&format!("{}: {}", finding.origin, finding.message));
+        bail!("Boot would fail on this configuration: {cause}");
+    }
+    let virtual_threads = &inspection.settings.virtual_threads;
+    ensure!(
+        !virtual_threads.value,
+        "{}: virtual threads are on, so Boot makes no pool to put under load",
+        visible(&virtual_threads.origin.to_string())
+    );
+    Ok(inspection.settings)
+}
+
+/// Adds a run for each rate. Returns the exit code of a signal that cut it short.
+async fn sweep(
+    load: &LoadOptions,
+    new_pool: impl Fn() -> Result<Executor>,
+    database: Option<(&LabDatabase, usize)>,
+    mut signal: Pin<&mut dyn Future<Output = i32>>,
+    runs: &mut Vec<Run>,
+) -> Result<Option<u8>> {
+    for &rate in &load.rates {
+        let body = tokio::select! {
+            body = Body::prepare(load.work, database) => body?,
+            code = &mut signal => return Ok(Some(code as u8)),
+        };
+        let trial = Trial::start(new_pool()?, body, rate, load)?;
+        output::note(format_args!(
+            "offering {rate} a second for {}",
+            format_duration(load.window)
+        ));
+        let bar = output::progress_bar(load.window.as_millis() as u64);
+        let watched = trial.watch(|elapsed| {
+            bar.set_position(elapsed.min(load.window).as_millis() as u64);
+            if elapsed > load.window {
+                bar.set_message("draining");
+            }
+        });
+        let code = tokio::select! {
+            () = watched => None,
+            code = &mut signal => Some(code as u8),
+        };
+        runs.push(trial.finish(code.is_some()).await?);
+        if code.is_some() {
+            return Ok(code);
+        }
+    }
+    Ok(None)
+}

@@ -1,0 +1,122 @@
+//! The open loop: arrivals follow a schedule that the pool's progress does not change.
+
+use std::sync::Arc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use bounded_executor::{Executor, Reason};
+
+use super::backlog::Backlog;
+use super::meter::{Arrival, Meter, Times};
+use super::{Body, Ending};
+
+pub struct Generator {
+    pub pool: Executor,
+    pub meter: Arc<Meter>,
+    pub body: Body,
+    pub rate: f64,
+    pub seed: u64,
+    pub began: Instant,
+    pub window: Duration,
+}
+
+/// What the generator did.
+pub struct Offer {
+    pub offered: u64,
+    pub rejected: u64,
+    /// How much of the schedule it got through.
+    pub covered: Duration,
+    /// How late each arrival was offered.
+    pub lag: Times,
+    /// How late the next arrival was when the pool was stopped.
+    pub overdue: Duration,
+    pub backlog: Backlog,
+    /// The cap or the stop that came before the schedule's end.
+    pub cut: Option<Ending>,
+}
+
+/// Times since the start, with exponential gaps. They add up unrounded, so a high rate does not drift.
+fn poisson(rate: f64, seed: u64) -> impl Iterator<Item = Duration> {
+    let (mut random, mut seconds) = (fastrand::Rng::with_seed(seed), 0.0);
+    std::iter::repeat_with(move || {
+        seconds -= (1.0 - random.f64()).ln() / rate;
+        Duration::from_secs_f64(seconds)
+    })
+}
+
+impl Generator {
+    /// Shuts the pool down at the end. To end it early, stop the pool and unpark this thread.
+    pub fn run(self) -> Offer {
+        let mut offer = Offer {
+            offered: 0,
+            rejected: 0,
+            covered: self.window,
+            lag: Times::default(),
+            overdue: Duration::ZERO,
+            backlog: Backlog::of(&self.pool.snapshot()),
+            cut: None,
+        };
+        for at in poisson(self.rate, self.seed).take_while(|at| *at < self.window) {
+            offer.cut = self.offer(self.began + at, &mut offer);
+            if offer.cut.is_some() {
+                offer.covered = at;
+                break;
+            }
+        }
+        if offer.cut.is_none() {
+            self.wait_until(self.began + self.window);
+        }
+        offer.covered = offer.covered.min(self.began.elapsed());
+        self.pool.shutdown();
+        offer
+    }
+
+    fn offer(&self, due: Instant, offer: &mut Offer) -> Option<Ending> {
+        let lag = self.wait_until(due);
+        let submitted = if self.pool.is_shut_down() {
+            Err(Reason::ShutDown)
+        } else {
+            self.body.submit(&self.pool, Arrival::new(&self.meter, due))
+        };
+        match submitted {
+            Ok(()) => {}
+            Err(Reason::NoThread(_)) => return Some(Ending::NoThread),
+            Err(Reason::ShutDown) => {
+                offer.overdue = lag;
+                return Some(Ending::OutOfTime);
+            }
+            Err(_) => offer.rejected += 1,
+        }
+        offer.offered += 1;
+        offer.lag.record(lag);
+        offer
+            .backlog
+            .observe(&self.pool, offer.offered, self.meter.ended())
+    }
+
+    /// Returns how late it is. It never spins, which would take a core from the pool.
+    fn wait_until(&self, due: Instant) -> Duration {
+        loop {
+            let now = Instant::now();
+            if now >= due || self.pool.is_shut_down() {
+                return now.saturating_duration_since(due);
+            }
+            thread::park_timeout(due - now);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn gaps_are_exponential_around_the_rate() {
+        let times = Vec::from_iter(poisson(1000.0, 31).take(100_001));
+        let gaps = times.windows(2).map(|pair| pair[1] - pair[0]);
+        let above_mean = gaps.filter(|gap| gap.as_micros() >= 1000).count();
+        assert!((99.0..101.0).contains(&times[100_000].as_secs_f64()));
+        // One in e.
+        assert!((36_300..37_300).contains(&above_mean), "{above_mean}");
+    }
+}

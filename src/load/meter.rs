@@ -1,0 +1,175 @@
+//! Counts and times tasks, in memory that depends on neither their number nor that of the threads.
+
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
+
+use hdrhistogram::Histogram;
+
+use super::options::LONGEST;
+
+/// Threads share this many tallies, so that they seldom wait for one.
+const SHARDS: usize = 4;
+
+/// Microseconds, to three significant digits.
+pub struct Times(Histogram<u64>);
+
+#[derive(Debug, Clone, Copy)]
+pub struct Percentiles {
+    pub p50: Duration,
+    pub p90: Duration,
+    pub p99: Duration,
+    pub max: Duration,
+}
+
+impl Default for Times {
+    fn default() -> Self {
+        let window_and_drain = 2 * LONGEST.as_micros() as u64;
+        Self(Histogram::new_with_max(window_and_drain, 3).expect("the bounds are valid"))
+    }
+}
+
+impl Times {
+    pub fn record(&mut self, time: Duration) {
+        self.0.saturating_record(time.as_micros() as u64);
+    }
+
+    fn add(&mut self, other: &Self) {
+        self.0.add(&other.0).expect("both have the same bounds");
+    }
+
+    pub fn percentiles(&self) -> Option<Percentiles> {
+        let at = |quantile| Duration::from_micros(self.0.value_at_quantile(quantile));
+        (!self.0.is_empty()).then(|| Percentiles {
+            p50: at(0.5),
+            p90: at(0.9),
+            p99: at(0.99),
+            max: at(1.0),
+        })
+    }
+}
+
+/// How a task that started came to its end.
+pub enum Fate {
+    Completed,
+    Failed(anyhow::Error),
+    CutShort,
+}
+
+#[derive(Default)]
+pub struct Tally {
+    pub completed: u64,
+    pub failed: u64,
+    pub cut_short: u64,
+    pub wait: Times,
+    pub run: Times,
+    pub connection_wait: Times,
+}
+
+#[derive(Default)]
+pub struct Meter {
+    shards: [Mutex<Tally>; SHARDS],
+    ended: AtomicU64,
+    is_abandoning: AtomicBool,
+    first_failure: OnceLock<String>,
+}
+
+impl Meter {
+    fn shard(&self) -> MutexGuard<'_, Tally> {
+        static THREADS: AtomicUsize = AtomicUsize::new(0);
+        thread_local!(static SHARD: usize = THREADS.fetch_add(1, Relaxed) % SHARDS);
+        let shard = SHARD.with(|shard| &self.shards[*shard]);
+        shard.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// How many tasks have started and ended.
+    pub fn ended(&self) -> u64 {
+        self.ended.load(Relaxed)
+    }
+
+    /// From now on, a task that is dropped unstarted counts with its wait so far. Leaving out the
+    /// longest waits would flatter the percentiles.
+    pub fn expect_abandonment(&self) {
+        self.is_abandoning.store(true, SeqCst);
+    }
+
+    pub fn first_failure(&self) -> Option<String> {
+        self.first_failure.get().cloned()
+    }
+
+    pub fn total(&self) -> Tally {
+        let mut total = Tally::default();
+        for shard in &self.shards {
+            let shard = shard.lock().unwrap_or_else(PoisonError::into_inner);
+            total.completed += shard.completed;
+            total.failed += shard.failed;
+            total.cut_short += shard.cut_short;
+            total.wait.add(&shard.wait);
+            total.run.add(&shard.run);
+            total.connection_wait.add(&shard.connection_wait);
+        }
+        total
+    }
+}
+
+/// One task, from the moment for which it was scheduled.
+pub struct Arrival {
+    meter: Arc<Meter>,
+    due: Instant,
+    has_started: bool,
+}
+
+pub struct Running {
+    arrival: Arrival,
+    started: Instant,
+}
+
+impl Arrival {
+    pub fn new(meter: &Arc<Meter>, due: Instant) -> Self {
+        Self {
+            meter: Arc::clone(meter),
+            due,
+            has_started: false,
+        }
+    }
+
+    pub fn start(mut self) -> Running {
+        self.has_started = true;
+        Running {
+            arrival: self,
+            started: Instant::now(),
+        }
+    }
+}
+
+impl Drop for Arrival {
+    fn drop(&mut self) {
+        if !self.has_started && self.meter.is_abandoning.load(SeqCst) {
+            self.meter.shard().wait.record(self.due.elapsed());
+        }
+    }
+}
+
+impl Running {
+    pub fn end(self, fate: Fate, connection_wait: Option<Duration>) {
+        let (ran, meter) = (self.started.elapsed(), &self.arrival.meter);
+        let mut tally = meter.shard();
+        tally.wait.record(self.started - self.arrival.due);
+        if let Some(waited) = connection_wait {
+            tally.connection_wait.record(waited);
+        }
+        match fate {
+            Fate::Completed => {
+                tally.completed += 1;
+                tally.run.record(ran);
+            }
+            Fate::Failed(error) => {
+                tally.failed += 1;
+                meter.first_failure.get_or_init(|| format!("{error:#}"));
+            }
+            Fate::CutShort => tally.cut_short += 1,
+        }
+        meter.ended.fetch_add(1, Relaxed);
+    }
+}

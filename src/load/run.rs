@@ -1,0 +1,79 @@
+//! What was measured at one rate.
+
+use std::time::Duration;
+
+use super::Percentiles;
+
+/// More lateness than this is no longer the timer's ordinary jitter.
+const TOLERATED_LAG: Duration = Duration::from_millis(10);
+/// The same, once the generator is known to have spent time on tasks.
+const TOLERATED_LAG_UNDER_CALLER_RUNS: Duration = Duration::from_millis(1);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Ending {
+    /// Every arrival was offered.
+    Finished,
+    Interrupted,
+    /// The generator was still behind when the drain ended.
+    OutOfTime,
+    TaskCap,
+    ThreadCap,
+    /// The operating system refused a thread.
+    NoThread,
+}
+
+/// `offered` is the sum of `rejected`, `discarded`, `completed`, `failed` and `abandoned`.
+#[derive(Debug)]
+pub struct Run {
+    pub rate: f64,
+    pub ending: Ending,
+    /// How much of the schedule was offered.
+    pub covered: Duration,
+    /// Including the drain.
+    pub elapsed: Duration,
+    pub offered: u64,
+    pub rejected: u64,
+    pub discarded: u64,
+    pub completed: u64,
+    pub failed: u64,
+    /// Queued or running when the run was stopped.
+    pub abandoned: u64,
+    pub ran_on_caller: u64,
+    pub peak_threads: usize,
+    pub peak_queued: u64,
+    pub wait: Option<Percentiles>,
+    pub run: Option<Percentiles>,
+    pub connection_wait: Option<Percentiles>,
+    pub lag: Option<Percentiles>,
+    /// How late the first arrival that was never offered was by the end.
+    pub overdue: Duration,
+    pub first_failure: Option<String>,
+}
+
+impl Run {
+    /// Completions a second.
+    pub fn throughput(&self) -> f64 {
+        self.completed as f64 / self.elapsed.as_secs_f64()
+    }
+
+    /// The share of the offered tasks that the pool rejected or discarded.
+    pub fn refused_share(&self) -> f64 {
+        (self.rejected + self.discarded) as f64 / self.offered.max(1) as f64
+    }
+
+    /// How far the generator fell behind its schedule, if that is enough to matter.
+    pub fn fell_behind(&self) -> Option<Duration> {
+        let tolerated = match self.ran_on_caller {
+            0 => TOLERATED_LAG,
+            _ => TOLERATED_LAG_UNDER_CALLER_RUNS,
+        };
+        let (p99, max) = self.lag.map(|lag| (lag.p99, lag.max)).unwrap_or_default();
+        (p99.max(self.overdue) > tolerated).then(|| max.max(self.overdue))
+    }
+
+    /// Whether some waits were cut off, so that the true percentiles may be higher.
+    pub fn is_censored(&self) -> bool {
+        self.abandoned > 0 || self.overdue > TOLERATED_LAG
+    }
+}
