@@ -28,6 +28,8 @@ pub enum Ending {
 pub struct Run {
     pub rate: f64,
     pub ending: Ending,
+    /// Also while it drained after a cap, which `ending` then names.
+    pub is_interrupted: bool,
     /// How much of the schedule was offered.
     pub covered: Duration,
     /// Including the drain.

@@ -85,6 +85,7 @@ impl Trial {
                 None | Some(Ending::OutOfTime) if is_interrupted => Ending::Interrupted,
                 cut => cut.unwrap_or(Ending::Finished),
             },
+            is_interrupted,
             covered: offer.covered,
             elapsed,
             offered: offer.offered,

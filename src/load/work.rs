@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use bounded_executor::{Executor, Reason, stop_requested, stop_signal};
-use futures_util::future::try_join_all;
+use futures_util::TryStreamExt;
+use futures_util::stream::FuturesUnordered;
 use nix::time::ClockId;
 use task_postgres::Database;
 use tokio::runtime::Handle;
@@ -75,7 +76,9 @@ impl Body {
 async fn open_all(db: &Database, connections: usize) -> Result<()> {
     let all_open = Barrier::new(connections);
     let hold = |_| db.transaction(async { anyhow::Ok(all_open.wait().await) });
-    try_join_all((0..connections).map(hold)).await.map(drop)
+    // Unordered, or a late connection's error would wait behind those held at the barrier.
+    let holds = FuturesUnordered::from_iter((0..connections).map(hold));
+    holds.try_for_each(async |_| Ok(())).await
 }
 
 fn sleep(length: Duration) -> Fate {

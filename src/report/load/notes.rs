@@ -7,11 +7,7 @@ use crate::report::counted;
 pub fn notes(run: &Run) -> Vec<String> {
     let stopped = |why: &str| format!("arrivals stopped after {}: {why}", time(run.covered));
     let mut notes = Vec::from_iter(match run.ending {
-        Ending::Finished => None,
-        Ending::Interrupted => Some(format!(
-            "the run was interrupted after {}",
-            time(run.elapsed)
-        )),
+        Ending::Finished | Ending::Interrupted => None,
         Ending::OutOfTime => Some(format!(
             "time ran out with only the first {} of the schedule offered",
             time(run.covered)
@@ -24,6 +20,12 @@ pub fn notes(run: &Run) -> Vec<String> {
         ))),
         Ending::NoThread => Some(stopped("the operating system refused another thread")),
     });
+    if run.is_interrupted {
+        notes.push(format!(
+            "the run was interrupted after {}",
+            time(run.elapsed)
+        ));
+    }
     if let Some(lag) = run.fell_behind() {
         let cause = match run.ran_on_caller {
             0 => "the machine did not keep up".into(),
@@ -38,12 +40,13 @@ pub fn notes(run: &Run) -> Vec<String> {
         ));
     }
     if run.abandoned > 0 {
-        let remedy = match run.ending {
-            Ending::Interrupted => "",
-            _ => " when --drain ran out",
+        let when = if run.is_interrupted {
+            ""
+        } else {
+            " when --drain ran out"
         };
         notes.push(format!(
-            "the run abandoned {}{remedy}; their waits count up to then, so the percentiles are lower bounds",
+            "the run abandoned {}{when}; their waits count up to then, so the percentiles are lower bounds",
             counted(run.abandoned as usize, "unfinished task")
         ));
     }
