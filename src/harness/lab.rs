@@ -67,18 +67,9 @@ impl Lab {
     }
 
     /// An experiment's own variant of that pool, which the command line changes likewise.
-    pub fn orders_like(&self, mut pool: Builder) -> Builder {
+    pub fn orders_like(&self, pool: Builder) -> Builder {
         self.notes().used_pool_options = true;
-        let PoolOptions {
-            core,
-            max,
-            queue,
-            policy,
-        } = self.orders;
-        pool = core.into_iter().fold(pool, Builder::threads);
-        pool = max.into_iter().fold(pool, Builder::max);
-        pool = queue.into_iter().fold(pool, Builder::queue);
-        policy.into_iter().fold(pool, Builder::policy)
+        self.orders.overlay(pool)
     }
 
     /// Builds an executor, which is shut down and audited after the experiment.
