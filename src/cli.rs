@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use bounded_executor::{Builder, Capacity, Policy};
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 
 use crate::database::Choice;
 use crate::load::LoadOptions;
@@ -17,6 +17,7 @@ Examples:
   chapter31 --queue 0              the same, on a pool with no queue
   chapter31 --html report.html     the same, with a page of timelines
 
+Logs go to standard error; RUST_LOG=debug shows more.
 Exit codes: 0 every check held; 1 a check failed; 2 bad usage, bad input or no usable database.";
 
 const LOAD_EXAMPLES: &str = "\
@@ -72,6 +73,9 @@ pub enum Command {
         /// Experiments [default: all]
         #[arg(value_name = "NAME")]
         names: Vec<String>,
+        /// As `run` takes it
+        #[arg(long, hide = true, conflicts_with = "names")]
+        all: bool,
     },
     /// The relay process that the `outbox` experiment kills
     #[command(hide = true)]
@@ -170,6 +174,34 @@ impl PoolOptions {
     }
 }
 
+/// Whether a command has a use for one of the global options.
+fn takes(command: &str, option: &str) -> bool {
+    match command {
+        "run" => true,
+        "load" => option != "repeat",
+        "controls" => ["database", "repeat", "format", "html"].contains(&option),
+        "play" => ["format", "html"].contains(&option),
+        "inspect" => option == "format",
+        _ => false,
+    }
+}
+
+impl Cli {
+    /// Parses the process's arguments. A command's help leaves out the options that it has no use for.
+    pub fn read() -> Result<Self, clap::Error> {
+        let cli = Self::command();
+        let global = Vec::from_iter(cli.get_arguments().cloned());
+        let cli = cli.mut_subcommands(|command| {
+            let name = command.get_name().to_owned();
+            let foreign = global
+                .iter()
+                .filter(|option| !takes(&name, option.get_id().as_str()));
+            command.args(foreign.map(|option| option.clone().hide(true)))
+        });
+        Self::from_arg_matches(&cli.try_get_matches()?)
+    }
+}
+
 impl Options {
     /// The format of a command that makes no checks.
     pub fn text_or_json(&self, command: &str) -> Result<Format> {
@@ -189,7 +221,7 @@ impl Options {
     }
 
     /// Options may stand anywhere on the line, so a command refuses those that it would ignore.
-    pub fn allow_only(&self, command: &str, allowed: &[&str]) -> Result<()> {
+    pub fn refuse_foreign(&self, command: &str) -> Result<()> {
         let PoolOptions {
             core,
             max,
@@ -207,7 +239,7 @@ impl Options {
         ];
         for (option, is_given) in given {
             ensure!(
-                !is_given || allowed.contains(&option),
+                !is_given || takes(command, option),
                 "--{option} does not apply to `{command}`"
             );
         }

@@ -17,7 +17,6 @@ mod timeline;
 
 use std::process::ExitCode;
 
-use clap::Parser;
 use tracing_subscriber::EnvFilter;
 
 use crate::commands::Verdict;
@@ -29,7 +28,7 @@ fn main() -> ExitCode {
         .log_internal_errors(false);
     logs.with_writer(anstream::stderr).init();
 
-    let ended = match cli::Cli::try_parse() {
+    let ended = match cli::Cli::read() {
         Ok(cli) => commands::dispatch(cli).map_err(|error| format!("error: {error:#}")),
         Err(usage) if usage.use_stderr() => Err(usage.render().ansi().to_string()),
         Err(help) => help.exit(),

@@ -70,6 +70,12 @@ fn configured(load: &LoadOptions) -> Result<Settings> {
     for note in &inspection.notes {
         output::note(visible(&format!("note: {note}")));
     }
+    for finding in inspection.findings.iter().filter(|finding| !finding.fatal) {
+        output::note(visible(&format!(
+            "warning: {}: {}",
+            finding.origin, finding.message
+        )));
+    }
     if let Some(finding) = inspection.findings.iter().find(|finding| finding.fatal) {
         let cause = visible(&format!("{}: {}", finding.origin, finding.message));
         bail!("Boot would fail on this configuration: {cause}");

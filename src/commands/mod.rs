@@ -32,30 +32,29 @@ pub fn dispatch(Cli { command, options }: Cli) -> Result<Verdict> {
         Some(Command::Run { names, .. }) => {
             checks::run(Mode::Checks, experiments::select(&names)?, &options)
         }
-        Some(Command::Controls { names }) => {
-            options.allow_only("controls", &["repeat", "format", "html"])?;
+        Some(Command::Controls { names, .. }) => {
+            options.refuse_foreign("controls")?;
             checks::run(Mode::Controls, experiments::select(&names)?, &options)
         }
         Some(Command::Explain { names, markdown }) => {
-            options.allow_only("explain", &[])?;
+            options.refuse_foreign("explain")?;
             explain::run(&experiments::select(&names)?, markdown)
         }
         Some(Command::DoomedRelay) => crate::harness::doomed_relay().map(|()| Verdict::Held),
         Some(Command::Play { files }) => {
-            options.allow_only("play", &["format", "html"])?;
+            options.refuse_foreign("play")?;
             play::run(&files, &options)
         }
         Some(Command::Inspect { files, profile }) => {
-            options.allow_only("inspect", &["format"])?;
+            options.refuse_foreign("inspect")?;
             inspect::run(&files, &profile, &options)
         }
         Some(Command::Load(load)) => {
-            let allowed = ["format", "html", "core", "max", "queue", "policy"];
-            options.allow_only("load", &allowed)?;
+            options.refuse_foreign("load")?;
             load::run(&load, &options)
         }
         Some(Command::List) => {
-            options.allow_only("list", &[])?;
+            options.refuse_foreign("list")?;
             let lines = experiments::all()
                 .map(|experiment| format!("{:<23}{}\n", experiment.name, experiment.claim));
             output::print(&lines.collect::<String>()).map(|()| Verdict::Held)

@@ -25,6 +25,10 @@ impl FromStr for Choice {
     fn from_str(text: &str) -> Result<Self, Infallible> {
         Ok(match text.trim().to_ascii_lowercase().as_str() {
             "embedded" => Self::Embedded,
+            // An empty variable is an unset one. An empty argument is more likely a mistake.
+            "" if std::env::var_os("CHAPTER31_DATABASE").is_some_and(|value| value.is_empty()) => {
+                Self::Embedded
+            }
             "docker" => Self::Docker,
             "compose" => Self::Compose,
             _ => Self::External(text.to_owned()),

@@ -55,12 +55,15 @@ fn spare_inputs(path: &Path, existing: &Metadata, inputs: &[PathBuf]) -> Result<
             "--html would overwrite {}, which is an input",
             path.display()
         );
-        // In `--html *.pool`, the first script has become the option's value.
-        ensure!(
-            path.extension().is_none() || path.extension() != input.extension(),
-            "--html would overwrite {}, which looks like an input; name the page, as in `--html page.html`",
-            path.display()
-        );
     }
+    // In `--html *.pool`, the first script has become the option's value.
+    let is_page = path.extension().is_some_and(|extension| {
+        extension.eq_ignore_ascii_case("html") || extension.eq_ignore_ascii_case("htm")
+    });
+    ensure!(
+        is_page || !existing.is_file() || existing.len() == 0,
+        "--html would overwrite {}, which is not a page; name one, as in `--html page.html`",
+        path.display()
+    );
     Ok(())
 }

@@ -124,6 +124,12 @@ fn step(text: &str) -> Result<Step<'_>> {
                 max: settings.number("max")?,
             }
         }
+        _ if verb.contains(['=', ':']) => {
+            // It is not quoted, as it may be a line of configuration with a password in it.
+            bail!(
+                "this is a setting, not a step; for Spring configuration, use `chapter31 inspect`"
+            )
+        }
         _ => bail!(
             "unknown step {}. Did you mean `{}`?",
             quote(verb),

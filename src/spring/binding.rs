@@ -246,6 +246,23 @@ impl Binder<'_> {
     }
 
     fn report_strangers(&mut self) {
+        let own = Vec::from_iter(
+            self.known
+                .iter()
+                .filter(|key| key.starts_with(PREFIX) && !key.ends_with(".mode"))
+                .cloned(),
+        );
+        for (property, key) in self.environment.near_misses(PREFIX, &own) {
+            let message = format!(
+                "Boot ignores {}; the nearest real key is {key}",
+                quote(&property.key)
+            );
+            self.findings.push(Finding::warning(
+                "unknown-key",
+                property.origin.clone(),
+                message,
+            ));
+        }
         let short_names: Vec<_> = self
             .known
             .iter()
@@ -284,8 +301,13 @@ impl Binder<'_> {
                     quote(shown),
                     nearest.unwrap_or_default()
                 );
+                let advice = if relax(last).contains("policy") || relax(last).contains("handler") {
+                    ", and none sets the rejection policy"
+                } else {
+                    ""
+                };
                 self.findings
-                    .push(Finding::warning("unknown-key", origin, message));
+                    .push(Finding::warning("unknown-key", origin, message + advice));
             }
         }
     }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::doubts;
 use super::findings::Finding;
 use super::profiles::{self, Profiles};
 use super::source::{self, Document, Form, Origin, Property, relax};
@@ -68,6 +69,25 @@ impl Environment {
         unconditional.for_each(|document| environment.add(document.clone()));
         let profiles = Profiles::active(chosen, &mut environment);
         (environment.documents, environment.index) = Default::default();
+
+        let paths = Vec::from_iter(inputs.iter().map(|input| Path::new(&input.name)));
+        environment
+            .notes
+            .extend(doubts::about_files(&paths, &profiles));
+        let is_known = |profile: &&String| {
+            let has_variant = paths
+                .iter()
+                .flat_map(|path| profiles.variants_of(path))
+                .any(|file| file.is_file() && file.to_string_lossy().contains(*profile));
+            has_variant
+                || inputs
+                    .iter()
+                    .any(|input| input.text.contains(*profile) || input.name.contains(*profile))
+        };
+        let unknown = chosen.iter().filter(|profile| !is_known(profile));
+        environment.notes.extend(
+            unknown.map(|profile| format!("no document or file is for the profile {profile:?}")),
+        );
 
         for (position, (input, mut documents)) in inputs.iter().zip(files).enumerate() {
             let path = Path::new(&input.name);
@@ -157,6 +177,34 @@ impl Environment {
                 origin: Origin::Variable(name),
             })
         })
+    }
+
+    /// Keys outside `prefix` that are a slip of the finger away from one of `known`, each with that one.
+    pub fn near_misses<'a>(
+        &'a self,
+        prefix: &str,
+        known: &'a [String],
+    ) -> Vec<(&'a Property, &'a str)> {
+        let (prefix, relaxed) = (
+            relax(prefix),
+            Vec::from_iter(known.iter().map(|key| relax(key))),
+        );
+        let outside = self
+            .documents
+            .iter()
+            .flat_map(Document::iter)
+            .filter(|(name, _)| !name.starts_with(&prefix));
+        let miss = |(name, property): (&str, _)| {
+            let is_near = |key: &String| {
+                name.rsplit('.').next() == key.rsplit('.').next()
+                    && name.len() < 2 * key.len()
+                    && (1..=5).contains(&strsim::levenshtein(name, key))
+            };
+            Some((property, known[relaxed.iter().position(is_near)?].as_str()))
+        };
+        let mut misses: Vec<(&Property, _)> = outside.filter_map(miss).collect();
+        misses.sort_by_key(|(property, key)| (&property.origin, *key));
+        misses
     }
 
     /// The keys under `prefix` that are none of `known`, as they were written, in the order of their places.

@@ -47,7 +47,7 @@ pub(super) fn review(settings: &Settings, findings: &mut Vec<Finding>) {
             .map(|span| span.millis())
         {
             let message = format!(
-                "{key} has no unit, so it means {millis} milliseconds: write {millis}s or {millis}ms"
+                "{key} has no unit, so it means {millis} milliseconds: add the unit that you mean, s or ms"
             );
             findings.push(Finding::warning("bare-duration", origin.clone(), message));
         }

@@ -4,6 +4,7 @@
 
 mod binding;
 mod convert;
+mod doubts;
 mod environment;
 mod findings;
 mod ladder;

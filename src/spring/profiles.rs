@@ -13,6 +13,8 @@ const ON_PROFILE: &str = "spring.config.activate.on-profile";
 const ON_PLATFORM: &str = "spring.config.activate.on-cloud-platform";
 /// Boot refuses it since 3.0, but its meaning is plain.
 const OLD_ON_PROFILE: &str = "spring.profiles";
+/// Of two files with one stem, the later extension wins.
+pub const EXTENSIONS: [&str; 3] = ["yaml", "yml", "properties"];
 const DEEPEST: usize = 32;
 
 pub fn is_conditional(document: &Document) -> bool {
@@ -71,9 +73,12 @@ impl Profiles {
             .iter()
             .filter(|profile| !profile.contains(['/', '\\']));
         plain.flat_map(move |profile| {
-            ["yaml", "yml", "properties"]
-                .map(|extension| file.with_file_name(format!("{stem}-{profile}.{extension}")))
+            EXTENSIONS.map(|extension| file.with_file_name(format!("{stem}-{profile}.{extension}")))
         })
+    }
+
+    pub fn is_active(&self, name: &str) -> bool {
+        self.active.contains(name)
     }
 
     pub fn admit(&self, document: &Document, environment: &mut Environment) -> bool {
@@ -165,7 +170,7 @@ impl Profiles {
                 .chain(tokens, depth + 1)
                 .filter(|_| tokens.next() == Some(")")),
             ")" | "&" | "|" => None,
-            name => Some(self.active.contains(name)),
+            name => Some(self.is_active(name)),
         }
     }
 }

@@ -457,3 +457,40 @@ fn a_file_that_cannot_be_read_or_explodes_exits_2() {
         "{report}"
     );
 }
+
+#[test]
+fn what_boot_would_read_differently_gets_a_note() {
+    let files = [
+        ("a.yml", &b"spring.task.executor.pool.core-size: 1"[..]),
+        ("a-prod.yml", b""),
+        ("a.properties", b""),
+    ];
+    for (words, note) in [
+        ("a.yml", "a.properties was not read"),
+        (
+            "a.yml",
+            "the nearest real key is spring.task.execution.pool.core-size",
+        ),
+        (
+            "a.properties a.yml",
+            "a.yml overrides a.properties because it was named later",
+        ),
+        (
+            "a-prod.yml a.yml --profile prod",
+            "a.yml overrides a-prod.yml because it was named later",
+        ),
+        ("a.yml a-prod.yml", "Boot would need the profile \"prod\""),
+        (
+            "a.yml --profile prdo",
+            "no document or file is for the profile \"prdo\"",
+        ),
+    ] {
+        let text = run(&files, words).exits(0).stdout;
+        assert!(text.contains(note), "{words}:\n{text}");
+    }
+    assert!(
+        !run(&files, "a.yml a.properties --profile prod")
+            .stdout
+            .contains("Boot would")
+    );
+}

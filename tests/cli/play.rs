@@ -55,6 +55,7 @@ fn a_bad_script_exits_2_with_its_line_and_cause() {
             "sumbit a",
             "2: unknown step \"sumbit\". Did you mean `submit`?",
         ),
+        ("db.password=hunter2", "2: this is a setting, not a step"),
         ("submit", "2: `submit` needs a task's name"),
         ("submit a b", "2: unexpected \"b\""),
         ("submit a\nsubmit a", "3: the task name \"a\" is used twice"),

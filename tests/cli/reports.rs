@@ -323,7 +323,7 @@ fn a_page_that_cannot_be_written_costs_no_run_and_no_file() {
         ("run saturation --html -", "needs a file's name"),
         ("play a.pool --html ./a.pool", "which is an input"),
         ("play a.pool --html link.html", "which is an input"),
-        ("play --html a.pool b.pool", "looks like an input"),
+        ("play --html a.pool b.pool", "is not a page"),
         (
             "play absent.pool --html old.html",
             "cannot read absent.pool",

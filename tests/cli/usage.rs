@@ -82,3 +82,18 @@ fn every_help_has_an_example() {
         );
     }
 }
+
+#[test]
+fn a_commands_help_has_only_the_options_that_it_takes() {
+    let has = |command, option| {
+        chapter31(&[command, "--help"])
+            .exits(0)
+            .stdout
+            .contains(option)
+    };
+    assert!(has("run", "--queue") && has("controls", "--repeat") && has("inspect", "--format"));
+    assert!(!has("list", "--database") && !has("controls", "--queue") && !has("load", "--repeat"));
+    chapter31(&["--queue", "3", "controls"])
+        .exits(2)
+        .says("--queue does not apply to `controls`");
+}

@@ -26,7 +26,7 @@ const GRACE: Duration = Duration::from_secs(10);
 const MAIL_THREADS: usize = 2;
 
 #[derive(Parser)]
-#[command(after_help = "Example:\n  order-service --threads 1 --queue 0")]
+#[command(after_help = "Example:\n  order-service --listen 127.0.0.1:8080 --threads 4")]
 struct Options {
     /// The address to serve on
     #[arg(long, default_value = "127.0.0.1:3131")]
@@ -35,7 +35,7 @@ struct Options {
     #[arg(long, env = "ORDER_SERVICE_DATABASE", hide_env_values = true)]
     database: Option<String>,
     /// Threads of the `io` pool
-    #[arg(long, default_value_t = 8)]
+    #[arg(long, default_value_t = 8, value_parser = clap::value_parser!(u16).range(1..))]
     threads: u16,
     /// Its queue
     #[arg(long, default_value_t = 100)]

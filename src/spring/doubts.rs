@@ -1,0 +1,40 @@
+//! Notes on a choice of files that an application would not have read in that way.
+
+use std::path::{Path, PathBuf};
+
+use super::profiles::{EXTENSIONS, Profiles};
+
+/// Here the later file wins, while Boot goes by the files' names.
+pub fn about_files(files: &[&Path], profiles: &Profiles) -> Vec<String> {
+    let mut notes = Vec::new();
+    let stem = |file: &Path| file.with_extension("").to_string_lossy().into_owned();
+    for (position, file) in files.iter().enumerate() {
+        let name = file.display();
+        let twins = EXTENSIONS.map(|extension| file.with_extension(extension));
+        let is_unread = |twin: &&PathBuf| twin.is_file() && !files.contains(&twin.as_path());
+        notes.extend(twins.iter().filter(is_unread).map(|twin| {
+            format!(
+                "{} was not read; Boot reads it together with {name}",
+                twin.display()
+            )
+        }));
+
+        for (other_position, other) in files.iter().enumerate() {
+            let (other_name, other_wins) = (other.display(), other_position > position);
+            let profile = stem(file)
+                .strip_prefix(&format!("{}-", stem(other)))
+                .map(String::from);
+            let outranks = profile.is_some()
+                || other != file
+                    && stem(file) == stem(other)
+                    && file.extension() == Some("properties".as_ref());
+            if let Some(profile) = profile.filter(|profile| !profiles.is_active(profile)) {
+                notes.push(format!("{name} was read because you named it; Boot would need the profile {profile:?} to be active"));
+            } else if outranks && other_wins {
+                notes.push(format!("{other_name} overrides {name} because it was named later; in Boot it is the other way round"));
+            }
+        }
+    }
+    notes.dedup();
+    notes
+}
