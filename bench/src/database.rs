@@ -147,7 +147,7 @@ fn our_drain(workload: &Workload) -> Sample {
     let drain = async {
         let relay = outbox
             .relay(&executor)
-            .start(|message| async { anyhow::Ok(drop(message)) })
+            .start(async |_| anyhow::Ok(()))
             .await
             .unwrap();
         relay.until(|report| report.delivered == backlog).await;
