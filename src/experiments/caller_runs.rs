@@ -1,10 +1,8 @@
 use anyhow::{Result, bail};
-use bounded_executor::{Policy, fallible, named};
+use bounded_executor::{Executor, Policy, fallible, named};
 use task_postgres::{Error, TransactionOptions};
 
-use crate::harness::{
-    Claim, Experiment, Lab, hold, mark, pool, rolled_back, thread, transaction_id,
-};
+use crate::harness::{Claim, Experiment, Lab, hold, mark, rolled_back, thread, transaction_id};
 
 const SHARED: Claim = Claim::new(
     "caller-run task shares the caller's thread and transaction",
@@ -46,8 +44,8 @@ pub const EXPERIMENT: Experiment = Experiment {
 async fn run(lab: &Lab) -> Result<()> {
     let db = lab.database_with_marks().await?;
     let threads = if lab.sabotages(SHARED) { 2 } else { 1 };
-    let orders =
-        lab.build(lab.orders_like(pool("orders", threads, 0).policy(Policy::CallerRuns)))?;
+    let orders = Executor::builder("orders").core(threads).queue(0);
+    let orders = lab.build(lab.orders_like(orders.policy(Policy::CallerRuns)))?;
     let _busy = hold(&orders, "busy").await?;
     let (joining, independent) = (
         TransactionOptions::new(),

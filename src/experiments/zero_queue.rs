@@ -1,7 +1,7 @@
 use anyhow::Result;
-use bounded_executor::named;
+use bounded_executor::{Executor, named};
 
-use crate::harness::{Claim, Experiment, Lab, hold, pool};
+use crate::harness::{Claim, Experiment, Lab, hold};
 
 const SECOND_REFUSED: Claim =
     Claim::new("zero queue rejects second submit", "the queue has a slot");
@@ -28,11 +28,8 @@ pub const EXPERIMENT: Experiment = Experiment {
 };
 
 async fn run(lab: &Lab) -> Result<()> {
-    let orders = lab.build(lab.orders_like(pool(
-        "orders",
-        1,
-        usize::from(lab.sabotages(SECOND_REFUSED)),
-    )))?;
+    let queue = usize::from(lab.sabotages(SECOND_REFUSED));
+    let orders = lab.build(lab.orders_like(Executor::builder("orders").core(1).queue(queue)))?;
 
     let (first, second) = (
         hold(&orders, "first").await?,

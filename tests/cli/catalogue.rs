@@ -78,6 +78,12 @@ fn pool_options_change_an_exercise_or_are_said_to_change_nothing() {
             .failures(),
         failures
     );
+    assert_eq!(
+        chapter31(&["run", "zero-queue", "--core", "2"])
+            .exits(1)
+            .failures(),
+        failures
+    );
     chapter31(&["run", "isolation", "--max", "2"])
         .exits(0)
         .says("the pool options changed nothing");
