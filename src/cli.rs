@@ -34,6 +34,9 @@ Examples:
 pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,
+    /// The command as it is spelt on the line.
+    #[arg(skip)]
+    pub name: Option<String>,
     #[command(flatten)]
     pub options: Options,
 }
@@ -158,11 +161,8 @@ pub struct PoolOptions {
 impl PoolOptions {
     /// The chapter's pool, 1/1/1 with the abort policy, as these options change it.
     pub fn apply(self, pool: Builder) -> Builder {
-        let core = self.core.unwrap_or(1);
-        pool.core(core)
-            .max(self.max.unwrap_or(core.max(1)))
-            .queue(self.queue.unwrap_or(Capacity::Bounded(1)))
-            .policy(self.policy.unwrap_or_default())
+        // With no max of its own, a builder's max follows its core.
+        self.overlay(pool.core(1).queue(1))
     }
 
     /// A configured pool, with only the given options changed.
@@ -198,7 +198,11 @@ impl Cli {
                 .filter(|option| !takes(&name, option.get_id().as_str()));
             command.args(foreign.map(|option| option.clone().hide(true)))
         });
-        Self::from_arg_matches(&cli.try_get_matches()?)
+        let matches = cli.try_get_matches()?;
+        Ok(Self {
+            name: matches.subcommand_name().map(String::from),
+            ..Self::from_arg_matches(&matches)?
+        })
     }
 }
 

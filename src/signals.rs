@@ -8,7 +8,7 @@ use tokio::signal::unix::{SignalKind, signal};
 /// Resolves on SIGINT, SIGTERM or SIGHUP, with the exit code that a shell would report.
 ///
 /// The handlers are in place when this returns, so a signal before the first poll is not lost.
-pub fn interrupted() -> impl Future<Output = i32> {
+pub fn interrupted() -> impl Future<Output = u8> {
     let kinds = [
         SignalKind::interrupt(),
         SignalKind::terminate(),
@@ -16,7 +16,7 @@ pub fn interrupted() -> impl Future<Output = i32> {
     ];
     let mut listeners = kinds.map(|kind| {
         let listener = signal(kind).expect("these three signals can be handled");
-        (128 + kind.as_raw_value(), listener)
+        (128 + kind.as_raw_value() as u8, listener)
     });
     poll_fn(move |context| {
         listeners

@@ -94,13 +94,13 @@ async fn sweep(
     load: &LoadOptions,
     new_pool: impl Fn() -> Result<Executor>,
     database: Option<(&LabDatabase, usize)>,
-    mut signal: Pin<&mut dyn Future<Output = i32>>,
+    mut signal: Pin<&mut dyn Future<Output = u8>>,
     runs: &mut Vec<Run>,
 ) -> Result<Option<u8>> {
     for &rate in &load.rates {
         let body = tokio::select! {
             body = Body::prepare(load.work, database) => body?,
-            code = &mut signal => return Ok(Some(code as u8)),
+            code = &mut signal => return Ok(Some(code)),
         };
         let trial = Trial::start(new_pool()?, body, rate, load)?;
         output::note(format_args!(
@@ -116,7 +116,7 @@ async fn sweep(
         });
         let code = tokio::select! {
             () = watched => None,
-            code = &mut signal => Some(code as u8),
+            code = &mut signal => Some(code),
         };
         runs.push(trial.finish(code.is_some()).await?);
         if code.is_some() {

@@ -15,7 +15,7 @@ pub fn run(
     run_with_signal(choice, async |database, interrupted| {
         tokio::select! {
             worked = work(database) => worked.map(|()| None),
-            code = interrupted => Ok(Some(code as u8)),
+            code = interrupted => Ok(Some(code)),
         }
     })
 }
@@ -25,7 +25,7 @@ pub fn run_with_signal(
     choice: Option<&Choice>,
     work: impl AsyncFnOnce(
         Option<&LabDatabase>,
-        Pin<&mut dyn Future<Output = i32>>,
+        Pin<&mut dyn Future<Output = u8>>,
     ) -> Result<Option<u8>>,
 ) -> Result<Option<u8>> {
     let runtime = tokio::runtime::Builder::new_multi_thread()
@@ -40,7 +40,7 @@ pub fn run_with_signal(
             None => None,
             Some(choice) => tokio::select! {
                 opened = database::open(choice) => Some(opened?),
-                code = &mut interrupted => return Ok(Some(code as u8)),
+                code = &mut interrupted => return Ok(Some(code)),
             },
         };
         if let Some(database) = &database {

@@ -105,6 +105,7 @@ pub fn bind(environment: &Environment, findings: &mut Vec<Finding>) -> Settings 
             convert::boolean(text).or(text.is_empty().then_some(false))
         }),
     };
+    binder.report_near_misses();
     binder.report_strangers();
     settings
 }
@@ -245,7 +246,7 @@ impl Binder<'_> {
         )
     }
 
-    fn report_strangers(&mut self) {
+    fn report_near_misses(&mut self) {
         let own = Vec::from_iter(
             self.known
                 .iter()
@@ -263,6 +264,10 @@ impl Binder<'_> {
                 message,
             ));
         }
+    }
+
+    fn report_strangers(&mut self) {
+        let relaxed = Vec::from_iter(self.known.iter().map(|key| relax(key)));
         let short_names: Vec<_> = self
             .known
             .iter()
@@ -273,14 +278,8 @@ impl Binder<'_> {
         } in self.environment.strangers(PREFIX, &self.known)
         {
             let name = relax(&key);
-            let is_group = self
-                .known
-                .iter()
-                .any(|known| relax(known).starts_with(&format!("{name}.")));
-            let is_parent = self
-                .known
-                .iter()
-                .any(|known| name.starts_with(&format!("{}.", relax(known))));
+            let is_group = relaxed.iter().any(|known| is_below(known, &name));
+            let is_parent = relaxed.iter().any(|known| is_below(&name, known));
             let shown = key.get(PREFIX.len() + 1..).unwrap_or(&key);
             if is_group && !["", "~", "null"].contains(&&*value) {
                 let message = format!(
@@ -311,6 +310,11 @@ impl Binder<'_> {
             }
         }
     }
+}
+
+fn is_below(name: &str, parent: &str) -> bool {
+    name.strip_prefix(parent)
+        .is_some_and(|rest| rest.starts_with('.'))
 }
 
 /// Names an invalid value, and quotes it only if it cannot be, or hold, another key's.

@@ -1,11 +1,13 @@
-//! Notes on a choice of files that an application would not have read in that way.
+//! Notes on a choice of files or profiles that an application would not have read in that way.
 
 use std::path::{Path, PathBuf};
 
 use super::profiles::{EXTENSIONS, Profiles};
+use crate::input::Input;
 
 /// Here the later file wins, while Boot goes by the files' names.
-pub fn about_files(files: &[&Path], profiles: &Profiles) -> Vec<String> {
+pub fn about_files(inputs: &[Input], profiles: &Profiles) -> Vec<String> {
+    let files = Vec::from_iter(inputs.iter().map(|input| Path::new(&input.name)));
     let mut notes = Vec::new();
     let stem = |file: &Path| file.with_extension("").to_string_lossy().into_owned();
     for (position, file) in files.iter().enumerate() {
@@ -37,4 +39,20 @@ pub fn about_files(files: &[&Path], profiles: &Profiles) -> Vec<String> {
     }
     notes.dedup();
     notes
+}
+
+/// A chosen profile that nothing mentions is probably misspelt.
+pub fn about_profiles(chosen: &[String], inputs: &[Input], profiles: &Profiles) -> Vec<String> {
+    let mentions = |input: &Input, profile: &str| {
+        let mut variants = profiles.variants_of(Path::new(&input.name));
+        input.text.contains(profile)
+            || input.name.contains(profile)
+            || variants.any(|file| file.is_file() && file.to_string_lossy().contains(profile))
+    };
+    let unknown = chosen
+        .iter()
+        .filter(|profile| !inputs.iter().any(|input| mentions(input, profile)));
+    unknown
+        .map(|profile| format!("no document or file is for the profile {profile:?}"))
+        .collect()
 }

@@ -70,24 +70,12 @@ impl Environment {
         let profiles = Profiles::active(chosen, &mut environment);
         (environment.documents, environment.index) = Default::default();
 
-        let paths = Vec::from_iter(inputs.iter().map(|input| Path::new(&input.name)));
         environment
             .notes
-            .extend(doubts::about_files(&paths, &profiles));
-        let is_known = |profile: &&String| {
-            let has_variant = paths
-                .iter()
-                .flat_map(|path| profiles.variants_of(path))
-                .any(|file| file.is_file() && file.to_string_lossy().contains(*profile));
-            has_variant
-                || inputs
-                    .iter()
-                    .any(|input| input.text.contains(*profile) || input.name.contains(*profile))
-        };
-        let unknown = chosen.iter().filter(|profile| !is_known(profile));
-        environment.notes.extend(
-            unknown.map(|profile| format!("no document or file is for the profile {profile:?}")),
-        );
+            .extend(doubts::about_files(inputs, &profiles));
+        environment
+            .notes
+            .extend(doubts::about_profiles(chosen, inputs, &profiles));
 
         for (position, (input, mut documents)) in inputs.iter().zip(files).enumerate() {
             let path = Path::new(&input.name);

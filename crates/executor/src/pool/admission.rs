@@ -17,7 +17,7 @@ use crate::sync::{lock, thread, write_then_read};
 use crate::task_error::Dismissal;
 use crate::waiters::ANY;
 
-/// A reserved place. It must be filled or given back.
+/// A reserved place. It must be filled, or become a `Room`.
 pub(crate) enum Ticket {
     Permit,
     /// A thread started for this task, which thereby overtakes the queue.
