@@ -59,12 +59,36 @@ pub enum ConnectError {
     /// What `sslmode` demands could not be had.
     #[error("cannot secure the connection to {target}: {message}")]
     Tls { target: String, message: String },
-    /// Anything else, such as an unknown host or a server that is starting up.
+    /// The server turned the connection down for another reason: it is full, say, or starting up.
+    #[error("cannot connect to {target}: {message}")]
+    Rejected {
+        target: String,
+        message: String,
+        code: SqlState,
+    },
+    /// Anything else, such as an unknown host.
     #[error("cannot connect to {target}: {message}")]
     Other { target: String, message: String },
 }
 
 impl ConnectError {
+    /// The server's SQLSTATE, such as 53300 (too many connections) or 57P03 (starting up).
+    pub fn code(&self) -> Option<&SqlState> {
+        static LOGIN_CODES: [SqlState; 2] = [
+            SqlState::INVALID_PASSWORD,
+            SqlState::INVALID_AUTHORIZATION_SPECIFICATION,
+        ];
+        match self {
+            Self::Rejected { code, .. } => Some(code),
+            Self::NoSuchDatabase { .. } => Some(&SqlState::INVALID_CATALOG_NAME),
+            // A field for the code would break every pattern that lists this variant's fields.
+            Self::Authentication { message, .. } => LOGIN_CODES
+                .iter()
+                .find(|code| message.contains(&format!("(SQLSTATE {})", code.code()))),
+            _ => None,
+        }
+    }
+
     pub(super) fn classify(target: String, error: &tokio_postgres::Error) -> Self {
         let message = describe(error);
         let cause = error.source();
@@ -73,7 +97,11 @@ impl ConnectError {
             return match code {
                 &SqlState::INVALID_CATALOG_NAME => Self::NoSuchDatabase { target, message },
                 _ if code.code().starts_with("28") => Self::Authentication { target, message },
-                _ => Self::Other { target, message },
+                _ => Self::Rejected {
+                    target,
+                    message,
+                    code: code.clone(),
+                },
             };
         }
         // The driver keeps the kind of its errors private, so only their text tells them apart.

@@ -1,6 +1,9 @@
 use std::{fmt, str::FromStr, time::Duration};
 
-use tokio_postgres::{Config, config::Host};
+use tokio_postgres::{
+    Config,
+    config::{Host, TargetSessionAttrs},
+};
 
 use super::{ParseError, settings, syntax, tls::Tls};
 
@@ -46,6 +49,12 @@ impl ConnectOptions {
     /// The application name, if the connection string or a caller gave one.
     pub fn given_application_name(&self) -> Option<&str> {
         self.config.get_application_name()
+    }
+
+    /// Whether `target_session_attrs` asks for a server that takes writes.
+    #[allow(dead_code, reason = "the pool is about to use it")]
+    pub(crate) fn wants_writable(&self) -> bool {
+        self.config.get_target_session_attrs() == TargetSessionAttrs::ReadWrite
     }
 }
 

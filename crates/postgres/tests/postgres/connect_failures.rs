@@ -2,7 +2,7 @@
 
 use std::{env, process::Command, time::Duration};
 
-use task_postgres::{ConnectError, Database, Error};
+use task_postgres::{ConnectError, Database, Error, SqlState};
 use throwaway_postgres::Server;
 use tokio::net::{TcpListener, TcpSocket};
 
@@ -43,6 +43,18 @@ async fn no_such_database() {
         error.to_string().contains(r#""nope" does not exist"#),
         "{error}"
     );
+    assert_eq!(error.code(), Some(&SqlState::INVALID_CATALOG_NAME));
+}
+
+#[tokio::test]
+async fn a_full_server_gives_its_code() -> anyhow::Result<()> {
+    let text = server().await.connection_string();
+    let create = "create user turned_away connection limit 0";
+    parse(&text).connect().await?.batch_execute(create).await?;
+    let outcome = parse(format!("{text} user=turned_away")).connect().await;
+    let error = assert_fails!(outcome, ConnectError::Rejected { .. });
+    assert_eq!(error.code(), Some(&SqlState::TOO_MANY_CONNECTIONS));
+    Ok(())
 }
 
 #[tokio::test]
@@ -74,6 +86,7 @@ async fn passwords() -> anyhow::Result<()> {
         .connect()
         .await;
     let error = assert_fails!(wrong, ConnectError::Authentication { .. });
+    assert_eq!(error.code(), Some(&SqlState::INVALID_PASSWORD));
     let shown = format!("{error} {error:?}");
     assert!(shown.contains("password authentication failed") && !shown.contains("hunter2"));
 
