@@ -75,7 +75,7 @@ fn an_installation_that_is_missing_old_or_open_to_all() {
     attempt("neither it nor its bin directory");
 
     for program in ["postgres", "initdb"] {
-        let script = "#!/bin/sh\necho 'postgres (PostgreSQL) 17.6'\n";
+        let script = "#!/bin/sh\necho 'postgres (PostgreSQL) 14.6'\n";
         fs::write(bin.path().join(program), script).unwrap();
         set_mode(&bin.path().join(program), 0o755);
     }
@@ -83,7 +83,7 @@ fn an_installation_that_is_missing_old_or_open_to_all() {
     attempt("anyone can write");
 
     set_mode(bin.path(), 0o755);
-    attempt("it is version 17");
+    attempt("it is version 14");
 }
 
 #[test]

@@ -24,6 +24,14 @@ const START_DEADLINE: Duration = Duration::from_secs(60);
 const STOP_DEADLINE: Duration = Duration::from_secs(7);
 const LOG_LINES: usize = 12;
 
+/// Where a data directory's contents come from.
+#[derive(Clone, Copy)]
+pub(crate) enum Origin<'a> {
+    Fresh,
+    /// The running server with this connection string.
+    StandbyOf(&'a str),
+}
+
 pub(crate) struct Cluster {
     account: Account,
     installation: Installation,
@@ -34,7 +42,11 @@ pub(crate) struct Cluster {
 
 impl Cluster {
     /// Makes a data directory with `files` in it. Nothing runs yet.
-    pub(crate) fn create(files: &[(String, Vec<u8>)], cancel: &Cancel) -> Result<Self, Error> {
+    pub(crate) fn create(
+        origin: Origin<'_>,
+        files: &[(String, Vec<u8>)],
+        cancel: &Cancel,
+    ) -> Result<Self, Error> {
         let account = Account::for_server()?;
         let installation = Installation::find(account, cancel)?;
         let guard = Guard::start(account)?;
@@ -47,7 +59,10 @@ impl Cluster {
             log,
             running: None,
         };
-        cluster.initialise()?;
+        match origin {
+            Origin::Fresh => cluster.initialise()?,
+            Origin::StandbyOf(primary) => cluster.copy_from(primary)?,
+        }
         for (name, contents) in files {
             let path = cluster.data().join(name);
             let mut options = File::options();
@@ -63,20 +78,44 @@ impl Cluster {
     }
 
     fn initialise(&mut self) -> Result<(), Error> {
-        let (account, top, data) = (self.account, self.directory().to_owned(), self.data());
+        let (account, data) = (self.account, self.data());
         let template = Template::of(&self.installation, account);
         if let Some(template) = template.as_ref().filter(|template| template.exists()) {
             let copied = template.copy_to(&data, account);
             return copied.map_err(Error::at("copy a fresh cluster to", &data));
         }
         self.installation.check_version(account)?;
-        account.give(&top).map_err(Error::at("hand over", &top))?;
-        self.run("initdb", &INITDB_OPTIONS, "")?;
-        let reclaimed = account.take_back(&top);
-        reclaimed.map_err(Error::at("take back", &top))?;
+        self.create_data_with("initdb", &INITDB_OPTIONS)?;
         // A full or read-only cache only makes the next start slower.
         let _ = template.map(|template| template.save(&data));
         Ok(())
+    }
+
+    fn copy_from(&mut self, primary: &str) -> Result<(), Error> {
+        let options = [
+            "--pgdata=data",
+            "--write-recovery-conf",
+            "--checkpoint=fast",
+            "--no-sync",
+            "--dbname",
+            primary,
+        ];
+        self.create_data_with("pg_basebackup", &options)
+    }
+
+    /// The server's user owns the directory only for as long as the program needs to write in it.
+    fn create_data_with(&mut self, program: &'static str, options: &[&str]) -> Result<(), Error> {
+        let (account, top) = (self.account, self.directory().to_owned());
+        account.give(&top).map_err(Error::at("hand over", &top))?;
+        self.run(program, options, "")?;
+        let reclaimed = account.take_back(&top);
+        reclaimed.map_err(Error::at("take back", &top))
+    }
+
+    /// The major version of PostgreSQL that made the data directory.
+    pub(crate) fn major(&self) -> Option<u32> {
+        let text = fs::read_to_string(self.data().join("PG_VERSION")).ok()?;
+        text.trim().parse().ok()
     }
 
     /// The private directory that holds the socket, the log and the data.

@@ -13,7 +13,7 @@ pub enum Error {
     NotInstalled,
     /// The first installation failed.
     #[error(
-        "cannot download PostgreSQL 18 from conda-forge: {0}\n\
+        "cannot download PostgreSQL from conda-forge: {0}\n\
          The first run needs the network: check the connection and any proxy setting, \
          or set CHAPTER31_POSTGRES to the directory of a PostgreSQL 18 installation"
     )]
@@ -29,6 +29,9 @@ pub enum Error {
         /// What is wrong with it.
         reason: String,
     },
+    /// `CHAPTER31_POSTGRES_MAJOR` names no version that this crate can run.
+    #[error("CHAPTER31_POSTGRES_MAJOR must be a whole number from 15 up, not {0:?}")]
+    Major(String),
     /// The cache cannot hold an installation.
     #[error("cannot keep PostgreSQL in {path}: {reason}; set CHAPTER31_CACHE to another directory")]
     Cache {
@@ -43,7 +46,7 @@ pub enum Error {
     /// One of PostgreSQL's programs failed, or the server did not become ready.
     #[error("{program} {outcome}; its log says:\n{log}")]
     Program {
-        /// `initdb` or `postgres`.
+        /// `initdb`, `pg_basebackup` or `postgres`.
         program: &'static str,
         /// How it ended.
         outcome: String,

@@ -26,7 +26,7 @@ const TICK: Duration = Duration::from_millis(50);
 type Failure = Box<dyn std::error::Error + Send + Sync>;
 
 /// Fills `prefix` in place, because its path is written into the installed files.
-pub(crate) fn install(prefix: &Path, cancel: &Cancel) -> Result<(), Error> {
+pub(crate) fn install(prefix: &Path, major: u32, cancel: &Cancel) -> Result<(), Error> {
     let unwritable = |cause: io::Error| Error::Cache {
         path: prefix.to_owned(),
         reason: cause.to_string(),
@@ -37,7 +37,7 @@ pub(crate) fn install(prefix: &Path, cancel: &Cancel) -> Result<(), Error> {
             break lock;
         }
         if !std::mem::replace(&mut announced, true) {
-            announce("waiting for another run to install", prefix);
+            announce("waiting for another run to install", major, prefix);
         }
         cancel.check()?;
         thread::sleep(TICK);
@@ -46,13 +46,13 @@ pub(crate) fn install(prefix: &Path, cancel: &Cancel) -> Result<(), Error> {
         return Ok(());
     }
     cache::start_afresh(prefix).map_err(unwritable)?;
-    announce("first run: installing", prefix);
+    announce("first run: installing", major, prefix);
 
     let downloads = prefix.join(".downloads");
     let runtime = tokio::runtime::Runtime::new().map_err(Error::io("start the installer"))?;
     let outcome = runtime.block_on(async {
         tokio::select! {
-            done = download(prefix, &downloads) => done.map_err(|e| Error::Download(causes(&*e))),
+            done = download(prefix, major, &downloads) => done.map_err(|e| Error::Download(causes(&*e))),
             error = cancellation(cancel) => Err(error),
         }
     });
@@ -66,10 +66,10 @@ pub(crate) fn install(prefix: &Path, cancel: &Cancel) -> Result<(), Error> {
         .map_err(unwritable)
 }
 
-fn announce(activity: &str, prefix: &Path) {
+fn announce(activity: &str, major: u32, prefix: &Path) {
     let _ = writeln!(
         io::stderr(),
-        "{activity} PostgreSQL 18 into {}",
+        "{activity} PostgreSQL {major} into {}",
         prefix.display()
     );
 }
@@ -83,7 +83,7 @@ async fn cancellation(cancel: &Cancel) -> Error {
     }
 }
 
-async fn download(prefix: &Path, downloads: &Path) -> Result<(), Failure> {
+async fn download(prefix: &Path, major: u32, downloads: &Path) -> Result<(), Failure> {
     let spinner = ProgressBar::new_spinner().with_message("reading conda-forge's index");
     spinner.enable_steady_tick(2 * TICK);
     let platform = Subdir::current().ok_or("it has no packages for this platform")?;
@@ -98,7 +98,7 @@ async fn download(prefix: &Path, downloads: &Path) -> Result<(), Failure> {
     let index = channel.platform_url(platform).join("repodata.json.zst")?;
     client.head(index).timeout(FIRST_ANSWER).send().await?;
 
-    let spec = MatchSpec::from_str("postgresql 18.*", ParseStrictness::Strict)?;
+    let spec = MatchSpec::from_str(&format!("postgresql {major}.*"), ParseStrictness::Strict)?;
     let packages = PackageCache::new(downloads.join("packages"));
     let available = Gateway::builder()
         .with_client(client.clone())

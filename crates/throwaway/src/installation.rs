@@ -8,7 +8,8 @@ use crate::account::Account;
 use crate::background::Cancel;
 use crate::{Error, cache};
 
-const OLDEST_MAJOR: u32 = 18;
+const OLDEST_MAJOR: u32 = 15;
+const DEFAULT_MAJOR: u32 = 18;
 
 /// Written last: a prefix without it is the remains of an interrupted installation.
 pub(crate) const MARKER: &str = ".complete";
@@ -24,10 +25,11 @@ impl Installation {
         if let Some(chosen) = setting("CHAPTER31_POSTGRES") {
             return Self::at(&chosen, account);
         }
-        let prefix = cache::open(account)?.join("postgresql-18");
+        let major = chosen_major()?;
+        let prefix = cache::open(account)?.join(format!("postgresql-{major}"));
         if !is_complete(&prefix) {
             #[cfg(feature = "install")]
-            crate::install::install(&prefix, cancel)?;
+            crate::install::install(&prefix, major, cancel)?;
             #[cfg(not(feature = "install"))]
             return Err(Error::NotInstalled);
         }
@@ -75,6 +77,16 @@ impl Installation {
             reason,
         })
     }
+}
+
+/// The version to download.
+fn chosen_major() -> Result<u32, Error> {
+    let Some(chosen) = setting("CHAPTER31_POSTGRES_MAJOR") else {
+        return Ok(DEFAULT_MAJOR);
+    };
+    let chosen = chosen.to_string_lossy();
+    let major = chosen.parse().ok().filter(|major| *major >= OLDEST_MAJOR);
+    major.ok_or_else(|| Error::Major(chosen.into_owned()))
 }
 
 pub(crate) fn is_complete(prefix: &Path) -> bool {

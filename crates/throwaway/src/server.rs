@@ -9,17 +9,21 @@ use uuid::Uuid;
 
 use crate::Error;
 use crate::background::{self, Cancel};
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, Origin};
 
 /// Another process can take a free port before the server binds it.
 const PORT_ATTEMPTS: u32 = 5;
+/// With TCP off, the port only names the socket file.
+const SOCKET_PORT: u16 = 5432;
 
 /// A running PostgreSQL server. Dropping it blocks until it has stopped and its files are gone.
 pub struct Server {
     cluster: Arc<Mutex<Cluster>>,
     directory: PathBuf,
-    options: Vec<String>,
-    connection_string: String,
+    builder: Builder,
+    port: u16,
+    /// Set if the server listens on TCP.
+    password: Option<String>,
 }
 
 impl Server {
@@ -37,7 +41,35 @@ impl Server {
     ///
     /// With [`Builder::tcp`] this is a URL that holds the password; otherwise `key=value` pairs.
     pub fn connection_string(&self) -> String {
-        self.connection_string.clone()
+        let port = self.port;
+        match &self.password {
+            Some(password) => format!("postgres://postgres:{password}@127.0.0.1:{port}/postgres"),
+            None => self.socket_address(),
+        }
+    }
+
+    fn socket_address(&self) -> String {
+        let (directory, port) = (self.directory.to_string_lossy(), self.port);
+        let host = directory.replace('\\', r"\\").replace('\'', r"\'");
+        format!("host='{host}' port={port} user=postgres dbname=postgres")
+    }
+
+    /// The port on 127.0.0.1 with [`Builder::tcp`]; in any case, the number in the socket's name.
+    pub fn port(&self) -> u16 {
+        self.port
+    }
+
+    /// Starts a read-only copy that follows this server, with the same settings and password.
+    ///
+    /// `SELECT pg_promote()` on the copy makes it a primary.
+    pub async fn standby(&self) -> Result<Self, Error> {
+        let (builder, password) = (self.builder.clone(), self.password.clone());
+        let primary = self.socket_address();
+        background::run(move |cancel| {
+            let cluster = Cluster::create(Origin::StandbyOf(&primary), &[], cancel)?;
+            builder.serve(cluster, password, cancel)
+        })
+        .await
     }
 
     /// The directory that holds the socket, the file `log` and the directory `data`.
@@ -47,10 +79,10 @@ impl Server {
 
     /// Stops the server with no checkpoint, and waits until it has recovered at the same address.
     pub async fn crash_and_restart(&self) -> Result<(), Error> {
-        let options = self.options.clone();
+        let (builder, port) = (self.builder.clone(), self.port);
         self.with_cluster(move |cluster, cancel| {
             cluster.halt();
-            cluster.start(&options, cancel)
+            cluster.start(&builder.options(cluster, port), cancel)
         })
         .await
     }
@@ -128,71 +160,64 @@ impl Builder {
         background::run(move |cancel| self.launch(cancel)).await
     }
 
-    fn launch(&self, cancel: &Cancel) -> Result<Server, Error> {
-        let mut cluster = Cluster::create(&self.files, cancel)?;
-        let directory = cluster.directory().to_owned();
-        let socket = directory.to_string_lossy();
-        let (options, connection_string) = if self.tcp {
-            self.listen_on_tcp(&mut cluster, &socket, cancel)?
-        } else {
-            let options = self.options(&socket, "", 5432);
-            cluster.start(&options, cancel)?;
-            let host = socket.replace('\\', r"\\").replace('\'', r"\'");
-            let pairs = format!("host='{host}' port=5432 user=postgres dbname=postgres");
-            (options, pairs)
-        };
-        Ok(Server {
-            cluster: Arc::new(Mutex::new(cluster)),
-            directory,
-            options,
-            connection_string,
-        })
+    fn launch(self, cancel: &Cancel) -> Result<Server, Error> {
+        let mut cluster = Cluster::create(Origin::Fresh, &self.files, cancel)?;
+        let password = self.tcp.then(|| Uuid::new_v4().simple().to_string());
+        if let Some(password) = &password {
+            cluster.execute(&format!("ALTER ROLE postgres PASSWORD '{password}'"))?;
+        }
+        self.serve(cluster, password, cancel)
     }
 
-    fn listen_on_tcp(
-        &self,
-        cluster: &mut Cluster,
-        socket: &str,
+    fn serve(
+        self,
+        mut cluster: Cluster,
+        password: Option<String>,
         cancel: &Cancel,
-    ) -> Result<(Vec<String>, String), Error> {
-        let password = Uuid::new_v4().simple();
-        let statement = format!("ALTER ROLE postgres PASSWORD '{password}'");
-        cluster.execute(&statement)?;
+    ) -> Result<Server, Error> {
         let mut attempt = 1;
-        loop {
-            let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
-                .and_then(|listener| listener.local_addr())
-                .map_err(Error::io("find a free port on 127.0.0.1"))?
-                .port();
-            let options = self.options(socket, "127.0.0.1", port);
-            match cluster.start(&options, cancel) {
+        let port = loop {
+            let port = if self.tcp { free_port()? } else { SOCKET_PORT };
+            match cluster.start(&self.options(&cluster, port), cancel) {
                 Err(Error::Program { log, .. })
                     if attempt < PORT_ATTEMPTS && log.contains("could not bind") =>
                 {
                     attempt += 1;
                 }
-                started => {
-                    let url = format!("postgres://postgres:{password}@127.0.0.1:{port}/postgres");
-                    return started.map(|()| (options, url));
-                }
+                started => break started.map(|()| port)?,
             }
-        }
+        };
+        Ok(Server {
+            directory: cluster.directory().to_owned(),
+            cluster: Arc::new(Mutex::new(cluster)),
+            builder: self,
+            port,
+            password,
+        })
     }
 
-    fn options(&self, socket: &str, address: &str, port: u16) -> Vec<String> {
-        let socket = socket.replace('"', "\"\"");
+    fn options(&self, cluster: &Cluster, port: u16) -> Vec<String> {
+        let socket = cluster.directory().to_string_lossy().replace('"', "\"\"");
+        let address = if self.tcp { "127.0.0.1" } else { "" };
         let mut options = vec![
             format!("--unix_socket_directories=\"{socket}\""),
             format!("--listen_addresses={address}"),
             format!("--port={port}"),
         ];
         if !self.durable {
-            let quick = ["--fsync=off", "--shared_buffers=16MB", "--io_method=sync"];
-            options.extend(quick.map(String::from));
+            options.extend(["--fsync=off", "--shared_buffers=16MB"].map(String::from));
+            // PostgreSQL 18 would start I/O workers; earlier versions do not know the setting.
+            options.extend((cluster.major() >= Some(18)).then(|| "--io_method=sync".into()));
         }
         options.extend_from_slice(&self.settings);
         options
     }
+}
+
+fn free_port() -> Result<u16, Error> {
+    TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
+        .and_then(|listener| Ok(listener.local_addr()?.port()))
+        .map_err(Error::io("find a free port on 127.0.0.1"))
 }
 
 impl fmt::Debug for Builder {

@@ -106,3 +106,21 @@ async fn a_file_cannot_leave_the_data_directory() {
         assert!(matches!(started, Err(Error::FileName(_))), "{name:?}");
     }
 }
+
+#[tokio::test]
+async fn a_standby_follows_its_primary_and_can_take_over() {
+    let builder = Server::builder().setting("synchronous_standby_names", "*");
+    let builder = builder.setting("synchronous_commit", "local").tcp(true);
+    let primary = builder.start().await.unwrap();
+    let standby = primary.standby().await.unwrap();
+    let client = connect(&config(&primary)).await.unwrap();
+    let write = "SET synchronous_commit = remote_apply; CREATE TABLE t AS SELECT 'copied' AS note";
+    client.batch_execute(write).await.unwrap();
+    assert_eq!(ask(&standby, "SELECT note FROM t").await, "copied");
+    assert_eq!(ask(&standby, "SHOW transaction_read_only").await, "on");
+
+    primary.stop().await.unwrap();
+
+    assert_eq!(ask(&standby, "SELECT pg_promote()::text").await, "true");
+    assert_eq!(ask(&standby, "SHOW transaction_read_only").await, "off");
+}

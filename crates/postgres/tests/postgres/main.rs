@@ -1,4 +1,4 @@
-//! Every hazard, on a real PostgreSQL 18.
+//! Every hazard, on a real PostgreSQL: 18, or the version that `CHAPTER31_POSTGRES_MAJOR` names.
 
 mod binding;
 mod cancellation;
@@ -12,6 +12,8 @@ mod hooks;
 mod joining;
 mod outbox;
 mod outbox_faults;
+mod outbox_pgbouncer;
+mod pgbouncer;
 mod relay;
 mod starvation;
 mod statements;
