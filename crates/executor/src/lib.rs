@@ -10,10 +10,10 @@ mod executor;
 mod failure;
 mod guest;
 mod label;
+#[cfg(all(test, loom))]
+mod loom_tests;
 #[cfg(feature = "metrics")]
 mod metrics;
-#[cfg(test)]
-mod models;
 mod outlet;
 mod panic;
 mod pool;

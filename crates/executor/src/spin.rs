@@ -72,7 +72,7 @@ impl Patience {
         sleep: impl FnOnce() -> Option<T>,
     ) -> Option<T> {
         // A model checker has no use for spinning, and needs the same steps on every run.
-        let spins = self.spins.get() && cfg!(not(test));
+        let spins = self.spins.get() && cfg!(not(all(test, loom)));
         if self.streak.replace(0) >= STREAK && spins {
             let_a_batch_build();
         }

@@ -1,12 +1,12 @@
-//! Every primitive that threads meet on. The crate's unit tests are loom models, so there each
-//! one is loom's; all other tests use the public API and get the real ones.
+//! Every primitive that threads meet on: loom's in the models that `scripts/loom` runs, and the
+//! real ones everywhere else.
 
 use std::sync::PoisonError;
 use std::time::Instant;
 
-#[cfg(test)]
+#[cfg(all(test, loom))]
 pub(crate) use modelled::*;
-#[cfg(not(test))]
+#[cfg(not(all(test, loom)))]
 pub(crate) use real::*;
 
 /// No user code runs under our locks, so a poisoned one still guards consistent data.
@@ -30,7 +30,7 @@ pub(crate) fn wait<'a, T>(
     }
 }
 
-#[cfg(not(test))]
+#[cfg(not(all(test, loom)))]
 mod real {
     pub(crate) use crossbeam_queue::SegQueue as Queue;
     pub(crate) use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
@@ -66,7 +66,7 @@ mod real {
     }
 }
 
-#[cfg(test)]
+#[cfg(all(test, loom))]
 mod modelled {
     use std::collections::VecDeque;
     use std::sync::atomic::Ordering::SeqCst;
