@@ -25,6 +25,7 @@ pub fn outcome<T: Display, E: Display>(result: Result<T, TaskError<E>>) -> Strin
         Err(TaskError::Cancelled) => "cancelled".into(),
         Err(TaskError::Discarded) => "discarded".into(),
         Err(TaskError::Abandoned) => "abandoned".into(),
+        Err(other) => other.to_string(),
     }
 }
 

@@ -198,7 +198,7 @@ impl<'a> Stage<'a> {
             Err(TaskError::Cancelled) => "cancelled",
             Err(TaskError::Discarded) => "discarded",
             Err(TaskError::Abandoned) => "abandoned",
-            Err(TaskError::Failed(_) | TaskError::Panicked(_)) => "failed",
+            Err(_) => "failed",
         };
         self.events.push(format!("{} {what}", actor.name));
     }

@@ -1,6 +1,7 @@
 use std::thread::Thread;
 use std::time::{Duration, Instant};
 
+use crate::rejected::Reason;
 use crate::task_error::Dismissal;
 
 pub(crate) type Observer = Box<dyn Fn(&Event<'_>) + Send + Sync>;
@@ -19,6 +20,8 @@ pub struct Event<'a> {
     pub name: Option<&'a str>,
     /// What happened.
     pub moment: Moment,
+    /// What admission decided. Present on [`Moment::Submitted`], and only there.
+    pub placement: Option<Placement>,
     /// When it happened.
     pub at: Instant,
     /// The time since this task's previous event: its wait, at the start, and its run, at the end.
@@ -34,8 +37,9 @@ impl Event<'_> {
 
 /// The three moments of a task.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Moment {
-    /// It is being offered, and has not been admitted yet.
+    /// It was offered, and admission has decided where it goes: see [`Event::placement`].
     Submitted,
     /// Its body is about to run.
     Started,
@@ -43,8 +47,55 @@ pub enum Moment {
     Ended(Outcome),
 }
 
+/// Where admission sent a task, and how full that left the executor.
+///
+/// The counts include the task itself if it got a place. They are read just after the decision,
+/// so they also include what other threads submitted or finished in that instant.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Placement {
+    /// Where the task went.
+    pub route: Route,
+    /// Threads in the pool.
+    pub threads: usize,
+    /// Tasks that are running or about to start, other than on their callers.
+    pub busy: usize,
+    /// Filled queue slots, as in [`Snapshot::queue_len`](crate::Snapshot::queue_len).
+    pub queue_len: usize,
+}
+
+/// Where admission sent a task.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Route {
+    /// A new thread, because the pool was below its core size.
+    CoreThread,
+    /// A new thread, because the core size is zero and the pool had no thread at all.
+    FirstThread,
+    /// A thread that had nothing to do.
+    IdleThread,
+    /// The queue, because every thread was busy.
+    Queue,
+    /// A new thread above the core size, because the queue was full.
+    ExtraThread,
+    /// A new thread of a [`thread_per_task`](crate::Builder::thread_per_task) executor.
+    OwnThread,
+    /// The runtime of a [`tokio_tasks`](crate::Builder::tokio_tasks) executor.
+    Tokio,
+    /// The submitting thread, under the caller-runs policy.
+    Caller,
+    /// The queue, in place of its oldest task. That one ends as discarded on the submitting thread,
+    /// unless it had been cancelled.
+    EvictingOldest,
+    /// Nowhere: a discarding policy dropped it.
+    Discarded,
+    /// Back to the caller, as a [`Rejected`](crate::Rejected).
+    Refused(Reason),
+}
+
 /// How a submission ended. Each one is a counter in the [`Snapshot`](crate::Snapshot).
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Outcome {
     /// The body returned a value.
     Succeeded,

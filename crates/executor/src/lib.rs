@@ -35,7 +35,7 @@ mod work;
 
 pub use bounded_executor_macros::proxy;
 pub use builder::Builder;
-pub use events::{Event, Moment, Outcome};
+pub use events::{Event, Moment, Outcome, Placement, Route};
 pub use executor::Executor;
 pub use failure::{BoxError, Cause, Failure};
 #[cfg(feature = "metrics")]

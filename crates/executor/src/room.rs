@@ -8,6 +8,7 @@ use std::time::Duration;
 use scopeguard::{ScopeGuard, guard};
 
 use crate::block;
+use crate::events::Route;
 use crate::executor::Executor;
 use crate::outlet::{Detached, WithHandle};
 use crate::pool::{Admission, Pool, Ticket};
@@ -25,6 +26,7 @@ use crate::work::{AsyncWork, Work};
 #[must_use = "the place is given back when this is dropped"]
 pub struct Room<'a> {
     pool: &'a Arc<Pool>,
+    new_thread: Option<Route>,
 }
 
 impl Executor {
@@ -61,58 +63,69 @@ impl Executor {
         self.room_from(ticket.unwrap_or(Err(Reason::TimedOut)))
     }
 
+    /// Reserves a place if one is free now. Like a plain submission, it does not queue behind
+    /// callers that wait for room. `None` if the executor is full, is shut down or could start no
+    /// thread; that counts as no submission.
+    pub fn try_room(&self) -> Option<Room<'_>> {
+        Some(self.reserve(self.pool.ticket_unless_full()?.ok()?))
+    }
+
     #[inline]
     fn room_from(&self, ticket: Result<Ticket, Reason>) -> Result<Room<'_>, Rejected> {
-        if let Ticket::NewWorker(first_job) = ticket.map_err(|reason| self.pool.refuse(reason))? {
-            // The room may be held for long, so it keeps only the new thread's permit.
-            first_job.deliver(None);
-        }
+        Ok(self.reserve(ticket.map_err(|reason| self.pool.refuse(reason))?))
+    }
+
+    #[inline]
+    fn reserve(&self, ticket: Ticket) -> Room<'_> {
+        let new_thread = match ticket {
+            Ticket::Permit => None,
+            Ticket::NewWorker(first_job) => {
+                // The room may be held for long, so it keeps only the new thread's permit.
+                first_job.deliver(None);
+                Some(first_job.route)
+            }
+        };
         self.pool.counters.rooms.fetch_add(1, SeqCst);
-        Ok(Room { pool: &self.pool })
+        Room {
+            pool: &self.pool,
+            new_thread,
+        }
     }
 }
 
 impl Room<'_> {
     /// Like [`Executor::submit`].
     pub fn submit<W: Work>(self, work: W) -> Task<W::Output, W::Error> {
-        accepted(submit::closure::<WithHandle, W>(
-            self.pool,
-            work,
-            self.admit(),
-        ))
+        accepted(submit::closure::<WithHandle, W>(self.pool, work, self))
     }
 
     /// Like [`Executor::execute`].
     pub fn execute<W: Work<Output = ()>>(self, work: W) {
-        accepted(submit::closure::<Detached, W>(
-            self.pool,
-            work,
-            self.admit(),
-        ));
+        accepted(submit::closure::<Detached, W>(self.pool, work, self));
     }
 
     /// Like [`Executor::submit_async`], with nothing to await.
     pub fn submit_async<W: AsyncWork>(self, work: W) -> Task<W::Output, W::Error> {
-        accepted(submit::future::<WithHandle, W>(
-            self.pool,
-            work,
-            self.admit(),
-        ))
-        .handle
+        accepted(submit::future::<WithHandle, W>(self.pool, work, self)).handle
     }
 
     /// Like [`Executor::execute_async`], with nothing to await.
     pub fn execute_async<W: AsyncWork<Output = ()>>(self, work: W) {
-        accepted(submit::future::<Detached, W>(self.pool, work, self.admit()));
+        accepted(submit::future::<Detached, W>(self.pool, work, self));
+    }
+}
+
+impl Admit for Room<'_> {
+    #[inline]
+    fn admit(self, pool: &Arc<Pool>) -> Result<Admission, Reason> {
+        std::mem::forget(self);
+        pool.counters.rooms.fetch_sub(1, SeqCst);
+        Ok(Admission::Granted(Ticket::Permit))
     }
 
     #[inline]
-    fn admit(self) -> impl Admit {
-        move |pool: &Arc<Pool>| {
-            std::mem::forget(self);
-            pool.counters.rooms.fetch_sub(1, SeqCst);
-            Ok(Admission::Granted(Ticket::Permit))
-        }
+    fn new_thread(&self) -> Option<Route> {
+        self.new_thread
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 
 use crate::block;
-use crate::events::Outcome;
+use crate::events::{Outcome, Route};
 use crate::executor::Executor;
 use crate::guest::Guest;
 use crate::outlet::{Delivery, Detached, WithHandle};
@@ -25,13 +25,13 @@ impl Executor {
     /// otherwise the [`Policy`](crate::Policy) decides.
     #[inline]
     pub fn submit<W: Work>(&self, work: W) -> Result<Task<W::Output, W::Error>, Rejected<W>> {
-        closure::<WithHandle, W>(&self.pool, work, Pool::admit)
+        closure::<WithHandle, W>(&self.pool, work, ByPolicy)
     }
 
     /// Submits a closure with no handle. A failure goes to the failure handler.
     #[inline]
     pub fn execute<W: Work<Output = ()>>(&self, work: W) -> Result<(), Rejected<W>> {
-        closure::<Detached, W>(&self.pool, work, Pool::admit)
+        closure::<Detached, W>(&self.pool, work, ByPolicy)
     }
 
     /// Submits a future and returns its handle.
@@ -62,7 +62,7 @@ impl Executor {
         &self,
         work: W,
     ) -> Result<D::Handle, Rejected<W>> {
-        let Accepted { handle, on_caller } = future::<D, W>(&self.pool, work, Pool::admit)?;
+        let Accepted { handle, on_caller } = future::<D, W>(&self.pool, work, ByPolicy)?;
         if let Some(task) = on_caller {
             task.await;
         }
@@ -70,9 +70,25 @@ impl Executor {
     }
 }
 
-/// Decides a task's fate: by the policy, or by a place reserved earlier.
-pub(crate) trait Admit: FnOnce(&Arc<Pool>) -> Result<Admission, Reason> {}
-impl<F: FnOnce(&Arc<Pool>) -> Result<Admission, Reason>> Admit for F {}
+/// Decides where a task goes: by the policy, or by a place reserved earlier.
+pub(crate) trait Admit {
+    fn admit(self, pool: &Arc<Pool>) -> Result<Admission, Reason>;
+
+    /// The route of a thread that was started when the place was reserved.
+    #[inline]
+    fn new_thread(&self) -> Option<Route> {
+        None
+    }
+}
+
+struct ByPolicy;
+
+impl Admit for ByPolicy {
+    #[inline]
+    fn admit(self, pool: &Arc<Pool>) -> Result<Admission, Reason> {
+        pool.admit()
+    }
+}
 
 #[inline(always)]
 fn offer<X: Trace>(
@@ -80,8 +96,11 @@ fn offer<X: Trace>(
     name: Option<&str>,
     admit: impl Admit,
 ) -> Result<(X, Admission), Rejected> {
-    let trace = X::submitted(pool, name);
-    match admit(pool) {
+    let trace = X::capture(pool);
+    let new_thread = admit.new_thread();
+    let decision = admit.admit(pool);
+    trace.submitted(pool, name, || pool.placement(&decision, new_thread));
+    match decision {
         Ok(admission) => Ok((trace, admission)),
         Err(reason) => {
             let rejected = pool.refuse(reason);

@@ -5,6 +5,7 @@ use crate::panic::Panic;
 
 /// Why an accepted task gave no value.
 #[derive(Debug)]
+#[non_exhaustive]
 pub enum TaskError<E = Infallible> {
     /// The work returned this error.
     Failed(E),

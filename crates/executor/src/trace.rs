@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use crate::context::{Contexts, Layer};
-use crate::events::{Event, Moment, Outcome};
+use crate::events::{Event, Moment, Outcome, Placement};
 use crate::failure::{Cause, Fault};
 use crate::label::Label;
 use crate::panic::{Panic, catch, contain};
@@ -17,7 +17,11 @@ use crate::pool::Pool;
 
 pub(crate) trait Trace: Send + Sized + 'static {
     /// Called on the submitting thread, before admission.
-    fn submitted(pool: &Pool, name: Option<&str>) -> Self;
+    fn capture(pool: &Pool) -> Self;
+
+    /// Called after admission has decided, and before any other thread can reach the task.
+    #[inline]
+    fn submitted(&self, _: &Pool, _name: Option<&str>, _: impl FnOnce() -> Placement) {}
 
     #[inline]
     fn started(&mut self, _: &Pool, _name: Option<&str>) {}
@@ -38,7 +42,7 @@ pub(crate) trait Trace: Send + Sized + 'static {
 
 impl Trace for () {
     #[inline]
-    fn submitted(_: &Pool, _: Option<&str>) {}
+    fn capture(_: &Pool) {}
 }
 
 pub(crate) struct Traced {
@@ -56,12 +60,20 @@ struct Clock {
 }
 
 impl Clock {
-    fn emit(&self, pool: &Pool, name: Option<&str>, moment: Moment, at: Instant) {
+    fn emit(
+        &self,
+        pool: &Pool,
+        name: Option<&str>,
+        moment: Moment,
+        placement: Option<Placement>,
+        at: Instant,
+    ) {
         let event = Event {
             executor: &pool.name,
             id: self.id,
             name,
             moment,
+            placement,
             at,
             since_previous: at - self.last,
         };
@@ -75,21 +87,17 @@ impl Traced {
     fn emit(&mut self, pool: &Pool, name: Option<&str>, moment: Moment) {
         if let Some(clock) = &mut self.clock {
             let now = Instant::now();
-            clock.emit(pool, name, moment, now);
+            clock.emit(pool, name, moment, None, now);
             clock.last = now;
         }
     }
 }
 
 impl Trace for Traced {
-    fn submitted(pool: &Pool, name: Option<&str>) -> Self {
-        let clock = (!pool.hooks.observers.is_empty()).then(|| {
-            let clock = Clock {
-                id: pool.counters.last_id.fetch_add(1, Relaxed) + 1,
-                last: Instant::now(),
-            };
-            clock.emit(pool, name, Moment::Submitted, clock.last);
-            clock
+    fn capture(pool: &Pool) -> Self {
+        let clock = (!pool.hooks.observers.is_empty()).then(|| Clock {
+            id: pool.counters.last_id.fetch_add(1, Relaxed) + 1,
+            last: Instant::now(),
         });
         match catch(|| {
             pool.hooks
@@ -107,6 +115,12 @@ impl Trace for Traced {
                 broken: Some(Box::new(panic)),
                 clock,
             },
+        }
+    }
+
+    fn submitted(&self, pool: &Pool, name: Option<&str>, placement: impl FnOnce() -> Placement) {
+        if let Some(clock) = &self.clock {
+            clock.emit(pool, name, Moment::Submitted, Some(placement()), clock.last);
         }
     }
 

@@ -5,10 +5,12 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
+use super::crew::Crew;
 use super::permits::Denied;
 use super::worker::FirstJob;
 use super::{Kind, Pool};
 use crate::cells::job::Job;
+use crate::events::{Placement, Route};
 use crate::guest::Guest;
 use crate::rejected::{Reason, Rejected};
 use crate::run::Place;
@@ -61,7 +63,7 @@ impl Pool {
         // The flags hold still under the lock, so ask again.
         let mut crew = lock(&self.crew);
         self.ticket_or(|| {
-            let first_job = FirstJob::new();
+            let first_job = FirstJob::new(self.route_to_new_thread(&crew));
             match self.hire(&mut crew, Some(Arc::clone(&first_job))) {
                 Ok(()) => Ok(Ticket::NewWorker(first_job)),
                 Err(_) if crew.threads > 0 && self.permits.take_even_below_core().is_ok() => {
@@ -70,6 +72,45 @@ impl Pool {
                 Err(error) => Err(Reason::NoThread(error.kind())),
             }
         })
+    }
+
+    fn route_to_new_thread(&self, crew: &Crew) -> Route {
+        match self.blueprint.kind {
+            Kind::ThreadPerTask => Route::OwnThread,
+            _ if crew.threads < crew.limits.core => Route::CoreThread,
+            _ if crew.threads == 0 => Route::FirstThread,
+            _ => Route::ExtraThread,
+        }
+    }
+
+    /// Describes a decision to observers. `new_thread` is the route of a thread that was started
+    /// earlier, for the task's `Room`.
+    pub(crate) fn placement(
+        &self,
+        decision: &Result<Admission, Reason>,
+        new_thread: Option<Route>,
+    ) -> Placement {
+        let threads = self.threads.load(Relaxed);
+        let (busy, queue_len) = self.occupancy(threads);
+        let route = match decision {
+            Ok(Admission::Granted(Ticket::NewWorker(first_job))) => first_job.route,
+            Ok(Admission::Granted(Ticket::Permit)) => match self.blueprint.kind {
+                Kind::Tokio(_) => Route::Tokio,
+                // An unused room fills a place, but keeps no thread busy.
+                _ if queue_len as u64 > self.counters.rooms.load(SeqCst) => Route::Queue,
+                _ => new_thread.unwrap_or(Route::IdleThread),
+            },
+            Ok(Admission::Evicting(_)) => Route::EvictingOldest,
+            Ok(Admission::OnCaller(_)) => Route::Caller,
+            Ok(Admission::Discarded) => Route::Discarded,
+            Err(reason) => Route::Refused(*reason),
+        };
+        Placement {
+            route,
+            threads,
+            busy,
+            queue_len,
+        }
     }
 
     fn apply_policy(self: &Arc<Self>) -> Result<Admission, Reason> {

@@ -6,6 +6,7 @@ use std::time::Instant;
 use super::Pool;
 use super::crew::Seat;
 use crate::cells::job::Job;
+use crate::events::Route;
 use crate::run::{Place, Station};
 use crate::spin::Patience;
 use crate::sync::{Condvar, Mutex, lock, wait};
@@ -13,13 +14,16 @@ use crate::sync::{Condvar, Mutex, lock, wait};
 /// Carries a task to the thread that was started for it. With `None`, the task will come
 /// through the queue.
 pub(crate) struct FirstJob {
+    /// Why the thread was started.
+    pub(crate) route: Route,
     delivery: Mutex<Option<Option<Job>>>,
     bell: Condvar,
 }
 
 impl FirstJob {
-    pub(super) fn new() -> Arc<Self> {
+    pub(super) fn new(route: Route) -> Arc<Self> {
         Arc::new(Self {
+            route,
             delivery: Mutex::new(None),
             bell: Condvar::new(),
         })

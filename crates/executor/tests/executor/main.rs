@@ -12,6 +12,7 @@ mod policies;
 mod proxy;
 mod registry;
 mod room;
+mod routes;
 mod shutdown;
 mod stress;
 mod support;

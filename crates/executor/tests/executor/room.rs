@@ -144,3 +144,16 @@ fn many_waiters_all_get_through() {
     });
     assert_eq!(finish(&pool).succeeded, 6 * each);
 }
+
+#[test]
+fn a_try_that_finds_no_room_is_no_submission() {
+    let pool = pool(1, 1, 0).build().unwrap();
+    let held = hold(&pool);
+    assert!(pool.try_room().is_none());
+    held.release();
+    pool.try_room().unwrap().execute(|| ());
+    pool.shutdown();
+    assert!(pool.try_room().is_none());
+    let counts = finish(&pool);
+    assert_eq!((counts.submitted, counts.succeeded), (2, 2));
+}

@@ -91,7 +91,7 @@ impl Deliveries {
     pub(super) fn start(&mut self, message: Message) {
         let claim = (message.id, message.attempt);
         // A reserved room keeps the executor's policy out of it. Somebody else may have taken the place.
-        let Some(Ok(room)) = self.executor.room().now_or_never() else {
+        let Some(room) = self.executor.try_room() else {
             return self.ended.push((claim, Fate::Unstarted));
         };
         let (handler, limit) = (Arc::clone(&self.handler), self.timeout);
@@ -138,6 +138,6 @@ fn fate(result: Result<(), TaskError<String>>) -> Fate {
         Ok(()) => Fate::Delivered,
         Err(TaskError::Failed(error)) => Fate::Failed(error),
         Err(TaskError::Panicked(panic)) => Fate::Failed(panic.to_string()),
-        Err(TaskError::Cancelled | TaskError::Discarded | TaskError::Abandoned) => Fate::Unstarted,
+        Err(_) => Fate::Unstarted,
     }
 }
