@@ -1,5 +1,8 @@
 //! Memory for task cells. A thread keeps the small cells that it frees, because it is usually the
 //! one that submits next, and `malloc` and `free` would cost more than the rest of a small task.
+//!
+//! To valgrind and the sanitizers a kept cell is still in use, which would hide a use after free.
+//! Their scripts pass `--cfg no_free_list`, so that every cell goes back to the allocator.
 
 use std::alloc::{self, Layout};
 use std::cell::Cell;
@@ -89,8 +92,41 @@ pub(super) fn allocate<T>(value: T) -> NonNull<T> {
 pub(super) unsafe fn free(memory: NonNull<u8>, layout: Layout) {
     // SAFETY: passed on from the caller.
     unsafe {
-        if SPARES.try_with(|spares| spares.keep(memory, layout)) != Ok(true) {
+        if cfg!(no_free_list) || SPARES.try_with(|spares| spares.keep(memory, layout)) != Ok(true) {
             alloc::dealloc(memory.as_ptr(), layout);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The memory checkers turn the free list off, so this is where they see its code run.
+    #[test]
+    fn kept_memory_is_bounded_and_reused_only_for_its_own_layout() {
+        let layout = Layout::new::<[usize; 4]>();
+        SPARES.with(|spares| {
+            let keep = |memory: NonNull<[usize; 4]>| {
+                // SAFETY: the memory has this layout, and is not used again if the list keeps it.
+                unsafe { spares.keep(memory.cast(), layout) }
+            };
+            let cells: Vec<_> = (0..MOST_BYTES / layout.size())
+                .map(|_| allocate([0; 4]))
+                .collect();
+            let one_too_many = allocate([0; 4]);
+            assert!(cells.iter().copied().all(keep));
+            assert!(!keep(one_too_many));
+
+            assert_eq!(spares.take(Layout::new::<[usize; 5]>()), None);
+            assert_eq!(spares.take(layout.align_to(2 * WORD).unwrap()), None);
+            let reused = allocate([1; 4]);
+            assert_eq!(Some(&reused), cells.last());
+            // SAFETY: both came from `allocate`, and are not used again.
+            unsafe {
+                free(reused.cast(), layout);
+                free(one_too_many.cast(), layout);
+            }
+        });
     }
 }
