@@ -18,7 +18,7 @@ use crate::panic::{catch, contain};
 use crate::pool::Pool;
 use crate::run::{self, Packet, Place, Station};
 use crate::stop;
-use crate::sync::{Mutex, lock, write_then_read};
+use crate::sync::{Mutex, lock};
 use crate::task_error::Dismissal;
 use crate::trace::Trace;
 use crate::work::AsyncBody;
@@ -32,7 +32,6 @@ pub(crate) struct Guest {
 impl Guest {
     pub(crate) fn enter(pool: &Arc<Pool>, place: Place) -> Self {
         pool.counters.guests.fetch_add(1, SeqCst);
-        write_then_read();
         Self {
             pool: Arc::clone(pool),
             place,
@@ -145,7 +144,6 @@ impl Drop for Guest {
     fn drop(&mut self) {
         self.at_station(|station| station.free());
         self.pool.counters.guests.fetch_sub(1, SeqCst);
-        write_then_read();
         self.pool.tell_rest_watchers();
         if self.pool.is_shut_down() {
             self.pool.progress.wake_all();

@@ -19,7 +19,7 @@ use crate::outlet::{Entry, Outlet, dispose};
 use crate::panic::{Panic, catch, contain};
 use crate::pool::{Pool, Tally};
 use crate::stop;
-use crate::sync::{AtomicU64, write_then_read};
+use crate::sync::AtomicU64;
 use crate::task_error::Dismissal;
 use crate::trace::Trace;
 use crate::work::Body;
@@ -77,7 +77,6 @@ impl Station<'_> {
             counter.store(counter.load(Relaxed) + 1, Release);
         } else {
             counter.fetch_add(1, SeqCst);
-            write_then_read();
         }
     }
 }

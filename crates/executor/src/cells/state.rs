@@ -174,3 +174,14 @@ impl State {
         self.0.load(Acquire) / OWNER == 1 || self.0.fetch_sub(OWNER, AcqRel) / OWNER == 1
     }
 }
+
+/// Makes freeing a cell a write that loom sees. Each owner's last access to the cell is to this
+/// word, so the free must come after every access to it.
+#[cfg(all(test, loom))]
+impl Drop for State {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            self.0.assert_exclusive();
+        }
+    }
+}

@@ -15,7 +15,7 @@ use crate::guest::Guest;
 use crate::rejected::{Reason, Rejected};
 use crate::run::Place;
 use crate::settings::Policy;
-use crate::sync::{lock, thread, write_then_read};
+use crate::sync::{lock, thread};
 use crate::task_error::Dismissal;
 use crate::waiters::ANY;
 
@@ -205,7 +205,6 @@ impl Pool {
     #[inline]
     fn enqueue(&self, job: Job) {
         self.queue.push(job);
-        write_then_read();
         if self.is_stopping() {
             // The stop may have emptied the queue before this push, and every worker may be stuck.
             self.abandon_queue();

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use super::Pool;
 use super::crew::{Crew, Seat, Sleeper};
-use crate::sync::{AtomicU64, lock, wait, write_then_read};
+use crate::sync::{AtomicU64, lock, wait};
 
 /// How soon an expired worker tries again to retire, if a task or a room had reserved it.
 const REPRIEVE: Duration = Duration::from_millis(10);
@@ -42,13 +42,11 @@ impl Idle {
     #[inline]
     pub(super) fn stop_searching(&self) -> bool {
         let left = self.0.fetch_sub(SEARCHER, SeqCst) - SEARCHER;
-        write_then_read();
         only_sleepers(left)
     }
 
     fn fall_asleep(&self) {
         self.0.fetch_add(SLEEPER - SEARCHER, SeqCst);
-        write_then_read();
     }
 
     fn wake_up(&self) {

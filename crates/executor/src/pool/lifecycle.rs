@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use scopeguard::defer;
 
 use super::Pool;
-use crate::sync::{lock, thread, write_then_read};
+use crate::sync::{lock, thread};
 use crate::task_error::Dismissal;
 use crate::waiters::ANY;
 
@@ -27,7 +27,6 @@ impl Pool {
     pub(crate) fn shut_down(&self) {
         let crew = lock(&self.crew);
         self.permits.close();
-        write_then_read();
         self.publish(&crew);
         crew.rouse_sleepers();
         drop(crew);
@@ -38,7 +37,6 @@ impl Pool {
     pub(crate) fn stop(&self) {
         self.shut_down();
         self.stopping.store(true, SeqCst);
-        write_then_read();
         self.stop_listeners.wake_all();
         self.abandon_queue();
     }
@@ -106,7 +104,6 @@ impl Pool {
     pub(crate) async fn at_rest(&self) {
         self.rest_watchers.fetch_add(1, SeqCst);
         defer! { self.rest_watchers.fetch_sub(1, SeqCst); }
-        write_then_read();
         let mut looks = 0..MOST_UNSIGNALLED_LOOKS;
         let check = |listed| {
             self.is_at_rest(listed && looks.next().is_some())

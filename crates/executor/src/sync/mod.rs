@@ -1,0 +1,36 @@
+//! Every primitive that threads meet on: loom's in the models that `scripts/loom` runs, and the
+//! real ones everywhere else.
+
+#[cfg(all(test, loom))]
+mod modelled;
+#[cfg(not(all(test, loom)))]
+mod real;
+
+use std::sync::PoisonError;
+use std::time::Instant;
+
+#[cfg(all(test, loom))]
+pub(crate) use modelled::*;
+#[cfg(not(all(test, loom)))]
+pub(crate) use real::*;
+
+/// No user code runs under our locks, so a poisoned one still guards consistent data.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Waits for a notification, the deadline or a spurious wake-up.
+pub(crate) fn wait<'a, T>(
+    condvar: &Condvar,
+    guard: MutexGuard<'a, T>,
+    deadline: Option<Instant>,
+) -> MutexGuard<'a, T> {
+    match deadline {
+        None => condvar.wait(guard).unwrap_or_else(PoisonError::into_inner),
+        Some(deadline) => {
+            let waited =
+                condvar.wait_timeout(guard, deadline.saturating_duration_since(Instant::now()));
+            waited.unwrap_or_else(PoisonError::into_inner).0
+        }
+    }
+}
