@@ -1,8 +1,8 @@
-use std::{error::Error as _, io, time::Duration};
+use std::time::Duration;
 
 use tokio_postgres::error::SqlState;
 
-use crate::describe::describe;
+use super::failure::Failure;
 
 /// Why a connection string was refused. No variant quotes text that could be part of a password.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -37,9 +37,15 @@ pub enum ParseError {
         /// The values that it takes.
         expected: &'static str,
     },
+    /// The service that `service` or `PGSERVICE` names is not defined, or its file has a fault.
+    #[error("cannot read the connection service: {0}")]
+    Service(String),
 }
 
 /// Why a connection could not be opened. `target` is `user@host:port/database`.
+///
+/// Where several addresses failed in different ways, `message` says what happened at each, and the
+/// variant is that of the failure which says most: an answer from a server comes before silence.
 #[derive(Debug, Clone, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "every variant has the same, plain fields")]
@@ -47,7 +53,7 @@ pub enum ConnectError {
     /// Nothing listens on that port or socket.
     #[error("cannot connect to {target}: connection refused")]
     Refused { target: String },
-    /// The handshake did not finish within the connect timeout.
+    /// No address finished its handshake within the connect timeout.
     #[error("cannot connect to {target}: timed out after {after:?}")]
     TimedOut { target: String, after: Duration },
     /// The password is wrong or missing, or the server does not admit this user.
@@ -89,37 +95,35 @@ impl ConnectError {
         }
     }
 
-    pub(super) fn classify(target: String, error: &tokio_postgres::Error) -> Self {
-        let message = describe(error);
-        let cause = error.source();
-        let io_kind = cause.and_then(|cause| Some(cause.downcast_ref::<io::Error>()?.kind()));
-        if let Some(code) = error.code() {
-            return match code {
-                &SqlState::INVALID_CATALOG_NAME => Self::NoSuchDatabase { target, message },
-                _ if code.code().starts_with("28") => Self::Authentication { target, message },
-                _ => Self::Rejected {
-                    target,
-                    message,
-                    code: code.clone(),
-                },
-            };
-        }
-        // The driver keeps the kind of its errors private, so only their text tells them apart.
-        if is_tls_failure(error) {
-            Self::Tls { target, message }
-        } else if message.ends_with("password missing") {
-            let message = "the server wants a password, and none was given".to_owned();
-            Self::Authentication { target, message }
-        } else if message.starts_with("authentication error") {
-            Self::Authentication { target, message }
-        } else if let Some(io::ErrorKind::ConnectionRefused | io::ErrorKind::NotFound) = io_kind {
-            Self::Refused { target }
-        } else {
-            Self::Other { target, message }
+    /// `failures` has each address that was tried, with what happened there.
+    pub(super) fn new(target: String, failures: Vec<(String, Failure)>) -> Self {
+        let are_alike = failures.windows(2).all(|pair| pair[0].1 == pair[1].1);
+        let message = match failures.first() {
+            None => "the host has no address".to_owned(),
+            Some((_, failure)) if are_alike => failure.to_string(),
+            Some(_) => {
+                let lines = failures
+                    .iter()
+                    .map(|(address, failure)| format!("{address}: {failure}"));
+                lines.collect::<Vec<_>>().join("; ")
+            }
+        };
+        match failures
+            .into_iter()
+            .map(|(_, failure)| failure)
+            .min_by_key(Failure::rank)
+        {
+            Some(Failure::Rejected(_, code)) => Self::Rejected {
+                target,
+                message,
+                code,
+            },
+            Some(Failure::Authentication(_)) => Self::Authentication { target, message },
+            Some(Failure::NoSuchDatabase(_)) => Self::NoSuchDatabase { target, message },
+            Some(Failure::Tls(_) | Failure::NoTls) => Self::Tls { target, message },
+            Some(Failure::Refused) if are_alike => Self::Refused { target },
+            Some(Failure::TimedOut(after)) if are_alike => Self::TimedOut { target, after },
+            _ => Self::Other { target, message },
         }
     }
-}
-
-pub(super) fn is_tls_failure(error: &tokio_postgres::Error) -> bool {
-    error.to_string().contains("TLS handshake")
 }

@@ -1,17 +1,18 @@
+//! Tries each address of each host, until one gives a connection of the kind that is wanted.
+
+use std::time::Duration;
+
 use tokio::time::timeout;
-use tokio_postgres::{
-    Client, Config, Connection, Socket,
-    config::{Host, SslMode},
-    error::SqlState,
-    tls::MakeTlsConnect,
+use tokio_postgres::{Client, Config};
+
+use super::{
+    ConnectError, ConnectOptions,
+    failure::Failure,
+    hosts::{Address, Host},
+    login::{Connected, drive},
+    settings::add_setting,
+    tls::Mode,
 };
-use tokio_postgres_rustls::MakeRustlsConnect;
-
-use super::{ConnectError, ConnectOptions, error::is_tls_failure, tls::Mode};
-use crate::describe::describe;
-
-/// The half of a connection that does its I/O, and so must be polled.
-pub(crate) type Driver = Connection<Socket, <MakeRustlsConnect as MakeTlsConnect<Socket>>::Stream>;
 
 impl ConnectOptions {
     /// Opens one plain connection, outside any pool. It closes when the client is dropped.
@@ -21,78 +22,122 @@ impl ConnectOptions {
         Ok(client)
     }
 
-    /// Also returns the connector, which a request to cancel a statement needs.
-    pub(crate) async fn handshake(
-        &self,
-    ) -> Result<(Client, Driver, MakeRustlsConnect), ConnectError> {
-        let mode = self.effective_mode();
-        let tls = self.tls.connector(mode).map_err(|message| {
-            let target = self.to_string();
-            ConnectError::Tls { target, message }
-        })?;
+    /// Also returns what a request to cancel a statement needs.
+    pub(crate) async fn handshake(&self) -> Result<Connected, ConnectError> {
         // Boxed, or the kilobytes of TLS state would be part of every caller's future.
-        let attempts = Box::pin(async {
-            let first = match self.driver_config(mode).connect(tls.clone()).await {
-                Err(error) if mode == Mode::Prefer && may_work_without_tls(&error) => error,
-                outcome => return outcome,
+        let outcome = Box::pin(self.try_each_address()).await;
+        outcome.map_err(|failures| ConnectError::new(self.to_string(), failures))
+    }
+
+    async fn try_each_address(&self) -> Result<Connected, Vec<(String, Failure)>> {
+        let mut failures = Vec::new();
+        let mut second_best = None;
+        // Where libpq might have encrypted to one host, the next one may not be plain.
+        let mut must_encrypt = false;
+        for host in self.hosts.in_order() {
+            let (addresses, config, remark) = match self.limited(self.prepare(host)).await {
+                Ok(prepared) => prepared,
+                Err(failure) => {
+                    failures.push((host.to_string(), failure));
+                    continue;
+                }
             };
-            let plain = self.driver_config(Mode::Disable).connect(tls.clone()).await;
-            let says_more = |second: &tokio_postgres::Error| !may_work_without_tls(second);
-            plain.map_err(|second| if says_more(&second) { second } else { first })
-        });
-        match timeout(self.connect_timeout, attempts).await {
-            Ok(Ok((client, driver))) => Ok((client, driver, tls)),
-            Ok(Err(error)) => Err(ConnectError::classify(self.to_string(), &error)),
-            Err(_) => Err(ConnectError::TimedOut {
-                target: self.to_string(),
-                after: self.connect_timeout,
-            }),
+            for address in addresses {
+                let attempt = self.try_address(config.clone(), host, &address, must_encrypt);
+                let failure = match self.limited(attempt).await {
+                    Ok((connected, None)) => {
+                        second_best.into_iter().for_each(close);
+                        return Ok(connected);
+                    }
+                    Ok((connected, Some(mismatch))) => {
+                        if self.wanted.is_required || second_best.is_some() {
+                            close(connected);
+                        } else {
+                            second_best = Some(connected);
+                        }
+                        Failure::Other(mismatch.to_owned())
+                    }
+                    Err(failure) => match &remark {
+                        Some(remark) if failure.is_about_password() => failure.with_remark(remark),
+                        _ => failure,
+                    },
+                };
+                must_encrypt |= self.tls.mode == Mode::Prefer && matches!(failure, Failure::Tls(_));
+                failures.push((address.to_string(), failure));
+            }
         }
+        second_best.ok_or(failures)
     }
 
-    /// The server offers no TLS on a Unix socket, and libpq ignores `sslmode` there.
-    fn effective_mode(&self) -> Mode {
-        let is_tcp = |host| matches!(host, &Host::Tcp(_));
-        if self.config.get_hosts().iter().any(is_tcp) || !self.config.get_hostaddrs().is_empty() {
-            self.tls.mode
-        } else {
-            Mode::Disable
-        }
-    }
+    /// The host's addresses, the settings for its login, and a remark on the password's source.
+    async fn prepare(
+        &self,
+        host: &Host,
+    ) -> Result<(Vec<Address>, Config, Option<String>), Failure> {
+        let addresses = self.hosts.resolve(host).await;
+        let addresses = addresses.map_err(|error| Failure::Other(error.to_string()))?;
+        let user = match self.config.get_user() {
+            Some(user) => user.to_owned(),
+            None => whoami::username().map_err(|error| {
+                Failure::Other(format!(
+                    "no user was given, and this process has no user name: {error}"
+                ))
+            })?,
+        };
+        let database = self.config.get_dbname().unwrap_or(&user);
+        let password = self.password.get(host, database, &user).await;
+        let password = password.map_err(|error| {
+            Failure::Authentication(format!("the password provider failed: {error}"))
+        })?;
 
-    fn driver_config(&self, mode: Mode) -> Config {
         let mut config = self.config.clone();
-        config.ssl_mode(match mode {
-            Mode::Disable => SslMode::Disable,
-            Mode::Prefer => SslMode::Prefer,
-            Mode::Require | Mode::VerifyCa | Mode::VerifyFull => SslMode::Require,
-        });
-        // A silent host must leave time for the ones after it.
-        if let Ok(hosts @ 2..) = u32::try_from(config.get_hosts().len()) {
-            config.connect_timeout(self.connect_timeout / hosts);
+        config.user(user);
+        if let Some(bytes) = password.bytes {
+            config.password(bytes);
         }
         if let Some(path) = &self.search_path {
-            let mut options = format!("{} -c search_path=", config.get_options().unwrap_or(""));
-            for c in path.chars() {
-                // The server splits options at unescaped white space.
-                if c == '\\' || (c.is_ascii() && c.is_whitespace()) {
-                    options.push('\\');
-                }
-                options.push(c);
-            }
-            config.options(options);
+            add_setting(&mut config, "search_path", path);
         }
-        config
+        Ok((addresses, config, password.remark))
+    }
+
+    /// A connection, with the reason why its server is not of the wanted kind, if it is not.
+    async fn try_address(
+        &self,
+        config: Config,
+        host: &Host,
+        address: &Address,
+        must_encrypt: bool,
+    ) -> Result<(Connected, Option<&'static str>), Failure> {
+        let (client, mut driver, canceller) =
+            self.log_in(config, host, address, must_encrypt).await?;
+        let mismatch = tokio::select! {
+            biased;
+            mismatch = self.wanted.mismatch(&client) => mismatch?,
+            ended = &mut driver => {
+                ended?;
+                return Err(Failure::Other("the server closed the connection".to_owned()));
+            }
+        };
+        Ok(((client, driver, canceller), mismatch))
+    }
+
+    async fn limited<T>(
+        &self,
+        step: impl Future<Output = Result<T, Failure>>,
+    ) -> Result<T, Failure> {
+        let limit = if self.connects_without_limit {
+            Duration::MAX
+        } else {
+            self.connect_timeout
+        };
+        timeout(limit, step)
+            .await
+            .unwrap_or(Err(Failure::TimedOut(limit)))
     }
 }
 
-/// The handshake failed, or `pg_hba.conf` may have a `hostnossl` line for us.
-fn may_work_without_tls(error: &tokio_postgres::Error) -> bool {
-    is_tls_failure(error) || error.code() == Some(&SqlState::INVALID_AUTHORIZATION_SPECIFICATION)
-}
-
-pub(crate) async fn drive(driver: Driver) {
-    if let Err(error) = driver.await {
-        tracing::debug!("a connection ended: {}", describe(&error));
-    }
+/// Says goodbye to the server, which would otherwise log a lost connection.
+fn close((_, driver, _): Connected) {
+    tokio::spawn(drive(driver));
 }

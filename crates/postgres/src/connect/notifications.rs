@@ -1,5 +1,6 @@
-use std::future::poll_fn;
+use std::{future::poll_fn, task::Context};
 
+use futures_util::future::Either;
 use tokio::sync::broadcast::{self, error::RecvError};
 use tokio::task::AbortHandle;
 use tokio_postgres::{AsyncMessage, Client, Notification};
@@ -59,7 +60,11 @@ impl ConnectOptions {
         let (client, mut driver, _) = self.handshake().await?;
         let (sender, receiver) = broadcast::channel(BACKLOG);
         let driver = tokio::spawn(async move {
-            while let Some(Ok(message)) = poll_fn(|cx| driver.poll_message(cx)).await {
+            let mut poll = |cx: &mut Context<'_>| match &mut driver {
+                Either::Left(driver) => driver.poll_message(cx),
+                Either::Right(driver) => driver.poll_message(cx),
+            };
+            while let Some(Ok(message)) = poll_fn(&mut poll).await {
                 if let AsyncMessage::Notification(notification) = message {
                     // The client stays usable without a reader.
                     let _ = sender.send(notification);

@@ -1,28 +1,38 @@
-use std::{fmt, str::FromStr, time::Duration};
+use std::{fmt, panic::AssertUnwindSafe, str::FromStr, sync::Arc, time::Duration};
 
-use tokio_postgres::{
-    Config,
-    config::{Host, TargetSessionAttrs},
+use futures_util::{FutureExt, TryFutureExt};
+use tokio_postgres::Config;
+
+use super::{
+    ParseError, hosts::Hosts, parameters::Parameters, password::PasswordSource,
+    require_auth::AuthMethods, server_kind::WantedServer, settings, tls::Tls,
 };
-
-use super::{ParseError, settings, syntax, tls::Tls};
 
 /// Where and how to connect. Displays as `user@host:port/database`, and never shows the password.
 #[derive(Clone)]
 pub struct ConnectOptions {
+    pub(super) hosts: Hosts,
+    pub(super) wanted: WantedServer,
+    /// The driver's settings, without a host or a password.
     pub(super) config: Config,
     pub(super) tls: Tls,
+    pub(super) password: PasswordSource,
+    pub(super) auth_methods: Option<AuthMethods>,
     /// In the server's list syntax.
     pub(super) search_path: Option<String>,
+    /// Always finite, as it also limits the wait for an idle connection to answer.
     pub(crate) connect_timeout: Duration,
+    /// `connect_timeout=0`.
+    pub(super) connects_without_limit: bool,
 }
 
 impl ConnectOptions {
     /// Reads a `postgres://` URL, a `jdbc:postgresql:` URL or libpq's `key=value` pairs.
     ///
-    /// Without a password in the text, `PGPASSWORD` supplies it. No other `PG*` variable is read.
+    /// The `PG*` variables supply what the text leaves out: see
+    /// [Connection strings](crate#connection-strings).
     pub fn parse(text: &str) -> Result<Self, ParseError> {
-        settings::interpret(syntax::split(text)?)
+        settings::interpret(&Parameters::gather(text)?)
     }
 
     /// Sets the name that `pg_stat_activity` shows for the connection.
@@ -39,10 +49,39 @@ impl ConnectOptions {
         self
     }
 
-    /// Limits the whole handshake: name lookup, TCP, TLS and login. The default is 5 seconds.
+    /// Limits the handshake with each address: TCP, TLS and login. The default is 5 seconds.
+    ///
+    /// Finding a host's addresses and password has the same limit.
     #[must_use]
     pub fn connect_timeout(mut self, timeout: Duration) -> Self {
         self.connect_timeout = timeout;
+        self.connects_without_limit = false;
+        self
+    }
+
+    /// Asks `provider` for the password at each connect, in place of any other source.
+    ///
+    /// A running pool or relay then follows a password that is rotated, or a token that expires.
+    /// The provider's error is shown in [`ConnectError::Authentication`](super::ConnectError), so
+    /// it must not hold the password.
+    ///
+    /// ```
+    /// # use task_postgres::ConnectOptions;
+    /// let options = ConnectOptions::parse("postgres://ann@db.example/shop")?
+    ///     .password_provider(|| async { std::fs::read_to_string("/run/secrets/shop") });
+    /// # anyhow::Ok(())
+    /// ```
+    #[must_use]
+    pub fn password_provider<F, E>(
+        mut self,
+        provider: impl Fn() -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<String, E>> + Send + 'static,
+        E: fmt::Display,
+    {
+        let boxed = move || provider().map_err(|error| format!("{error:#}")).boxed();
+        self.password = PasswordSource::Provider(Arc::new(AssertUnwindSafe(Box::new(boxed))));
         self
     }
 
@@ -54,7 +93,7 @@ impl ConnectOptions {
     /// Whether `target_session_attrs` asks for a server that takes writes.
     #[allow(dead_code, reason = "the pool is about to use it")]
     pub(crate) fn wants_writable(&self) -> bool {
-        self.config.get_target_session_attrs() == TargetSessionAttrs::ReadWrite
+        self.wanted.is_writable()
     }
 }
 
@@ -72,23 +111,7 @@ impl fmt::Display for ConnectOptions {
         if let Some(user) = user {
             write!(f, "{user}@")?;
         }
-        let ports = self.config.get_ports();
-        for (index, host) in self.config.get_hosts().iter().enumerate() {
-            if index > 0 {
-                f.write_str(",")?;
-            }
-            match host {
-                Host::Tcp(v6) if v6.contains(':') => write!(f, "[{v6}]")?,
-                Host::Tcp(name) => f.write_str(name)?,
-                #[cfg(unix)]
-                Host::Unix(directory) => write!(f, "{}", directory.display())?,
-            }
-            write!(
-                f,
-                ":{}",
-                ports.get(index).or(ports.first()).unwrap_or(&5432)
-            )?;
-        }
+        self.hosts.fmt(f)?;
         // The server takes the user's name for a missing database name.
         match self.config.get_dbname().or(user) {
             Some(database) => write!(f, "/{database}"),

@@ -1,119 +1,130 @@
 //! Gives the parameters of a connection string their meaning.
 
-use std::{collections::HashMap, env, time::Duration};
+use std::time::Duration;
 
-use tokio_postgres::Config;
+use tokio_postgres::{Config, config::ChannelBinding};
 
-use super::{ConnectOptions, ParseError, syntax::Parameter, tls::Tls};
+use super::{
+    ConnectOptions, ParseError, hosts::Hosts, parameters::Parameters, password::PasswordSource,
+    require_auth::AuthMethods, server_kind::WantedServer, tls::Tls,
+};
 
 const DEFAULT_CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// Parameters that the driver interprets, with what each takes.
-const DRIVER: &[(&str, &str)] = &[
-    ("host", "host names or socket directories"),
-    ("hostaddr", "IP addresses"),
-    (
-        "port",
-        "a number up to 65535 (in a URL, percent-encode the password and follow it with @host)",
-    ),
-    ("user", "a name"),
-    ("password", "text"),
-    ("dbname", "a name"),
-    ("options", "server options"),
-    ("application_name", "text"),
-    ("sslnegotiation", "postgres or direct"),
-    ("channel_binding", "disable, prefer or require"),
-    ("target_session_attrs", "any, read-write or read-only"),
-    ("load_balance_hosts", "disable or random"),
-    ("tcp_user_timeout", "milliseconds"),
-    ("keepalives", "0 or 1"),
-    ("keepalives_idle", "seconds"),
-    ("keepalives_interval", "seconds"),
-    ("keepalives_retries", "a count"),
-];
+pub(super) fn interpret(parameters: &Parameters) -> Result<ConnectOptions, ParseError> {
+    let hosts = Hosts::new(parameters)?;
+    refuse_unmet_demands(parameters, &hosts)?;
 
-const OURS: &[&str] = &[
-    "connect_timeout",
-    "currentSchema",
-    "ssl",
-    "sslmode",
-    "sslrootcert",
-];
-
-/// These tune the Java driver's internals and have no counterpart here.
-const JDBC_TUNING: &[&str] = &[
-    "assumeMinServerVersion",
-    "defaultRowFetchSize",
-    "prepareThreshold",
-    "preparedStatementCacheQueries",
-    "reWriteBatchedInserts",
-    "tcpKeepAlive",
-];
-
-pub(super) fn interpret(parameters: Vec<Parameter>) -> Result<ConnectOptions, ParseError> {
-    let mut values = by_name(parameters)?;
-    if let Ok(password) = env::var("PGPASSWORD") {
-        values.entry("password").or_insert(password);
-    }
-    // TLS needs a host's name, even where it goes unchecked.
-    let address = values.get("hostaddr").cloned();
-    let default_host = address.unwrap_or_else(|| "localhost".to_owned());
-    values.entry("host").or_insert(default_host);
-
-    let value = |key| values.get(key).map(String::as_str);
-    let invalid = |parameter, expected| ParseError::Invalid {
-        parameter,
-        expected,
-    };
-    let implied_mode = match value("ssl") {
-        Some("true") => Some("verify-full"),
-        Some("false") | None => None,
-        Some(_) => return Err(invalid("ssl", "true or false")),
-    };
-    let connect_timeout = match value("connect_timeout").map(str::parse) {
-        None | Some(Ok(0)) => DEFAULT_CONNECT_TIMEOUT,
-        Some(Ok(seconds)) => Duration::from_secs(seconds),
-        Some(Err(_)) => return Err(invalid("connect_timeout", "whole seconds")),
-    };
-
-    let mut driver_text = String::new();
-    for &(key, expected) in DRIVER {
-        if let Some(value) = value(key) {
-            let value = value.replace('\\', r"\\").replace('\'', r"\'");
-            let pair = format!("{key}='{value}' ");
-            pair.parse::<Config>().map_err(|_| invalid(key, expected))?;
-            driver_text += &pair;
-        }
-    }
+    let timeouts = [
+        parameters.number("connect_timeout", "whole seconds")?,
+        parameters.number("loginTimeout", "whole seconds")?,
+    ];
+    let given = || timeouts.into_iter().flatten();
+    let limit = given().filter(|&seconds| seconds > 0).min();
+    let is_read_only = parameters.flag("readOnly")? == Some(true)
+        && parameters.get("readOnlyMode") != Some("ignore");
     Ok(ConnectOptions {
-        config: driver_text.parse().map_err(|_| ParseError::Syntax)?,
-        tls: Tls::new(value("sslmode").or(implied_mode), value("sslrootcert"))?,
-        search_path: value("currentSchema").map(str::to_owned),
-        connect_timeout,
+        hosts,
+        config: driver_config(parameters, is_read_only)?,
+        wanted: WantedServer::new(parameters, is_read_only)?,
+        tls: Tls::new(parameters)?,
+        password: PasswordSource::new(parameters),
+        auth_methods: AuthMethods::new(parameters)?,
+        search_path: parameters.get("currentSchema").map(str::to_owned),
+        connect_timeout: limit.map_or(DEFAULT_CONNECT_TIMEOUT, seconds),
+        connects_without_limit: limit.is_none() && given().next().is_some(),
     })
 }
 
-/// As in libpq, the last value of a parameter wins, and an empty one is as good as none.
-fn by_name(parameters: Vec<Parameter>) -> Result<HashMap<&'static str, String>, ParseError> {
-    let mut values = HashMap::new();
-    for parameter in parameters {
-        let key = match parameter.key.as_str() {
-            "ApplicationName" => "application_name",
-            "connectTimeout" | "loginTimeout" => "connect_timeout",
-            "channelBinding" => "channel_binding",
-            "keepalives_count" => "keepalives_retries",
-            key if JDBC_TUNING.contains(&key) => continue,
-            key => key,
-        };
-        let mut known = DRIVER.iter().map(|(name, _)| name).chain(OURS);
-        match known.find(|name| **name == key) {
-            // In JDBC, a bare `ssl=` turns TLS on.
-            Some(&"ssl") if parameter.value.is_empty() => values.insert("ssl", "true".to_owned()),
-            Some(&name) if parameter.value.is_empty() && name != "sslmode" => continue,
-            Some(&name) => values.insert(name, parameter.value),
-            None if parameter.near_password => return Err(ParseError::UnsupportedNearPassword),
-            None => return Err(ParseError::Unsupported(parameter.key)),
-        };
+/// Going on without one of these would give less than the user asked for.
+fn refuse_unmet_demands(parameters: &Parameters, hosts: &Hosts) -> Result<(), ParseError> {
+    let only = |name, expected, words: &[&str]| {
+        let is_allowed = |text: &str| words.iter().any(|word| word.eq_ignore_ascii_case(text));
+        parameters.parse(name, expected, |text| is_allowed(text).then_some(()))
+    };
+    only(
+        "gssencmode",
+        "disable or prefer, as GSSAPI encryption is not supported",
+        &["disable", "allow", "prefer"],
+    )?;
+    only(
+        "min_protocol_version",
+        "3.0, the only one supported",
+        &["3.0"],
+    )?;
+    only(
+        "replication",
+        "false, as replication connections are not supported",
+        &["0", "false", "off", "no"],
+    )?;
+    only(
+        "autosave",
+        "never or conservative, as a failed statement fails its transaction",
+        &["never", "conservative"],
+    )?;
+    // libpq too checks the peer only on a Unix socket.
+    if hosts.has_socket() {
+        parameters.refuse("requirepeer")?;
     }
-    Ok(values)
+    Ok(())
+}
+
+/// What is the same for every host.
+fn driver_config(parameters: &Parameters, is_read_only: bool) -> Result<Config, ParseError> {
+    let mut config = Config::new();
+    if let Some(user) = parameters.get("user") {
+        config.user(user);
+    }
+    if let Some(database) = parameters.get("dbname") {
+        config.dbname(database);
+    }
+    let fallback_name = parameters.get("fallback_application_name");
+    if let Some(name) = parameters.get("application_name").or(fallback_name) {
+        config.application_name(name);
+    }
+    if let Some(options) = parameters.get("options") {
+        config.options(options);
+    }
+    if is_read_only {
+        add_setting(&mut config, "default_transaction_read_only", "on");
+    }
+    let bindings = [
+        ("disable", ChannelBinding::Disable),
+        ("prefer", ChannelBinding::Prefer),
+        ("require", ChannelBinding::Require),
+    ];
+    let binding = parameters.choice("channel_binding", "disable, prefer or require", &bindings)?;
+    config.channel_binding(binding.unwrap_or(ChannelBinding::Prefer));
+
+    config.keepalives(parameters.number("keepalives", "0 or 1")? != Some(0));
+    if let Some(idle @ 1..) = parameters.number("keepalives_idle", "seconds")? {
+        config.keepalives_idle(seconds(idle));
+    }
+    if let Some(interval @ 1..) = parameters.number("keepalives_interval", "seconds")? {
+        config.keepalives_interval(seconds(interval));
+    }
+    if let Some(count @ 1..) = parameters.number("keepalives_count", "a count")? {
+        config.keepalives_retries(count);
+    }
+    if let Some(limit @ 1..) = parameters.number("tcp_user_timeout", "milliseconds")? {
+        config.tcp_user_timeout(Duration::from_millis(limit.into()));
+    }
+    Ok(config)
+}
+
+/// Has the server set `name` as the session starts.
+pub(super) fn add_setting(config: &mut Config, name: &str, value: &str) {
+    let mut options = format!("{} -c {name}=", config.get_options().unwrap_or(""));
+    for c in value.chars() {
+        // The server splits options at unescaped white space.
+        if c == '\\' || (c.is_ascii() && c.is_whitespace()) {
+            options.push('\\');
+        }
+        options.push(c);
+    }
+    config.options(options);
+}
+
+fn seconds(count: u32) -> Duration {
+    Duration::from_secs(count.into())
 }

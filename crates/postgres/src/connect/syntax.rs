@@ -5,7 +5,7 @@
 
 use percent_encoding::percent_decode_str;
 
-use super::ParseError;
+use super::{ParseError, names::is_secret};
 
 pub(super) struct Parameter {
     pub key: String,
@@ -14,13 +14,26 @@ pub(super) struct Parameter {
     pub near_password: bool,
 }
 
-pub(super) fn split(text: &str) -> Result<Vec<Parameter>, ParseError> {
+impl Parameter {
+    /// Reads `key=value` where the value is the rest of the line, with no quotes or escapes.
+    pub fn from_line(line: &str) -> Option<Self> {
+        let (key, value) = line.split_once('=')?;
+        is_name(key.trim_end()).then(|| Self {
+            key: key.trim_end().to_owned(),
+            value: value.trim_start().to_owned(),
+            near_password: false,
+        })
+    }
+}
+
+/// Also says whether the text is a JDBC URL.
+pub(super) fn split(text: &str) -> Result<(Vec<Parameter>, bool), ParseError> {
     let text = text.trim_start_matches('\u{feff}').trim();
     let after = |prefix: &str| {
         let (head, rest) = text.split_at_checked(prefix.len())?;
         head.eq_ignore_ascii_case(prefix).then_some(rest)
     };
-    let mut parameters = Parameters::default();
+    let mut parameters = Splitter::default();
     if let Some(rest) = after("postgres://").or_else(|| after("postgresql://")) {
         parameters.url(rest, false)?;
     } else if let Some(rest) = after("jdbc:postgresql://") {
@@ -30,23 +43,23 @@ pub(super) fn split(text: &str) -> Result<Vec<Parameter>, ParseError> {
     } else {
         parameters.pairs(text)?;
     }
-    Ok(parameters.list)
+    Ok((parameters.list, after("jdbc:").is_some()))
 }
 
 #[derive(Default)]
-struct Parameters {
+struct Splitter {
     list: Vec<Parameter>,
     near_password: bool,
 }
 
-impl Parameters {
+impl Splitter {
     fn push(&mut self, key: &str, value: String) {
         self.list.push(Parameter {
             key: key.to_owned(),
             value,
             near_password: self.near_password,
         });
-        self.near_password |= key == "password";
+        self.near_password |= is_secret(key);
     }
 
     fn pairs(&mut self, mut text: &str) -> Result<(), ParseError> {
@@ -71,7 +84,7 @@ impl Parameters {
                 }
             }
             // `user= password=x` and `host=h;password=x` would put the password on display.
-            if key != "password" && value.to_ascii_lowercase().contains("password=") {
+            if !is_secret(key) && value.to_ascii_lowercase().contains("password=") {
                 return Err(ParseError::Syntax);
             }
             self.push(key, value);
@@ -99,12 +112,13 @@ impl Parameters {
 
         self.near_password = query.contains('@');
         for pair in query.split('&').filter(|pair| !pair.is_empty()) {
+            let pair = if pair == "ssl" { "ssl=" } else { pair };
             let (key, value) = pair.split_once('=').ok_or(if self.near_password {
                 ParseError::UnsupportedNearPassword
             } else {
                 ParseError::Syntax
             })?;
-            if !is_name(key) || (key != "password" && value.contains("password=")) {
+            if !is_name(key) || (!is_secret(key) && value.contains("password=")) {
                 return Err(ParseError::Syntax);
             }
             // Java decodes a query as a form, where + is a space.

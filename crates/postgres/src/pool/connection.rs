@@ -8,12 +8,11 @@ use deadpool_postgres::{ClientWrapper, RecyclingMethod};
 use futures_util::TryStreamExt;
 use tokio::{runtime::Handle, task::AbortHandle, time::timeout};
 use tokio_postgres::SimpleQueryMessage;
-use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::{Manager, Opening, cache::CachePolicy};
 use crate::{
     ConnectError, Error, SqlState,
-    connect::drive,
+    connect::{Canceller, drive},
     sql::{Effects, Kind, Reply, Request},
 };
 
@@ -25,7 +24,7 @@ pub(crate) struct Connection {
     client: ClientWrapper,
     driver: AbortHandle,
     runtime: Handle,
-    tls: MakeRustlsConnect,
+    canceller: Canceller,
     statement_timeout: Duration,
     cache: CachePolicy,
     /// Requests under way, plus those that were dropped, timed out or cut off: these never leave.
@@ -36,14 +35,14 @@ pub(crate) struct Connection {
 
 impl Connection {
     pub(super) async fn connect(manager: &Manager) -> Result<Self, ConnectError> {
-        let (client, driver, tls) = manager.options.handshake().await?;
+        let (client, driver, canceller) = manager.options.handshake().await?;
         let runtime = Handle::current();
         let driver = runtime.spawn(drive(driver));
         Ok(Self {
             driver: driver.abort_handle(),
             client: ClientWrapper::new(client, driver),
             runtime,
-            tls,
+            canceller,
             statement_timeout: manager.statement_timeout,
             cache: CachePolicy::new(&manager.schema),
             unanswered: AtomicUsize::new(0),
@@ -177,7 +176,7 @@ impl Connection {
                 return;
             }
             // Best effort: a server that cannot be reached cannot be stopped.
-            let request = token.cancel_query(self.tls.clone());
+            let request = self.canceller.cancel(&token);
             let sent = timeout(Duration::from_secs(2), request).await;
             // A cut connection gets one request, as its statement runs on but can never answer.
             if self.client.is_closed() || !matches!(sent, Ok(Ok(()))) {

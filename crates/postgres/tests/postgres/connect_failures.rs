@@ -1,6 +1,6 @@
 //! Each failure to connect names its cause.
 
-use std::{env, process::Command, time::Duration};
+use std::time::Duration;
 
 use task_postgres::{ConnectError, Database, Error, SqlState};
 use throwaway_postgres::Server;
@@ -59,17 +59,9 @@ async fn a_full_server_gives_its_code() -> anyhow::Result<()> {
 
 #[tokio::test]
 async fn passwords() -> anyhow::Result<()> {
-    // PGPASSWORD can be set safely only for a child process, so this test runs itself as one.
-    if let Ok(url) = env::var("TASK_POSTGRES_TEST_URL") {
-        match (parse(url).connect().await, env::var("PGPASSWORD")) {
-            (outcome, Ok(_)) => drop(outcome?),
-            (outcome, Err(_)) => drop(assert_fails!(outcome, ConnectError::Authentication { .. })),
-        }
-        return Ok(());
-    }
     let server = Server::builder().tcp(true).start().await?;
     let admin = parse(server.connection_string()).connect().await?;
-    let create = format!("set scram_iterations = 1; create user ann password '{PASSWORD}'");
+    let create = format!("create user ann password '{PASSWORD}'");
     admin.batch_execute(&create).await?;
     let port: String = admin.query_one("show port", &[]).await?.get(0);
     let place = format!("127.0.0.1:{port}/postgres");
@@ -89,16 +81,5 @@ async fn passwords() -> anyhow::Result<()> {
     assert_eq!(error.code(), Some(&SqlState::INVALID_PASSWORD));
     let shown = format!("{error} {error:?}");
     assert!(shown.contains("password authentication failed") && !shown.contains("hunter2"));
-
-    for password in [Some(PASSWORD), None] {
-        let child = Command::new(env::current_exe()?)
-            .args(["--exact", "connect_failures::passwords"])
-            .env("TASK_POSTGRES_TEST_URL", format!("postgres://ann@{place}"))
-            .env_remove("PGPASSWORD")
-            .envs(password.map(|password| ("PGPASSWORD", password)))
-            .output()?;
-        let report = String::from_utf8_lossy(&child.stdout);
-        assert!(report.contains(" 1 passed"), "{report}");
-    }
     Ok(())
 }

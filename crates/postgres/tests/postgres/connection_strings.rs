@@ -2,7 +2,7 @@
 
 use task_postgres::{ConnectOptions, ParseError};
 
-use crate::fixture::assert_fails;
+use crate::fixture::{assert_fails, parse, server};
 
 #[test]
 fn every_form_names_its_target() {
@@ -48,12 +48,101 @@ fn a_mistake_is_named() {
         ("postgres://ann:pw@db/shop?sslmod=require", "`sslmod`"),
         ("sslmode=require sslrootcert=system", "verify-full"),
         ("connect_timeout=5s", "whole seconds"),
+        ("sslmode=prefer sslnegotiation=direct", "sslnegotiation"),
+        ("host=a,b,c port=1,2", "one for each host"),
+        ("host=a,b hostaddr=127.0.0.1", "one for each host"),
+        ("require_auth=md5,!none", "require_auth"),
+        ("require_auth=scram", "require_auth"),
+        ("ssl_max_protocol_version=TLSv1.1", "ssl_max_protocol"),
+        (
+            "jdbc:postgresql://db/shop?targetServerType=x",
+            "targetServerType",
+        ),
     ] {
         let error = ConnectOptions::parse(text).unwrap_err().to_string();
         assert!(error.contains(cause), "{text}: {error}");
     }
     let two_readings = ConnectOptions::parse("postgres://ann:pw@db/my@shop");
     assert_fails!(two_readings, ParseError::Ambiguous);
+}
+
+#[test]
+fn a_demand_that_cannot_be_met_is_named_even_after_the_password() {
+    for parameter in [
+        "gssencmode=require",
+        "gssEncMode=require",
+        "sslcertmode=require",
+        "sslcrldir=crls&sslmode=verify-ca",
+        "replication=database",
+        "min_protocol_version=3.2",
+        "scram_client_key=QQ",
+        "autosave=always",
+        "socketFactory=com.example.Tunnel",
+        "sslfactory=com.example.Pinning",
+        "sslhostnameverifier=com.example.Names",
+        "requirepeer=postgres&host=/run/pg",
+    ] {
+        let text = format!("jdbc:postgresql://db/shop?password=QQ&{parameter}");
+        let error = ConnectOptions::parse(&text).unwrap_err().to_string();
+        let (name, _) = parameter.split_once('=').unwrap();
+        assert!(error.contains(name) && !error.contains("QQ"), "{error}");
+    }
+}
+
+#[tokio::test]
+async fn the_parameters_of_libpq_and_pgjdbc_are_accepted() -> anyhow::Result<()> {
+    let server = throwaway_postgres::Server::builder()
+        .tcp(true)
+        .start()
+        .await?;
+    let parameters = "gssencmode=disable gssencmode=prefer client_encoding=LATIN1 sslsni=1 \
+        sslcompression=0 sslcertmode=allow sslpassword=x krbsrvname=postgres gsslib=gssapi \
+        gssdelegation=0 replication=false min_protocol_version=3.0 max_protocol_version=latest \
+        ssl_min_protocol_version=TLSv1 requirepeer=postgres oauth_issuer=x connect_timeout=-1 \
+        keepalives=1 keepalives_idle=0 keepalives_count=0 keepalives_count=3 tcp_user_timeout=0 \
+        load_balance_hosts=random socketTimeout=30 stringtype=unspecified loginTimeout=0 \
+        targetServerType=primary loadBalanceHosts=true hostRecheckSeconds=2 gssEncMode=allow \
+        autosave=conservative preferQueryMode=simple binaryTransfer=false readOnly=false ssl=false";
+    for parameter in parameters.split(' ') {
+        let url = format!("{}?password=&{parameter}", server.connection_string());
+        parse(url).connect().await.expect(parameter);
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn parameters_reach_the_session() -> anyhow::Result<()> {
+    for (parameters, setting, expected) in [
+        ("fallback_application_name=a", "application_name", "a"),
+        (
+            "application_name=b fallback_application_name=a",
+            "application_name",
+            "b",
+        ),
+        ("client_encoding=LATIN1", "client_encoding", "UTF8"),
+        ("readOnly=true", "transaction_read_only", "on"),
+        (
+            "readOnly=true targetServerType=primary",
+            "transaction_read_only",
+            "on",
+        ),
+        (
+            "readOnly=true readOnlyMode=ignore",
+            "transaction_read_only",
+            "off",
+        ),
+    ] {
+        let options = parse(format!(
+            "{} {parameters}",
+            server().await.connection_string()
+        ));
+        let client = options.connect().await?;
+        let row = client
+            .query_one("select current_setting($1)", &[&setting])
+            .await?;
+        assert_eq!(row.get::<_, &str>(0), expected, "{parameters}");
+    }
+    Ok(())
 }
 
 #[test]
@@ -74,6 +163,7 @@ fn no_piece_of_an_unescaped_password_is_ever_shown() {
             format!("host=db password={password} user=ann"),
             format!("host=db user= password={password}"),
             format!("host=db;password={password}"),
+            format!("host=db sslpassword={password} user=ann"),
         ] {
             let shown = match ConnectOptions::parse(&text) {
                 Ok(options) => format!("{options} {options:?}"),

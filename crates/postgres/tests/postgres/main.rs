@@ -2,8 +2,12 @@
 
 mod binding;
 mod cancellation;
+mod certificates;
 mod commit_outcome;
+mod connect_environment;
 mod connect_failures;
+mod connect_hosts;
+mod connect_login;
 mod connection_strings;
 mod dead_connections;
 mod dirty_connections;

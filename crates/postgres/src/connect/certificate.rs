@@ -1,0 +1,150 @@
+//! Server certificates that libpq accepts and webpki does not.
+//!
+//! PostgreSQL's manual makes certificates of X.509 version 1, with the host in the common name.
+//! Such a certificate is rewritten in the form that webpki expects, so that webpki still does all
+//! the checking: of dates, issuers, constraints and names. Only the issuer's signature has to be
+//! checked against the original bytes.
+
+use std::net::IpAddr;
+
+use rustls::pki_types::{
+    AlgorithmIdentifier, CertificateDer, InvalidSignature, ServerName,
+    SignatureVerificationAlgorithm, SubjectPublicKeyInfoDer,
+};
+use x509_cert::{
+    Certificate, TbsCertificate, Version,
+    der::{
+        self, Decode, Encode,
+        asn1::{Ia5String, OctetString},
+        oid::{AssociatedOid, ObjectIdentifier, db::rfc4519::COMMON_NAME},
+    },
+    ext::{
+        Extension,
+        pkix::{BasicConstraints, SubjectAltName, name::GeneralName},
+    },
+};
+
+/// The key in a certificate of any version. This says nothing about whether to trust it.
+pub(super) fn public_key(
+    certificate: &CertificateDer<'_>,
+) -> Result<SubjectPublicKeyInfoDer<'static>, webpki::Error> {
+    webpki::anchor_from_trusted_cert(certificate).map(|anchor| webpki::spki_for_anchor(&anchor))
+}
+
+#[derive(Debug)]
+pub(super) struct Rewritten {
+    pub certificate: CertificateDer<'static>,
+    /// The part of `certificate` that a signature would cover.
+    body: Vec<u8>,
+    /// What the issuer really signed.
+    original_body: Vec<u8>,
+}
+
+impl Rewritten {
+    /// `None` if the certificate needs no change. `host` is the name that will be checked, if any.
+    pub fn new(
+        certificate: &CertificateDer<'_>,
+        host: Option<&ServerName<'_>>,
+    ) -> der::Result<Option<Self>> {
+        let mut certificate = Certificate::from_der(certificate)?;
+        let tbs = &mut certificate.tbs_certificate;
+        let original_body = tbs.to_der()?;
+        tbs.version = Version::V3;
+        // `openssl req -x509` marks whatever it issues as an authority, even a server.
+        if tbs.issuer != tbs.subject && tbs.get::<BasicConstraints>()?.is_some_and(|(_, it)| it.ca)
+        {
+            remove_extension(tbs, BasicConstraints::OID);
+        }
+        if let Some(host) = host {
+            add_name_as_libpq_reads_it(tbs, host)?;
+        }
+        let body = tbs.to_der()?;
+        let certificate = certificate.to_der()?.into();
+        Ok((body != original_body).then_some(Self {
+            certificate,
+            body,
+            original_body,
+        }))
+    }
+}
+
+/// libpq reads the common name if there is no alternative name of the host's kind.
+fn add_name_as_libpq_reads_it(tbs: &mut TbsCertificate, host: &ServerName<'_>) -> der::Result<()> {
+    let mut names = tbs
+        .get::<SubjectAltName>()?
+        .map_or_else(Vec::new, |(_, names)| names.0);
+    let mut attributes = tbs.subject.0.iter().flat_map(|part| part.0.iter());
+    let common_name = attributes.find(|attribute| attribute.oid == COMMON_NAME);
+    let common_name = common_name.and_then(|name| str::from_utf8(name.value.value()).ok());
+    let dns_names: Vec<_> = (names.iter())
+        .filter_map(|name| match name {
+            GeneralName::DnsName(name) => Some(name.as_str()),
+            _ => None,
+        })
+        .collect();
+    let added = match (host, common_name) {
+        (ServerName::DnsName(_), Some(name)) if dns_names.is_empty() => {
+            GeneralName::DnsName(Ia5String::new(name)?)
+        }
+        // libpq also finds an address that is written as a DNS name.
+        (ServerName::IpAddress(ip), _) => {
+            let ip = IpAddr::from(*ip);
+            let has_ips = names
+                .iter()
+                .any(|name| matches!(name, GeneralName::IpAddress(_)));
+            let mut texts = dns_names
+                .into_iter()
+                .chain(common_name.filter(|_| !has_ips));
+            if !texts.any(|text| text.parse() == Ok(ip)) {
+                return Ok(());
+            }
+            GeneralName::from(ip)
+        }
+        _ => return Ok(()),
+    };
+    names.push(added);
+    remove_extension(tbs, SubjectAltName::OID);
+    tbs.extensions.get_or_insert_default().push(Extension {
+        extn_id: SubjectAltName::OID,
+        critical: false,
+        extn_value: OctetString::new(SubjectAltName(names).to_der()?)?,
+    });
+    Ok(())
+}
+
+fn remove_extension(tbs: &mut TbsCertificate, id: ObjectIdentifier) {
+    if let Some(extensions) = &mut tbs.extensions {
+        extensions.retain(|extension| extension.extn_id != id);
+    }
+}
+
+/// A signature algorithm that, given the rewritten certificate, checks the original.
+#[derive(Debug)]
+pub(super) struct OnOriginal<'a> {
+    pub algorithm: &'a dyn SignatureVerificationAlgorithm,
+    pub rewritten: Option<&'a Rewritten>,
+}
+
+impl SignatureVerificationAlgorithm for OnOriginal<'_> {
+    fn verify_signature(
+        &self,
+        public_key: &[u8],
+        message: &[u8],
+        signature: &[u8],
+    ) -> Result<(), InvalidSignature> {
+        let message = match self.rewritten {
+            Some(rewritten) if rewritten.body == message => &rewritten.original_body,
+            _ => message,
+        };
+        self.algorithm
+            .verify_signature(public_key, message, signature)
+    }
+
+    fn public_key_alg_id(&self) -> AlgorithmIdentifier {
+        self.algorithm.public_key_alg_id()
+    }
+
+    fn signature_alg_id(&self) -> AlgorithmIdentifier {
+        self.algorithm.signature_alg_id()
+    }
+}
