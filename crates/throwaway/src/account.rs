@@ -23,7 +23,11 @@ impl Account {
         }
         let user = User::from_name("nobody")
             .map_err(io::Error::from)
-            .and_then(|user| user.ok_or_else(|| io::Error::other("there is no such user")))
+            .and_then(|user| {
+                user.ok_or_else(|| {
+                    io::Error::other("there is no such user; add one, or run as an ordinary user")
+                })
+            })
             .map_err(crate::Error::io(
                 "run PostgreSQL, which refuses root, as `nobody`",
             ))?;
@@ -31,6 +35,14 @@ impl Account {
             uid: user.uid.as_raw(),
             gid: user.gid.as_raw(),
         })
+    }
+
+    /// `initdb` and a lone backend look up their user's name, and stop if there is none.
+    pub(crate) fn require_name(self) -> Result<(), crate::Error> {
+        match (self, User::from_uid(geteuid())) {
+            (Self::Caller, Ok(None)) => Err(crate::Error::UnknownUser(geteuid().as_raw())),
+            _ => Ok(()),
+        }
     }
 
     /// A command that sees none of the caller's environment, where `PG*` variables would steer it.

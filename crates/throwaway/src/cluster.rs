@@ -181,6 +181,7 @@ impl Cluster {
 
     /// Runs a brief program to its end, cancelled or not.
     fn run(&mut self, program: &'static str, options: &[&str], input: &str) -> Result<(), Error> {
+        self.account.require_name()?;
         if let Some(mut stdin) = self.spawn(program, options, Kind::Brief)?.stdin.take() {
             // If the program has already failed, its log says more than this error would.
             let _ = writeln!(stdin, "{input}");

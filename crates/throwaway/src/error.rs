@@ -15,6 +15,7 @@ pub enum Error {
     #[error(
         "cannot download PostgreSQL from conda-forge: {0}\n\
          The first run needs the network: check the connection and any proxy setting, \
+         set CHAPTER31_CONDA_CHANNEL to the URL of a mirror, \
          or set CHAPTER31_POSTGRES to the directory of a PostgreSQL 18 installation"
     )]
     Download(String),
@@ -32,6 +33,20 @@ pub enum Error {
     /// `CHAPTER31_POSTGRES_MAJOR` names no version that this crate can run.
     #[error("CHAPTER31_POSTGRES_MAJOR must be a whole number from 15 up, not {0:?}")]
     Major(String),
+    /// `CHAPTER31_CONDA_CHANNEL` is no channel's URL. It is not quoted, as it may hold a password.
+    #[error(
+        "CHAPTER31_CONDA_CHANNEL must be an http or https URL such as \
+         https://user:password@host/conda-forge, with no query, and with any @, /, ? or # in the \
+         user or password percent-encoded"
+    )]
+    Mirror,
+    /// The process runs under this user id, which has no name.
+    #[error(
+        "PostgreSQL cannot set up a server as user id {0}, which has no entry in /etc/passwd\n\
+         Add an entry for it (with `docker run --user`, also pass `-v /etc/passwd:/etc/passwd:ro`), \
+         run as a user that has one, or use a server that is already running."
+    )]
+    UnknownUser(u32),
     /// The cache cannot hold an installation.
     #[error("cannot keep PostgreSQL in {path}: {reason}; set CHAPTER31_CACHE to another directory")]
     Cache {

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::time::Duration;
-use std::{iter, thread};
+use std::{iter, mem, thread};
 
 use indicatif::ProgressBar;
 use rattler::install::{IndicatifReporter, Installer};
@@ -14,9 +14,11 @@ use rattler_conda_types::{Channel, ChannelConfig, MatchSpec, ParseStrictness, Su
 use rattler_repodata_gateway::Gateway;
 use rattler_solve::{SolverImpl, SolverTask, resolvo};
 use rattler_virtual_packages::{VirtualPackageOverrides, VirtualPackages};
+use tracing::subscriber::{NoSubscriber, set_default};
 
 use crate::background::Cancel;
 use crate::installation::{MARKER, is_complete};
+use crate::mirror::Mirror;
 use crate::{Error, cache};
 
 const FIRST_ANSWER: Duration = Duration::from_secs(7);
@@ -36,7 +38,7 @@ pub(crate) fn install(prefix: &Path, major: u32, cancel: &Cancel) -> Result<(), 
         if let Some(lock) = cache::try_lock(prefix).map_err(unwritable)? {
             break lock;
         }
-        if !std::mem::replace(&mut announced, true) {
+        if !mem::replace(&mut announced, true) {
             announce("waiting for another run to install", major, prefix);
         }
         cancel.check()?;
@@ -45,14 +47,27 @@ pub(crate) fn install(prefix: &Path, major: u32, cancel: &Cancel) -> Result<(), 
     if is_complete(prefix) {
         return Ok(());
     }
+    let mirror = Mirror::chosen()?;
     cache::start_afresh(prefix).map_err(unwritable)?;
     announce("first run: installing", major, prefix);
 
     let downloads = prefix.join(".downloads");
-    let runtime = tokio::runtime::Runtime::new().map_err(Error::io("start the installer"))?;
+    // rattler logs the URLs that it fetches, and a mirror's may hold a token.
+    let has_mirror = mirror.is_some();
+    let mute_logs = move || has_mirror.then(|| set_default(NoSubscriber::new()));
+    let _muted = mute_logs();
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .enable_all()
+        .on_thread_start(move || mem::forget(mute_logs()))
+        .build()
+        .map_err(Error::io("start the installer"))?;
+    let describe = |failure: Failure| match &mirror {
+        Some(mirror) => mirror.redact(&causes(&*failure)),
+        None => causes(&*failure),
+    };
     let outcome = runtime.block_on(async {
         tokio::select! {
-            done = download(prefix, major, &downloads) => done.map_err(|e| Error::Download(causes(&*e))),
+            done = download(prefix, major, mirror.as_ref(), &downloads) => done.map_err(|e| Error::Download(describe(e))),
             error = cancellation(cancel) => Err(error),
         }
     });
@@ -61,6 +76,8 @@ pub(crate) fn install(prefix: &Path, major: u32, cancel: &Cancel) -> Result<(), 
     outcome?;
 
     fs::remove_dir_all(&downloads)
+        // These records hold each package's URL, and everyone may read the installation.
+        .and_then(|()| fs::remove_dir_all(prefix.join("conda-meta")))
         .and_then(|()| publish(prefix))
         .and_then(|()| File::create(prefix.join(MARKER)).map(drop))
         .map_err(unwritable)
@@ -83,14 +100,29 @@ async fn cancellation(cancel: &Cancel) -> Error {
     }
 }
 
-async fn download(prefix: &Path, major: u32, downloads: &Path) -> Result<(), Failure> {
+async fn download(
+    prefix: &Path,
+    major: u32,
+    mirror: Option<&Mirror>,
+    downloads: &Path,
+) -> Result<(), Failure> {
     let spinner = ProgressBar::new_spinner().with_message("reading conda-forge's index");
     spinner.enable_steady_tick(2 * TICK);
     let platform = Subdir::current().ok_or("it has no packages for this platform")?;
     let config = ChannelConfig::default_with_root_dir(prefix.to_owned());
-    let channel = Channel::from_str("conda-forge", &config)?;
+    let (channel, headers) = match mirror {
+        Some(mirror) => (
+            Channel::from_url(mirror.url.clone()),
+            mirror.headers.clone(),
+        ),
+        None => (
+            Channel::from_str("conda-forge", &config)?,
+            Default::default(),
+        ),
+    };
     let client = reqwest::Client::builder()
         .user_agent(concat!("throwaway-postgres/", env!("CARGO_PKG_VERSION")))
+        .default_headers(headers)
         .no_gzip()
         .read_timeout(LONGEST_SILENCE)
         .build()?;

@@ -9,6 +9,8 @@ mod guard;
 #[cfg(feature = "install")]
 mod install;
 mod installation;
+#[cfg(feature = "install")]
+mod mirror;
 mod server;
 mod template;
 

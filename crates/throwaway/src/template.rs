@@ -1,7 +1,8 @@
 //! A cached copy of a fresh cluster, because copying one is ten times faster than `initdb`.
 
+use std::fs::Permissions;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -66,6 +67,8 @@ fn copy_contents(from: &Path, to: &Path, owner: Account) -> io::Result<()> {
             copy_contents(&entry.path(), &target, owner)?;
         } else {
             fs::copy(entry.path(), &target)?;
+            // The copy has the template's mode, and the cache may have been made read-only.
+            fs::set_permissions(&target, Permissions::from_mode(0o600))?;
             owner.give(&target)?;
         }
     }
