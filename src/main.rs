@@ -9,6 +9,7 @@ mod input;
 mod load;
 mod output;
 mod report;
+mod resources;
 mod script;
 mod signals;
 mod spring;

@@ -3,17 +3,10 @@
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread::{self, Thread};
 
-use bounded_executor::{Builder, Event, Executor, Moment, Snapshot};
+use bounded_executor::{Builder, Event, Executor, Moment, Placement, Snapshot};
 
 /// Past this many events, recording stops at the next submission, so that none lacks its answer.
 pub const MOST_EVENTS: usize = 200;
-
-/// An executor as a submission found it. Events alone do not say why a task went where it did.
-#[derive(Debug, Clone)]
-pub struct Found {
-    pub pool: Snapshot,
-    pub shut_down: bool,
-}
 
 /// Names repeat, so an executor is its position in [`Timeline::executors`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -27,7 +20,9 @@ pub enum Happening {
     Submitted {
         task: TaskId,
         name: Option<String>,
-        found: Box<Found>,
+        placement: Placement,
+        /// The executor's max at that moment, which a resize changes.
+        max: usize,
     },
     Task(TaskId, Moment),
     /// The beginning of something that a thread holds, such as a transaction.
@@ -128,16 +123,14 @@ impl Tape {
         };
         let number = event.id;
         let task = TaskId { executor, number };
-        self.record(match event.moment {
-            Moment::Submitted if self.timeline.omitted == 0 => Happening::Submitted {
+        self.record(match event.placement {
+            Some(placement) if self.timeline.omitted == 0 => Happening::Submitted {
                 task,
                 name: event.name.map(str::to_owned),
-                found: Box::new(Found {
-                    pool: source.snapshot(),
-                    shut_down: source.is_shut_down(),
-                }),
+                placement,
+                max: source.snapshot().max,
             },
-            moment => Happening::Task(task, moment),
+            _ => Happening::Task(task, event.moment),
         });
     }
 

@@ -3,17 +3,17 @@
 use std::pin::Pin;
 
 use anyhow::{Context, Result, bail, ensure};
-use bounded_executor::Executor;
+use bounded_executor::{Builder, Executor, Snapshot};
 use humantime::format_duration;
 
 use super::{Verdict, session};
 use crate::cli::{Format, Options};
 use crate::database::LabDatabase;
-use crate::load::{Body, LoadOptions, Run, Trial};
-use crate::output;
+use crate::load::{Body, Ending, LoadOptions, Run, Trial};
 use crate::report::load::Report;
 use crate::report::{html, visible};
 use crate::spring::{self, Settings};
+use crate::{output, resources};
 
 pub fn run(load: &LoadOptions, options: &Options) -> Result<Verdict> {
     let format = options.text_or_json("load")?;
@@ -24,15 +24,14 @@ pub fn run(load: &LoadOptions, options: &Options) -> Result<Verdict> {
         .transpose()?;
     let new_pool = || {
         let pool = Executor::builder("load");
-        let pool = match &settings {
+        match &settings {
             Some(settings) => options.pool.overlay(settings.pool(pool)),
             None => options.pool.apply(pool),
-        };
-        pool.build().context("invalid pool")
+        }
     };
     let mut report = Report {
         options: load,
-        pool: new_pool()?.snapshot(),
+        pool: new_pool().build().context("invalid pool")?.snapshot(),
         connections,
         runs: Vec::new(),
     };
@@ -45,6 +44,7 @@ pub fn run(load: &LoadOptions, options: &Options) -> Result<Verdict> {
             sweep(
                 load,
                 new_pool,
+                &report.pool,
                 database.zip(connections),
                 signal,
                 &mut report.runs,
@@ -92,7 +92,8 @@ fn configured(load: &LoadOptions) -> Result<Settings> {
 /// Adds a run for each rate. Returns the exit code of a signal that cut it short.
 async fn sweep(
     load: &LoadOptions,
-    new_pool: impl Fn() -> Result<Executor>,
+    new_pool: impl Fn() -> Builder,
+    limits: &Snapshot,
     database: Option<(&LabDatabase, usize)>,
     mut signal: Pin<&mut dyn Future<Output = u8>>,
     runs: &mut Vec<Run>,
@@ -102,7 +103,7 @@ async fn sweep(
             body = Body::prepare(load.work, database) => body?,
             code = &mut signal => return Ok(Some(code)),
         };
-        let trial = Trial::start(new_pool()?, body, rate, load)?;
+        let trial = Trial::start(new_pool(), limits, body, rate, load)?;
         output::note(format_args!(
             "offering {rate} a second for {}",
             format_duration(load.window)
@@ -118,9 +119,14 @@ async fn sweep(
             () = watched => None,
             code = &mut signal => Some(code),
         };
-        runs.push(trial.finish(code.is_some()).await?);
+        let run = runs.push_mut(trial.finish(code.is_some()).await?);
         if code.is_some() {
             return Ok(code);
+        }
+        // The figures would pass for the pool's, when they are the machine's or the server's.
+        ensure!(run.ending != Ending::NoThread, resources::NO_THREAD);
+        if let Some(cause) = &run.connect_failure {
+            bail!("{cause}\nCheck that the server is up, and has room for --connections.");
         }
     }
     Ok(None)

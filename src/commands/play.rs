@@ -25,37 +25,45 @@ pub fn run(files: &[PathBuf], options: &Options) -> Result<Verdict> {
         .iter()
         .map(script::parse)
         .collect::<Result<Vec<_>>>()?;
-    let (mut steps, mut gallery) = (Vec::new(), Gallery::default());
-    for (input, lines) in inputs.iter().zip(&scripts) {
-        for lines in lines.chunk_by(|_, next| !matches!(next.step, Step::Pool(_))) {
-            let (first, recorder) = (steps.len(), page.as_ref().map(|_| Recorder::default()));
-            let place = |line: &Line<'_>| format!("{}:{}", input.name, line.number);
-            let mut stage =
-                stage(&lines[0], recorder.as_ref()).with_context(|| place(&lines[0]))?;
-            for line in lines {
-                if let Some(recorder) = &recorder
-                    && !matches!(line.step, Step::Pool(_) | Step::Submit(_))
-                {
-                    recorder.action(line.text);
-                }
-                let result = stage.play(line.step).with_context(|| place(line))?;
-                let played = Played::new(&input.name, line, result);
-                announce(&played, format)?;
-                steps.push(played);
-            }
-            // Before the stage is dropped, which ends the tasks that the script left running.
-            if let Some(recorder) = recorder {
-                gallery.offer(&steps, first, recorder.take());
-            }
+    let mut reports = Reports {
+        json: (format == Format::Json).then(json::Steps::default),
+        gallery: page.as_ref().map(|_| Gallery::default()),
+        passed: true,
+    };
+    let played = inputs.iter().zip(&scripts).try_for_each(|(input, lines)| {
+        lines
+            .chunk_by(|_, next| !matches!(next.step, Step::Pool(_)))
+            .try_for_each(|lines| play_pool(&input.name, lines, &mut reports))
+    });
+    // Even after an error, so that what has been printed is one whole object.
+    if let Some(json) = reports.json {
+        output::print(&json.end(reports.passed && played.is_ok()))?;
+    }
+    played?;
+    if let Some((page, gallery)) = page.zip(reports.gallery) {
+        page.write(html::scripts(&gallery))?;
+    }
+    Ok(Verdict::of(reports.passed))
+}
+
+fn play_pool<'a>(file: &'a str, lines: &[Line<'a>], reports: &mut Reports<'a>) -> Result<()> {
+    let recorder = reports.gallery.as_ref().map(|_| Recorder::default());
+    let place = |line: &Line<'_>| format!("{file}:{}", line.number);
+    let mut stage = stage(&lines[0], recorder.as_ref()).with_context(|| place(&lines[0]))?;
+    for line in lines {
+        if let Some(recorder) = &recorder
+            && !matches!(line.step, Step::Pool(_) | Step::Submit(_))
+        {
+            recorder.action(line.text);
         }
+        let result = stage.play(line.step).with_context(|| place(line))?;
+        reports.add(Played::new(file, line, result))?;
     }
-    if format == Format::Json {
-        output::print(&json::steps(&steps)?)?;
+    // Before the stage is dropped, which ends the tasks that the script left running.
+    if let Some((gallery, recorder)) = reports.gallery.as_mut().zip(recorder) {
+        gallery.end_pool(recorder.take());
     }
-    if let Some(page) = page {
-        page.write(html::scripts(&steps, &gallery))?;
-    }
-    Ok(Verdict::of(steps.iter().all(|step| step.passed)))
+    Ok(())
 }
 
 fn stage<'a>(line: &Line<'a>, recorder: Option<&Recorder>) -> Result<Stage<'a>> {
@@ -65,21 +73,36 @@ fn stage<'a>(line: &Line<'a>, recorder: Option<&Recorder>) -> Result<Stage<'a>> 
     Stage::new(settings, recorder)
 }
 
-fn announce(played: &Played<'_>, format: Format) -> Result<()> {
-    let Played {
-        file,
-        line,
-        step,
-        result,
-        ..
-    } = played;
-    if format == Format::Text {
-        output::print(&visible(&format!("{step} => {result}\n")))?;
+/// Prints each step as it is played. The output can be thousands of times the size of the script.
+struct Reports<'a> {
+    /// Without it, the output is text.
+    json: Option<json::Steps>,
+    gallery: Option<Gallery<'a>>,
+    passed: bool,
+}
+
+impl<'a> Reports<'a> {
+    fn add(&mut self, played: Played<'a>) -> Result<()> {
+        let Played {
+            file,
+            line,
+            step,
+            result,
+            ..
+        } = &played;
+        output::print(&match &mut self.json {
+            Some(json) => json.step(&played)?,
+            None => visible(&format!("{step} => {result}\n")),
+        })?;
+        if let Some(predicted) = played.prediction.filter(|_| !played.passed) {
+            output::note(visible(&format!(
+                "{file}:{line}: predicted `{predicted}`, observed `{result}`"
+            )));
+        }
+        self.passed &= played.passed;
+        if let Some(gallery) = &mut self.gallery {
+            gallery.add_step(played);
+        }
+        Ok(())
     }
-    if let Some(predicted) = played.prediction.filter(|_| !played.passed) {
-        output::note(visible(&format!(
-            "{file}:{line}: predicted `{predicted}`, observed `{result}`"
-        )));
-    }
-    Ok(())
 }

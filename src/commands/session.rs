@@ -5,7 +5,7 @@ use std::pin::{Pin, pin};
 use anyhow::{Context, Result};
 
 use crate::database::{self, Choice, LabDatabase};
-use crate::{output, signals};
+use crate::{output, resources, signals};
 
 /// Runs `work`, with a database if one is chosen. Returns the exit code of a signal that cut it short.
 pub fn run(
@@ -28,6 +28,8 @@ pub fn run_with_signal(
         Pin<&mut dyn Future<Output = u8>>,
     ) -> Result<Option<u8>>,
 ) -> Result<Option<u8>> {
+    // tokio panics if it cannot have its first thread, or the pipe for signals.
+    resources::require_spare()?;
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(2)
         .thread_name("tokio")

@@ -22,7 +22,7 @@ use testcontainers::{ContainerAsync, ContainerRequest, GenericImage, ImageExt};
 use tokio::time::{sleep, timeout};
 use uuid::Uuid;
 
-use super::uninterrupted;
+use super::{image, uninterrupted};
 
 /// Dropping it removes the container.
 pub(super) type Container = ContainerAsync<GenericImage>;
@@ -41,12 +41,13 @@ pub(super) async fn start() -> Result<(Container, String)> {
     }
 
     let password = Uuid::new_v4().simple().to_string();
-    let mut request = request(&password, machine);
+    let request = request(&password, machine);
     let (image, no_options) = (request.descriptor(), None::<InspectImageOptions>);
-    if engine.inspect_image(&image, no_options).await.is_err() {
+    let inspection = step(async { Ok(engine.inspect_image(&image, no_options).await?) });
+    if inspection.await.is_err() {
         let spinner = ProgressBar::new_spinner().with_message("pulling postgres:18");
         spinner.enable_steady_tick(2 * POLL);
-        request = request.pull_image().await.map_err(|error| {
+        image::pull(&engine, &image).await.map_err(|error| {
             anyhow!(
                 "cannot pull postgres:18: {error}\n\
                  Check the engine's network, or use `--database embedded`."

@@ -2,6 +2,7 @@
 
 use anyhow::{Result, anyhow, bail};
 use task_postgres::{ConnectError, ConnectOptions};
+use tokio_postgres::error::SqlState;
 
 use super::Choice;
 
@@ -28,8 +29,11 @@ pub(super) fn parse(text: &str) -> Result<ConnectOptions> {
 pub(super) fn with_remedy(error: &ConnectError, choice: &Choice) -> anyhow::Error {
     use ConnectError::{Authentication, NoSuchDatabase, Refused, TimedOut, Tls};
     let remedy = match (choice, error) {
+        _ if error.code() == Some(&SqlState::TOO_MANY_CONNECTIONS) => {
+            "The lab needs up to 10 connections. Raise the limit, or use `--database embedded`."
+        }
         (Choice::Embedded | Choice::Docker, _) => {
-            "The server had only just started. Check the machine's load and memory, and try again."
+            "The lab started this server itself. Check the machine's load and limits, and try again."
         }
         (Choice::Compose, Authentication { .. } | NoSuchDatabase { .. }) => {
             "Another server seems to have port 55432. Stop it, or give its URL to --database."

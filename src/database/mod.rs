@@ -4,13 +4,17 @@ mod choice;
 #[cfg(feature = "docker")]
 mod docker;
 mod external;
+#[cfg(feature = "docker")]
+mod image;
 mod provider;
 mod schema;
+mod search_path;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use futures_util::future::try_join_all;
 use task_postgres::ConnectOptions;
 use tokio::runtime::Handle;
 use tokio::task::block_in_place;
@@ -21,9 +25,12 @@ use uuid::Uuid;
 pub use choice::Choice;
 use provider::Provider;
 use schema::Schema;
+pub use search_path::require_search_path;
 
 const OLDEST_MAJOR: u32 = 18;
 const ANSWER_DEADLINE: Duration = Duration::from_secs(3);
+/// As many as an experiment opens and closes again.
+const SPARE_CONNECTIONS: usize = 3;
 
 /// A database with a schema of this run's own. Dropping it tidies up too, but blocks.
 pub struct LabDatabase {
@@ -32,6 +39,7 @@ pub struct LabDatabase {
     provider: Provider,
     description: String,
     address: String,
+    choice: Choice,
 }
 
 /// Provides the chosen database. Dropping the future leaves nothing behind.
@@ -47,7 +55,8 @@ pub async fn open(choice: &Choice) -> Result<LabDatabase> {
     let witness = witness.connect().await;
     let witness = witness.map_err(|error| external::with_remedy(&error, choice))?;
 
-    let version = require_version(&witness, &options).await?;
+    let version = require_version(&witness, &options, choice).await?;
+    search_path::require_on_witness(&witness, &options, &name).await?;
     let description = format!("{}, {options}, PostgreSQL {version}", choice.kind());
     let schema = Schema::create(name, options, witness, provider.outlives_run()).await?;
     Ok(LabDatabase {
@@ -55,6 +64,7 @@ pub async fn open(choice: &Choice) -> Result<LabDatabase> {
         provider,
         description,
         address,
+        choice: choice.clone(),
     })
 }
 
@@ -87,6 +97,28 @@ impl LabDatabase {
         self.description.clone()
     }
 
+    /// Fails unless the server answers, still has this run's schema, and has connections to spare.
+    pub async fn require_usable(&self) -> Result<()> {
+        let Schema {
+            name,
+            options,
+            witness,
+            ..
+        } = &self.schema;
+        let exists = format!("SELECT (to_regnamespace('{name}') IS NOT NULL)::text");
+        let exists = ask(witness, options, &exists).await.map_err(|_| {
+            anyhow!("the database was lost\nCheck that the server is up, and run again.")
+        })?;
+        ensure!(
+            exists == "true",
+            "another session dropped this run's schema, {name}\n\
+             Run again, and leave the schema until the run has ended."
+        );
+        let spare = try_join_all((0..SPARE_CONNECTIONS).map(|_| options.connect())).await;
+        spare.map_err(|error| external::with_remedy(&error, &self.choice))?;
+        Ok(())
+    }
+
     /// Drops the schema, or removes the whole server if this run started it.
     pub async fn close(mut self) -> Result<()> {
         let dropped = self.schema.remove().await;
@@ -94,20 +126,35 @@ impl LabDatabase {
     }
 }
 
-async fn require_version(witness: &Client, target: &ConnectOptions) -> Result<String> {
-    let answer = timeout(ANSWER_DEADLINE, witness.simple_query("SHOW server_version"))
+/// The one value that `query` returns.
+async fn ask(witness: &Client, target: &ConnectOptions, query: &str) -> Result<String> {
+    let answer = timeout(ANSWER_DEADLINE, witness.simple_query(query))
         .await
         .map_err(|_| no_answer(target))?
-        .map_err(|error| anyhow!("cannot ask {target} its version: {}", describe(&error)))?;
-    let version = answer.iter().find_map(|message| match message {
-        SimpleQueryMessage::Row(row) => row.try_get(0).ok()??.split(' ').next(),
+        .map_err(|error| anyhow!("cannot ask {target} `{query}`: {}", describe(&error)))?;
+    let value = answer.iter().find_map(|message| match message {
+        SimpleQueryMessage::Row(row) => row.try_get(0).ok()?.map(str::to_owned),
         _ => None,
     });
-    let version = version.with_context(|| format!("{target} does not tell its version"))?;
+    value.with_context(|| format!("{target} has no answer to `{query}`"))
+}
+
+async fn require_version(
+    witness: &Client,
+    target: &ConnectOptions,
+    choice: &Choice,
+) -> Result<String> {
+    let answer = ask(witness, target, "SHOW server_version").await?;
+    let version = answer.split(' ').next().unwrap_or_default();
+    let remedy = match choice {
+        Choice::Embedded => {
+            "Unset CHAPTER31_POSTGRES and CHAPTER31_POSTGRES_MAJOR, or make them name a newer one."
+        }
+        _ => "Name a newer server, or use `--database embedded`, which brings its own.",
+    };
     ensure!(
         is_recent(version),
-        "{target} is PostgreSQL {version}, and the lab needs {OLDEST_MAJOR} or later\n\
-         Name a newer server, or use `--database embedded`, which brings its own."
+        "{target} is PostgreSQL {version}, and the lab needs {OLDEST_MAJOR} or later\n{remedy}"
     );
     Ok(version.to_owned())
 }

@@ -55,8 +55,7 @@ async fn drain(lab: &Lab, outbox: &Outbox, name: &str) -> Result<Vec<Message>> {
 
 async fn run(lab: &Lab) -> Result<()> {
     let db = lab.database()?;
-    let outbox = Outbox::open(&db).await?;
-    db.batch_execute("delete from task_outbox").await?;
+    let outbox = lab.empty_outbox().await?;
 
     let options = if lab.sabotages(ROLLBACK) {
         TransactionOptions::new().independent()

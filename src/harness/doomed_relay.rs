@@ -11,6 +11,7 @@ use tokio::process::Command;
 use tokio::sync::mpsc;
 
 use super::{Lab, pool};
+use crate::database::require_search_path;
 use crate::output;
 
 // The address has a password, so it must not be an argument, which other users can read.
@@ -51,8 +52,9 @@ pub fn doomed_relay() -> Result<()> {
     let (schema, acknowledges_first) = (setting(SCHEMA)?, setting(ACKNOWLEDGES_FIRST)?.parse()?);
     let options = ConnectOptions::parse(&setting(ADDRESS)?)?
         .search_path(&schema)
-        .application_name(schema);
+        .application_name(&schema);
     let runtime = tokio::runtime::Runtime::new()?;
+    let workers = pool("doomed", 1, 0).build()?;
     let _relay = runtime.block_on(async {
         let (begin, mut begun) = mpsc::unbounded_channel();
         let deliver = move |message: Message| {
@@ -65,11 +67,10 @@ pub fn doomed_relay() -> Result<()> {
                 }
             }
         };
-        let outbox = Outbox::open(&Database::builder(options).build()?).await?;
-        let relay = outbox
-            .relay(&pool("doomed", 1, 0).build()?)
-            .start(deliver)
-            .await?;
+        let db = Database::builder(options).build()?;
+        require_search_path(&db, &schema).await?;
+        let outbox = Outbox::open(&db).await?;
+        let relay = outbox.relay(&workers).start(deliver).await?;
         let id = begun.recv().await.context("the relay stopped")?;
         relay
             .until(|report| !acknowledges_first || report.delivered > 0)
@@ -78,6 +79,7 @@ pub fn doomed_relay() -> Result<()> {
         anyhow::Ok(relay)
     })?;
     std::io::read_to_string(std::io::stdin())?;
+    workers.shutdown_now();
     runtime.shutdown_background();
     Ok(())
 }

@@ -3,9 +3,9 @@
 use std::fmt::Display;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use bounded_executor::{Builder, Executor};
-use task_postgres::{Database, DatabaseBuilder};
+use task_postgres::{Database, DatabaseBuilder, Outbox};
 use tokio::sync::Notify;
 use tokio_postgres::Client;
 
@@ -29,6 +29,8 @@ pub(super) struct Notes {
     pub(super) executors: Vec<Executor>,
     pub(super) databases: Vec<Database>,
     pub(super) used_pool_options: bool,
+    /// The trial is over, though a hung or interrupted experiment may still be running.
+    is_over: bool,
 }
 
 pub struct Lab {
@@ -75,8 +77,20 @@ impl Lab {
     /// Builds an executor, which is shut down and audited after the experiment.
     pub fn build(&self, executor: Builder) -> Result<Executor> {
         let executor = self.recorder.build(executor)?;
-        self.notes().executors.push(executor.clone());
+        let mut notes = self.notes();
+        ensure!(!notes.is_over, "the trial is over");
+        notes.executors.push(executor.clone());
         Ok(executor)
+    }
+
+    /// Ends the trial. A pool that is left open would hold up the exit for its tasks.
+    pub(super) fn stop_executors(&self) {
+        let executors = {
+            let mut notes = self.notes();
+            notes.is_over = true;
+            notes.executors.clone()
+        };
+        executors.iter().for_each(Executor::shutdown_now);
     }
 
     /// Draws `during` as a span in the picture, on the caller's lane.
@@ -103,6 +117,15 @@ impl Lab {
     /// The pool whose leases are counted.
     pub fn database(&self) -> Result<Database> {
         Ok(self.connections()?.pool.clone())
+    }
+
+    /// The outbox in this run's schema, with no message in it.
+    pub async fn empty_outbox(&self) -> Result<Outbox> {
+        let Connections { pool, schema, .. } = self.connections()?;
+        let outbox = Outbox::open(pool).await?;
+        pool.batch_execute(&format!("delete from {schema}.task_outbox"))
+            .await?;
+        Ok(outbox)
     }
 
     /// A pool with settings of its own, which is audited and closed after the experiment.

@@ -8,11 +8,10 @@ use super::Lab;
 impl Lab {
     /// The counted pool, with the table `marks` empty.
     pub async fn database_with_marks(&self) -> Result<Database> {
-        self.witness()?
-            .batch_execute(
-                "create unlogged table if not exists marks (tag text); delete from marks",
-            )
-            .await?;
+        let marks = format!("{}.marks", self.connections()?.schema);
+        let sql =
+            format!("create unlogged table if not exists {marks} (tag text); delete from {marks}");
+        self.witness()?.batch_execute(&sql).await?;
         self.database()
     }
 

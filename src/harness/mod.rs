@@ -1,6 +1,7 @@
 //! Runs experiments so that none can take the others down, and audits what each leaves behind.
 
 mod doomed_relay;
+mod environment;
 mod experiment;
 mod hold;
 mod lab;

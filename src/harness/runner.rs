@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow};
 use bounded_executor::{Executor, Panic};
 use futures_util::future::join_all;
 use task_postgres::Database;
@@ -13,12 +13,12 @@ use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 use tokio::time::timeout;
 
-use super::lab::{Connections, Notes};
+use super::lab::Connections;
 use super::record::{EndState, Trial};
-use super::{Check, Claim, DEADLINE, Experiment, Lab, Mode, latch};
+use super::{Check, Claim, DEADLINE, Experiment, Lab, Mode, environment, latch};
 use crate::cli::PoolOptions;
-use crate::database::LabDatabase;
-use crate::output;
+use crate::database::{LabDatabase, require_search_path};
+use crate::{output, resources};
 
 const REACHED: &str = "the check to be reached";
 
@@ -75,7 +75,8 @@ impl<'a> Harness<'a> {
         Ok(trials)
     }
 
-    /// Whatever the experiment does is in the trial. An error means that the database is lost.
+    /// Whatever the experiment does is in the trial. An error means that the machine or the database
+    /// failed, so that the trial would prove nothing.
     pub async fn run(
         &mut self,
         experiment: &'static Experiment,
@@ -84,7 +85,7 @@ impl<'a> Harness<'a> {
         let lab = Arc::new(Lab {
             orders: self.orders,
             connections: if experiment.needs_database {
-                self.connections()?
+                self.connections().await?
             } else {
                 None
             },
@@ -94,49 +95,53 @@ impl<'a> Harness<'a> {
             progress: Default::default(),
             recorder: Default::default(),
         });
+        let _stop = StopExecutors(&lab);
         let began = Instant::now();
         let ended = self.perform(experiment, &lab).await;
-        let Notes {
-            checks,
-            executors,
-            databases,
-            used_pool_options,
-        } = mem::take(&mut *lab.notes());
+        let (checks, executors, databases) = {
+            let notes = lab.notes();
+            self.ignores_pool_options &= !notes.used_pool_options;
+            (
+                notes.checks.clone(),
+                notes.executors.clone(),
+                notes.databases.clone(),
+            )
+        };
         let mut checks = in_declared_order(experiment, checks, ended);
+        // Before the audit, which gives back the experiment's threads and connections.
+        if control.is_some() || checks.iter().any(|check| !check.passed) {
+            let database = self.database.filter(|_| experiment.needs_database);
+            environment::require_sound(&checks, database)
+                .await
+                .with_context(|| format!("cannot judge `{}`", experiment.name))?;
+        }
         let (end, audit) = self.audit(experiment, &executors, databases).await;
-        self.ignores_pool_options &= !used_pool_options;
         checks.extend(audit);
         self.executors.extend(executors);
-        let trial = Trial {
+        Ok(Trial {
             experiment,
             checks,
             end,
             control,
             timeline: lab.recorder.take(),
             elapsed: began.elapsed(),
-        };
-        if let Some(Connections { witness, .. }) =
-            lab.connections.as_ref().filter(|_| !trial.passed())
-        {
-            let alive = timeout(self.deadline, witness.batch_execute("select 1")).await;
-            if !matches!(alive, Ok(Ok(()))) {
-                bail!(
-                    "the database was lost during `{}`\nCheck that the server is up, and run again.",
-                    experiment.name
-                );
-            }
-        }
-        Ok(trial)
+        })
     }
 
-    fn connections(&mut self) -> Result<Option<Connections>> {
+    async fn connections(&mut self) -> Result<Option<Connections>> {
         let Some(database) = self.database else {
             return Ok(None);
         };
         if self.pool.is_none() {
             self.pools_made += 1;
             let name = format!("{}_{}", database.schema(), self.pools_made);
-            self.pool = Some(Database::builder(database.options().application_name(name)).build()?);
+            let pool = Database::builder(database.options().application_name(name)).build()?;
+            if let Err(error) = require_search_path(&pool, database.schema()).await {
+                // If the server is gone or full, this says what to do.
+                database.require_usable().await?;
+                return Err(error);
+            }
+            self.pool = Some(pool);
         }
         Ok(self.pool.clone().map(|pool| Connections {
             pool,
@@ -163,7 +168,7 @@ impl<'a> Harness<'a> {
         let caller = std::thread::Builder::new().name("caller".into());
         caller
             .spawn(move || report.send(catch_unwind(AssertUnwindSafe(body))))
-            .context("cannot start a thread")?;
+            .context(resources::NO_THREAD)?;
         loop {
             tokio::select! {
                 ended = &mut reported => return ended?.unwrap_or_else(|payload| Err(Panic::from(payload).into())),
@@ -203,7 +208,6 @@ impl<'a> Harness<'a> {
                     executor.name()
                 ));
             }
-            executor.shutdown_now();
         }
         databases.extend(self.pool.take_if(|shared| shared.leases() > 0));
         let holders: Vec<_> = databases.iter().flat_map(Database::holders).collect();
@@ -230,6 +234,15 @@ impl<'a> Harness<'a> {
             },
             failure,
         )
+    }
+}
+
+/// Stops a trial's executors however it ends: by a signal and an error too.
+struct StopExecutors<'a>(&'a Lab);
+
+impl Drop for StopExecutors<'_> {
+    fn drop(&mut self) {
+        self.0.stop_executors();
     }
 }
 

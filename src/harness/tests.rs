@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use futures_util::future::LocalBoxFuture;
+use tokio::sync::SetOnce;
 
 use super::*;
 use crate::cli::PoolOptions;
@@ -152,4 +153,28 @@ async fn a_control_that_breaks_nothing_or_stops_the_experiment_fails() {
         Vec::from_iter(trials.iter().flat_map(failures)),
         [("first", "1"), ("second", "cut off")]
     );
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_interrupted_trial_stops_its_pools() {
+    static STARTED: SetOnce<()> = SetOnce::const_new();
+    static STOPPED: SetOnce<()> = SetOnce::const_new();
+    let endless = experiment(|lab| {
+        Box::pin(async move {
+            let task = async {
+                STARTED.set(()).unwrap();
+                bounded_executor::stop_signal().await;
+                STOPPED.set(()).unwrap();
+            };
+            Ok(lab.build(lab.orders())?.submit_async(task).await?.await?)
+        })
+    });
+    let mut harness = Harness::new(PoolOptions::default(), None);
+    tokio::select! {
+        _ = harness.run(endless, None) => panic!("the experiment has no end"),
+        _ = STARTED.wait() => {}
+    }
+    tokio::time::timeout(DEADLINE * 10, STOPPED.wait())
+        .await
+        .unwrap();
 }

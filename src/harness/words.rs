@@ -38,6 +38,7 @@ pub async fn fate<T: Display, E: Display, W>(
         Err(refusal) => match refusal.reason() {
             Reason::Full => "refused: full".into(),
             Reason::ShutDown => "refused: shut down".into(),
+            Reason::NoThread(_) => refusal.to_string(),
             other => format!("refused: {other:?}"),
         },
     }

@@ -1,61 +1,73 @@
-//! Follows the queue's length and the thread count, without a snapshot for each arrival.
+//! Follows the queue's length and the thread count, as the executor reports them at each submission.
 
-use bounded_executor::{Capacity, Executor, Snapshot};
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use bounded_executor::{Capacity, Placement, Reason, Route, Snapshot};
 
 use super::Ending;
+use crate::resources;
 
 /// A pool that allows more than these ends the run when it reaches them.
-pub const MOST_QUEUED: u64 = 1_000_000;
+pub const MOST_QUEUED: usize = 1_000_000;
 pub const MOST_THREADS: usize = 1000;
 
-/// Only a submission lengthens the queue, and there is one submitter, so looking after each one
-/// finds the true peak. Until the queue first fills, the pool has no thread above its core and drops
-/// nothing, so the queue holds the unfinished tasks less the core. After that the peak is the capacity.
+/// Only a submission lengthens the queue, so looking at each one finds the peak.
 pub struct Backlog {
-    core: u64,
-    capacity: u64,
-    peak: u64,
-    /// A submission starts one thread at most, so the cap is out of reach before this one.
-    count_threads_at: u64,
+    core: usize,
+    max: usize,
+    capacity: usize,
+    peak: AtomicUsize,
+    limit: OnceLock<Ending>,
 }
 
 impl Backlog {
     pub fn of(pool: &Snapshot) -> Self {
-        let may_pass_cap = pool.max > MOST_THREADS;
         Self {
-            // Even with a core of 0, the first task gets a thread.
-            core: pool.core.max(1) as u64,
+            core: pool.core,
+            max: pool.max,
             capacity: match pool.queue {
-                Capacity::Bounded(slots) => slots as u64,
-                Capacity::Unbounded => u64::MAX,
+                Capacity::Bounded(slots) => slots,
+                Capacity::Unbounded => usize::MAX,
             },
-            peak: 0,
-            count_threads_at: if may_pass_cap { 1 } else { u64::MAX },
+            peak: AtomicUsize::new(0),
+            limit: OnceLock::new(),
         }
     }
 
-    /// Call after each submission. Returns the cap that the pool has reached.
-    pub fn observe(&mut self, pool: &Executor, offered: u64, ended: u64) -> Option<Ending> {
-        let queued = offered.saturating_sub(ended).saturating_sub(self.core);
-        self.peak = self.peak.max(queued.min(self.capacity));
-        if self.peak >= MOST_QUEUED && self.capacity > MOST_QUEUED {
-            return Some(Ending::TaskCap);
-        }
-        if offered == self.count_threads_at {
-            match MOST_THREADS.saturating_sub(pool.snapshot().threads) {
-                0 => return Some(Ending::ThreadCap),
-                headroom => self.count_threads_at += headroom as u64,
-            }
-        }
-        None
-    }
-
-    /// A task frees its place a moment after it counts as ended, so an overflow is the surer sign.
-    pub fn peak(&self, has_overflowed: bool) -> u64 {
-        if has_overflowed {
-            self.capacity
+    pub fn observe(&self, placement: Placement) {
+        let Placement { route, threads, .. } = placement;
+        let queued = match route {
+            // The queue was full, even if a task has left it since.
+            Route::ExtraThread
+            | Route::Caller
+            | Route::EvictingOldest
+            | Route::Discarded
+            | Route::Refused(Reason::Full) => self.capacity,
+            _ => placement.queue_len,
+        };
+        self.peak.fetch_max(queued, Relaxed);
+        // Below its core size, a pool that is refused a thread queues the task and says nothing.
+        let lacks_thread = route == Route::Queue && threads < self.core;
+        let limit = if queued >= MOST_QUEUED && self.capacity > MOST_QUEUED {
+            Ending::TaskCap
+        } else if threads >= MOST_THREADS && self.max > MOST_THREADS {
+            Ending::ThreadCap
+        } else if lacks_thread && resources::require_threads(1).is_err() {
+            Ending::NoThread
         } else {
-            self.peak
-        }
+            return;
+        };
+        let _ = self.limit.set(limit);
+    }
+
+    /// The limit that the pool has reached.
+    pub fn limit(&self) -> Option<Ending> {
+        self.limit.get().copied()
+    }
+
+    pub fn peak(&self) -> u64 {
+        self.peak.load(Relaxed) as u64
     }
 }

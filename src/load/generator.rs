@@ -13,6 +13,7 @@ use super::{Body, Ending};
 pub struct Generator {
     pub pool: Executor,
     pub meter: Arc<Meter>,
+    pub backlog: Arc<Backlog>,
     pub body: Body,
     pub rate: f64,
     pub seed: u64,
@@ -30,7 +31,6 @@ pub struct Offer {
     pub lag: Times,
     /// How late the next arrival was when the pool was stopped.
     pub overdue: Duration,
-    pub backlog: Backlog,
     /// The cap or the stop that came before the schedule's end.
     pub cut: Option<Ending>,
 }
@@ -53,7 +53,6 @@ impl Generator {
             covered: self.window,
             lag: Times::default(),
             overdue: Duration::ZERO,
-            backlog: Backlog::of(&self.pool.snapshot()),
             cut: None,
         };
         for at in poisson(self.rate, self.seed).take_while(|at| *at < self.window) {
@@ -89,9 +88,7 @@ impl Generator {
         }
         offer.offered += 1;
         offer.lag.record(lag);
-        offer
-            .backlog
-            .observe(&self.pool, offer.offered, self.meter.ended())
+        self.backlog.limit()
     }
 
     /// Returns how late it is. It never spins, which would take a core from the pool.

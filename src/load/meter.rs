@@ -1,7 +1,7 @@
 //! Counts and times tasks, in memory that depends on neither their number nor that of the threads.
 
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -70,9 +70,9 @@ pub struct Tally {
 #[derive(Default)]
 pub struct Meter {
     shards: [Mutex<Tally>; SHARDS],
-    ended: AtomicU64,
     is_abandoning: AtomicBool,
     first_failure: OnceLock<String>,
+    connect_failure: OnceLock<String>,
 }
 
 impl Meter {
@@ -83,11 +83,6 @@ impl Meter {
         shard.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// How many tasks have started and ended.
-    pub fn ended(&self) -> u64 {
-        self.ended.load(Relaxed)
-    }
-
     /// From now on, a task that is dropped unstarted counts with its wait so far. Leaving out the
     /// longest waits would flatter the percentiles.
     pub fn expect_abandonment(&self) {
@@ -96,6 +91,11 @@ impl Meter {
 
     pub fn first_failure(&self) -> Option<String> {
         self.first_failure.get().cloned()
+    }
+
+    /// The first failure to open a connection, which is the machine's or the server's.
+    pub fn connect_failure(&self) -> Option<String> {
+        self.connect_failure.get().cloned()
     }
 
     pub fn total(&self) -> Tally {
@@ -167,9 +167,11 @@ impl Running {
             Fate::Failed(error) => {
                 tally.failed += 1;
                 meter.first_failure.get_or_init(|| format!("{error:#}"));
+                if let Some(task_postgres::Error::Connect(cause)) = error.downcast_ref() {
+                    meter.connect_failure.get_or_init(|| cause.to_string());
+                }
             }
             Fate::CutShort => tally.cut_short += 1,
         }
-        meter.ended.fetch_add(1, Relaxed);
     }
 }

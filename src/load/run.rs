@@ -51,6 +51,8 @@ pub struct Run {
     /// How late the first arrival that was never offered was by the end.
     pub overdue: Duration,
     pub first_failure: Option<String>,
+    /// Why a connection that was lost could not be replaced.
+    pub connect_failure: Option<String>,
 }
 
 impl Run {

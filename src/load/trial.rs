@@ -5,11 +5,13 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow};
-use bounded_executor::Executor;
+use bounded_executor::{Builder, Executor, Snapshot};
 
+use super::backlog::Backlog;
 use super::generator::{Generator, Offer};
 use super::meter::Meter;
 use super::{Body, Ending, LoadOptions, Run};
+use crate::resources;
 
 const TICK: Duration = Duration::from_millis(50);
 /// Stopped tasks give up at once, so this much is needed only by a machine that is swamped.
@@ -22,15 +24,32 @@ pub struct Trial {
     began: Instant,
     pool: Executor,
     meter: Arc<Meter>,
+    backlog: Arc<Backlog>,
     generator: JoinHandle<Offer>,
 }
 
 impl Trial {
-    pub fn start(pool: Executor, body: Body, rate: f64, options: &LoadOptions) -> Result<Self> {
+    /// `limits` are those of the pool that `pool` builds.
+    pub fn start(
+        pool: Builder,
+        limits: &Snapshot,
+        body: Body,
+        rate: f64,
+        options: &LoadOptions,
+    ) -> Result<Self> {
+        let backlog = Arc::new(Backlog::of(limits));
+        let observer = Arc::clone(&backlog);
+        let pool = pool.observer(move |event| {
+            if let Some(placement) = event.placement {
+                observer.observe(placement);
+            }
+        });
+        let pool = pool.build()?;
         let (meter, began) = (Arc::new(Meter::default()), Instant::now());
         let generator = Generator {
             pool: pool.clone(),
             meter: Arc::clone(&meter),
+            backlog: Arc::clone(&backlog),
             body,
             rate,
             seed: options.seed,
@@ -40,7 +59,7 @@ impl Trial {
         let generator = thread::Builder::new()
             .name("generator".into())
             .spawn(|| generator.run())
-            .context("cannot start the generator's thread")?;
+            .context(resources::NO_THREAD)?;
         Ok(Self {
             rate,
             window: options.window,
@@ -48,6 +67,7 @@ impl Trial {
             began,
             pool,
             meter,
+            backlog,
             generator,
         })
     }
@@ -78,7 +98,6 @@ impl Trial {
         let offer = offer.map_err(|_| anyhow!("the generator panicked"))?;
 
         let (pool, tally) = (self.pool.snapshot(), self.meter.total());
-        let has_overflowed = offer.rejected + pool.discarded + pool.ran_on_caller > 0;
         Ok(Run {
             rate: self.rate,
             ending: match offer.cut {
@@ -96,13 +115,14 @@ impl Trial {
             abandoned: tally.cut_short + pool.abandoned,
             ran_on_caller: pool.ran_on_caller,
             peak_threads: pool.peak_threads,
-            peak_queued: offer.backlog.peak(has_overflowed),
+            peak_queued: self.backlog.peak(),
             wait: tally.wait.percentiles(),
             run: tally.run.percentiles(),
             connection_wait: tally.connection_wait.percentiles(),
             lag: offer.lag.percentiles(),
             overdue: offer.overdue,
             first_failure: self.meter.first_failure(),
+            connect_failure: self.meter.connect_failure(),
         })
     }
 }

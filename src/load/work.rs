@@ -13,7 +13,7 @@ use tokio::runtime::Handle;
 use tokio::sync::Barrier;
 
 use super::meter::{Arrival, Fate};
-use crate::database::LabDatabase;
+use crate::database::{LabDatabase, require_search_path};
 
 /// A sleeping task looks this often whether it should stop.
 const NAP: Duration = Duration::from_millis(100);
@@ -47,7 +47,7 @@ impl Body {
                     .max_connections(connections)
                     .statement_timeout(length + STATEMENT_GRACE)
                     .build()?;
-                open_all(&db, connections)
+                open_all(&db, lab.schema(), connections)
                     .await
                     .with_context(|| format!("cannot open --connections {connections}"))?;
                 Self::Transaction(db, Handle::current(), length)
@@ -73,9 +73,14 @@ impl Body {
 }
 
 /// Logging in is no part of the wait for a connection, so it happens before the run.
-async fn open_all(db: &Database, connections: usize) -> Result<()> {
+async fn open_all(db: &Database, schema: &str, connections: usize) -> Result<()> {
     let all_open = Barrier::new(connections);
-    let hold = |_| db.transaction(async { anyhow::Ok(all_open.wait().await) });
+    let hold = |_| {
+        db.transaction(async {
+            require_search_path(db, schema).await?;
+            anyhow::Ok(all_open.wait().await)
+        })
+    };
     // Unordered, or a late connection's error would wait behind those held at the barrier.
     let holds = FuturesUnordered::from_iter((0..connections).map(hold));
     holds.try_for_each(async |_| Ok(())).await

@@ -1,5 +1,7 @@
 //! One object, the same on every run.
 
+use std::mem;
+
 use anyhow::Result;
 use serde::Serialize;
 use serde_json::json;
@@ -29,14 +31,31 @@ pub fn checks(record: &Record) -> Result<String> {
     }))
 }
 
-pub fn steps(steps: &[Played<'_>]) -> Result<String> {
-    #[derive(Serialize)]
-    struct Report<'a> {
-        passed: bool,
-        steps: &'a [Played<'a>],
+/// The object of `play`, in pieces that can be printed as the steps are played.
+#[derive(Default)]
+pub struct Steps {
+    has_begun: bool,
+}
+
+impl Steps {
+    pub fn step(&mut self, step: &Played<'_>) -> Result<String> {
+        let before = if mem::replace(&mut self.has_begun, true) {
+            ","
+        } else {
+            "{\n  \"steps\": ["
+        };
+        let lines = format!("\n{}", document(step)?.trim_end());
+        Ok(format!("{before}{}", lines.replace('\n', "\n    ")))
     }
-    let passed = steps.iter().all(|step| step.passed);
-    document(&Report { passed, steps })
+
+    /// Nothing, if no step was played.
+    pub fn end(self, passed: bool) -> String {
+        if self.has_begun {
+            format!("\n  ],\n  \"passed\": {passed}\n}}\n")
+        } else {
+            String::new()
+        }
+    }
 }
 
 /// What any command prints for `--format json`.

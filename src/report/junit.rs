@@ -20,7 +20,8 @@ pub fn checks(record: &Record) -> Result<String> {
             .add_test_cases(checks.map(|check| case(name, check)));
         suite
     }));
-    Ok(report.to_string()?)
+    // quick-junit always puts `skipped` on `<testsuites>`, where Jenkins's schema refuses it.
+    Ok(report.to_string()?.replacen(r#" skipped="0""#, "", 1))
 }
 
 fn case(experiment: &str, check: &Check) -> TestCase {

@@ -8,6 +8,7 @@ pub mod junit;
 pub mod load;
 mod page_file;
 pub mod text;
+mod whole_file;
 
 pub use page_file::PageFile;
 
@@ -25,6 +26,14 @@ pub fn visible(text: &str) -> String {
         }
     }
     shown
+}
+
+/// `text`, cut after `max` characters. A page repeats names, and must not grow with their length.
+fn clipped(text: &str, max: usize) -> String {
+    match text.char_indices().nth(max) {
+        Some((cut, _)) => format!("{}… ({} more bytes)", &text[..cut], text.len() - cut),
+        None => text.into(),
+    }
 }
 
 /// `1 slot`, `2 slots`.

@@ -1,15 +1,19 @@
 //! Where `--html` writes.
 
-use std::fs::{self, File, Metadata};
-use std::io::ErrorKind;
+use std::fs::{self, Metadata};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use maud::Markup;
 
+use super::whole_file::Destination;
+
 /// A path that was writable before the run. It stays untouched until there is a page for it.
-pub struct PageFile<'a>(&'a Path);
+pub struct PageFile<'a> {
+    path: &'a Path,
+    destination: Destination,
+}
 
 impl<'a> PageFile<'a> {
     /// `inputs` are the files that the command reads, with `-` for standard input.
@@ -18,28 +22,35 @@ impl<'a> PageFile<'a> {
             path != "-",
             "--html needs a file's name; standard output carries the results"
         );
-        let tried = match fs::metadata(path) {
-            Ok(existing) => {
-                spare_inputs(path, &existing, inputs)?;
-                File::options().write(true).open(path).map(drop)
-            }
-            Err(error) if error.kind() == ErrorKind::NotFound => {
-                File::create_new(path).and_then(|_| fs::remove_file(path))
-            }
-            Err(error) => Err(error),
-        };
-        let file = Self(path);
-        tried.with_context(|| file.unwritable())?;
-        Ok(file)
+        let destination = Destination::open(path);
+        if let Ok(existing) = fs::metadata(path) {
+            spare_inputs(path, &existing, inputs)?;
+            let is_stream = matches!(destination, Ok(Destination::Stream(_)));
+            // In `--html *.pool`, the first script has become the option's value.
+            ensure!(
+                is_stream || is_page(path) || !existing.is_file() || existing.len() == 0,
+                "--html would overwrite {}, which is not a page; name one, as in `--html page.html`",
+                path.display()
+            );
+        }
+        let destination = destination.with_context(|| unwritable(path))?;
+        Ok(Self { path, destination })
     }
 
     pub fn write(self, page: Markup) -> Result<()> {
-        fs::write(self.0, page.into_string()).with_context(|| self.unwritable())
+        let written = self.destination.write(page.into_string().as_bytes());
+        written.with_context(|| unwritable(self.path))
     }
+}
 
-    fn unwritable(&self) -> String {
-        format!("cannot write the page to {}", self.0.display())
-    }
+fn unwritable(path: &Path) -> String {
+    format!("cannot write the page to {}", path.display())
+}
+
+fn is_page(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| {
+        extension.eq_ignore_ascii_case("html") || extension.eq_ignore_ascii_case("htm")
+    })
 }
 
 fn spare_inputs(path: &Path, existing: &Metadata, inputs: &[PathBuf]) -> Result<()> {
@@ -56,14 +67,5 @@ fn spare_inputs(path: &Path, existing: &Metadata, inputs: &[PathBuf]) -> Result<
             path.display()
         );
     }
-    // In `--html *.pool`, the first script has become the option's value.
-    let is_page = path.extension().is_some_and(|extension| {
-        extension.eq_ignore_ascii_case("html") || extension.eq_ignore_ascii_case("htm")
-    });
-    ensure!(
-        is_page || !existing.is_file() || existing.len() == 0,
-        "--html would overwrite {}, which is not a page; name one, as in `--html page.html`",
-        path.display()
-    );
     Ok(())
 }

@@ -7,12 +7,13 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use bounded_executor::{
-    Cancellation, Executor, Reason, Task, TaskError, TaskState, fallible, named,
+    Cancellation, Executor, Reason, Snapshot, Task, TaskError, TaskState, fallible, named,
 };
 
 use super::MOST_THREADS;
 use super::parse::{PoolSettings, Step};
 use crate::input::quote;
+use crate::resources;
 use crate::timeline::Recorder;
 
 /// Longer than any script, so that only `expire` expires a thread.
@@ -75,6 +76,7 @@ impl<'a> Stage<'a> {
             !(needs_open_pool && self.pool.is_shut_down()),
             "the pool is shut down"
         );
+        let threads_before = self.pool.snapshot().threads;
         match step {
             Step::Pool(_) => {}
             Step::Submit(name) => self.submit(name)?,
@@ -103,7 +105,18 @@ impl<'a> Stage<'a> {
             Step::ShutdownNow => self.pool.shutdown_now(),
         }
         self.pool.wait_at_rest(DEADLINE)?;
-        within_thread_limit(self.pool.snapshot().threads)?;
+        let Snapshot { threads, core, .. } = self.pool.snapshot();
+        within_thread_limit(threads)?;
+        // Below its core size, a pool that is refused a thread goes on without it.
+        let may_lack_thread = match step {
+            Step::Submit(_) => threads == threads_before && !self.pool.is_shut_down(),
+            Step::Prestart => true,
+            Step::Resize { .. } => !self.waiting.is_empty(),
+            _ => false,
+        };
+        if may_lack_thread && threads < core {
+            resources::require_threads(1)?;
+        }
         self.notice_changes();
         Ok(self.report())
     }
@@ -126,7 +139,7 @@ impl<'a> Stage<'a> {
         match self.pool.submit(named(name.to_owned(), fallible(body))) {
             Ok(task) => _ = self.waiting.insert(position, Actor { name, task, cue }),
             Err(refusal) if matches!(refusal.reason(), Reason::NoThread(_)) => {
-                return Err(refusal.into());
+                return Err(refusal).context(resources::NO_THREAD);
             }
             Err(_) => self.events.push(format!("{name} rejected")),
         }

@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
-use bounded_executor::{Builder, Capacity, Executor, Reason};
+use anyhow::{Result, bail};
+use bounded_executor::{Builder, Capacity, Executor};
 
 use super::{NO_LIMIT, Settings};
 use crate::harness::{DEADLINE, latch};
+use crate::resources;
 
 /// How much of a ladder is tried on the real executor.
 const MOST_THREADS: u64 = 128;
@@ -136,20 +137,15 @@ impl Ladder {
             if starts_thread && threads == MOST_THREADS {
                 break;
             }
-            let refusal = pool
-                .execute(move || released.wait())
-                .err()
-                .map(|refusal| refusal.reason());
-            if matches!(refusal, Some(Reason::NoThread(_))) {
-                break;
-            }
+            let is_refused = pool.execute(move || released.wait()).is_err();
             (confirmed, threads) = (confirmed + 1, threads + u64::from(starts_thread));
-            let agrees = refusal.is_some() == (predicted == Fate::Refused)
+            let agrees = is_refused == (predicted == Fate::Refused)
                 && pool.snapshot().threads as u64 == threads;
-            ensure!(
-                agrees,
-                "the executor disagrees with the ladder at submission {confirmed}"
-            );
+            if !agrees {
+                pool.shutdown_now();
+                resources::require_threads(1)?;
+                bail!("the executor disagrees with the ladder at submission {confirmed}");
+            }
         }
         pool.shutdown_now();
         release.open();

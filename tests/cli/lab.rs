@@ -11,8 +11,20 @@ pub struct Ran {
 
 pub fn command(arguments: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_chapter31"));
+    command.args(arguments);
+    without_settings(command)
+}
+
+/// The lab, started by a shell that has run `limit`.
+pub fn limited(limit: &str) -> Command {
+    let mut shell = Command::new("sh");
+    let script = format!(r#"{limit} && exec "$0" "$@""#);
+    shell.args(["-c", &script, env!("CARGO_BIN_EXE_chapter31")]);
+    without_settings(shell)
+}
+
+fn without_settings(mut command: Command) -> Command {
     command
-        .args(arguments)
         .env_remove("CHAPTER31_DATABASE")
         .env_remove("RUST_LOG")
         .env_remove("CLICOLOR_FORCE");

@@ -87,6 +87,19 @@ fn a_stuck_pool_takes_its_threads_and_its_queue_and_no_more() {
 }
 
 #[test]
+fn the_peak_of_the_queue_is_the_executors_own_count() {
+    let stuck = "--rate 5000 --for 20ms --work sleep:1h --drain 1s";
+    for (max, queue) in [(2, 1), (2, 0), (1, 3)] {
+        let run = run(&format!("--core 0 --max {max} --queue {queue} {stuck}"));
+        assert_eq!(
+            [count(&run, "peak_threads"), count(&run, "peak_queued")],
+            [max, queue],
+            "{run}"
+        );
+    }
+}
+
+#[test]
 fn abandoned_tasks_keep_their_waits_in_the_percentiles() {
     let run = run("--core 2 --queue unbounded --rate 5000 --for 20ms --work cpu:1h --drain 1s");
     assert_eq!(count(&run, "peak_queued"), count(&run, "offered") - 2);

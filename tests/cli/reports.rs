@@ -104,6 +104,12 @@ fn junit_has_a_suite_for_each_experiment() {
             values("testsuite", "name"),
             ["self-invocation", "saturation"]
         );
+        // Jenkins's junit-10.xsd allows these there, and `time`.
+        let counts = xml.root_element().attributes().map(|count| count.name());
+        assert_eq!(
+            Vec::from_iter(counts),
+            ["name", "tests", "failures", "errors"]
+        );
         assert_eq!(values("testsuite", "tests"), ["1", "5"]);
         let message = "expected refused: full, observed accepted, and ran on orders-31-…";
         assert_eq!(
@@ -178,6 +184,50 @@ fn only_a_task_that_waited_is_drawn_in_the_queue() {
         ["a ✓ done", "idle still running …", "extra still running …"]
     );
     assert!(page.reasons()[0].starts_with("“extra” got an extra thread"));
+}
+
+#[test]
+fn a_thread_above_the_core_is_an_extra_one_whatever_the_core() {
+    for (pool, queued, extra) in [
+        ("core=0 max=2 queue=1", vec!["b"], vec!["c"]),
+        ("core=0 max=3 queue=1", vec!["b"], vec!["c", "d"]),
+        ("core=0 max=2 queue=2", vec!["b", "c"], vec!["d"]),
+        ("core=0 max=2 queue=0", vec![], vec!["b"]),
+        ("core=0 max=1 queue=1", vec!["b"], vec![]),
+        ("core=2 max=3 queue=1", vec!["c"], vec!["d"]),
+        (
+            "core=2 max=2 queue=1;resize core=0 max=2",
+            vec!["b"],
+            vec!["c"],
+        ),
+    ] {
+        let page = Page::of_script(&format!("pool {pool};submit a;submit b;submit c;submit d"));
+        assert_eq!(page.texts(".chart .waiting .name"), queued, "{pool}");
+        let reasons = page.reasons();
+        let grown = reasons.iter().filter_map(|reason| {
+            Some(
+                reason
+                    .strip_prefix('“')?
+                    .split_once("” got an extra thread")?
+                    .0,
+            )
+        });
+        assert_eq!(Vec::from_iter(grown), extra, "{pool}");
+    }
+    assert_eq!(
+        Page::of_script("pool core=0 max=2 queue=1;submit a;submit b;submit c").reasons(),
+        [
+            "“c” got an extra thread: the only thread was busy with “a”, and the only queue slot was taken by “b”. The pool may grow to 2."
+        ]
+    );
+}
+
+#[test]
+fn json_is_one_whole_object_even_if_the_script_stops_early() {
+    let script = b"pool core=1 max=1 queue=1\nsubmit a\nfinish b\n";
+    let report = parsed(finish(&mut command(&["play", "-", "--format=json"]), script).exits(2));
+    assert_eq!(report["steps"].as_array().unwrap().len(), 2);
+    assert_eq!(report["passed"], false);
 }
 
 #[test]

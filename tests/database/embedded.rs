@@ -6,7 +6,8 @@ use std::path::Path;
 use nix::sys::signal::Signal;
 
 use crate::support::{
-    Running, assert_nothing_in, entries, lab, processes_in, run, scratch, set_mode, wait_until,
+    Running, assert_nothing_in, entries, installed_bin, lab, processes_in, run, scratch, set_mode,
+    wait_until,
 };
 
 fn wait_for_guard(temporary: &Path) {
@@ -110,11 +111,9 @@ fn variables_meant_for_another_database_are_ignored() {
 
 #[tokio::test]
 async fn an_existing_installation_is_used_by_its_prefix_or_its_bin() {
-    let server = throwaway_postgres::Server::start().await.unwrap();
-    let started = fs::read_to_string(server.directory().join("data/postmaster.opts")).unwrap();
-    let (bin, _) = started.split_once("/postgres \"").unwrap();
+    let bin = installed_bin().await;
     let cache = scratch();
-    for installation in Path::new(bin).ancestors().take(2) {
+    for installation in bin.ancestors().take(2) {
         let mut command = lab();
         command.env("CHAPTER31_CACHE", cache.path());
         run(command.env("CHAPTER31_POSTGRES", installation)).assert_passed();

@@ -158,3 +158,46 @@ async fn losing_the_database_in_mid_run_exits_2() {
         .wait()
         .assert_fault("the database was lost", "Check that the server is up");
 }
+
+#[tokio::test]
+async fn a_schema_that_is_dropped_in_mid_run_exits_2() {
+    let shared = Shared::start().await;
+    for command in ["run", "controls"] {
+        let running = Running::open(lab_on(&shared.guest_url).args([command, "outbox"]));
+        let drop = format!("DROP SCHEMA {} CASCADE", shared.lab_schemas().await[0]);
+        // The lab may be adding a table, and the server then gives up on one of the two.
+        while shared.owner.batch_execute(&drop).await.is_err()
+            && !shared.lab_schemas().await.is_empty()
+        {}
+        running
+            .wait()
+            .assert_fault("dropped this run's schema", "Run again");
+    }
+}
+
+#[tokio::test]
+async fn too_few_connections_change_no_check_and_no_control() {
+    let shared = Shared::start().await;
+    let cases = [
+        (1, "run transaction"),
+        (2, "run transaction"),
+        (2, "run outbox"),
+        (3, "run outbox"),
+        (1, "controls graceful-shutdown"),
+        (2, "controls graceful-shutdown"),
+        (3, "controls connection-starvation"),
+    ];
+    for (number, (limit, line)) in cases.into_iter().enumerate() {
+        // A role each, as the sessions of the last run may take a moment to end.
+        let role = format!(
+            "CREATE ROLE guest{number} LOGIN PASSWORD '{PASSWORD}' CONNECTION LIMIT {limit} IN ROLE guest"
+        );
+        shared.owner.batch_execute(&role).await.unwrap();
+        let url = shared
+            .guest_url
+            .replace("//guest", &format!("//guest{number}"));
+        run(lab_on(&url).args(line.split(' ')))
+            .assert_fault("too many connections", "Raise the limit");
+        assert_eq!(shared.lab_schemas().await, [""; 0]);
+    }
+}

@@ -1,18 +1,21 @@
 //! Installing PostgreSQL into an empty cache.
 
+use std::io::{BufRead, BufReader, Write};
 use std::net::{SocketAddr, TcpListener};
 use std::path::Path;
 use std::process::Command;
+use std::sync::mpsc;
 use std::thread;
 
 use nix::sys::signal::Signal;
 
 use crate::faults::closed_port;
-use crate::support::{Running, lab, run, scratch, wait_until};
+use crate::support::{PASSWORD, Running, lab, run, scratch, wait_until};
 
 fn lab_with(cache: &Path) -> Command {
     let mut command = lab();
     command.env_remove("CHAPTER31_POSTGRES");
+    command.env_remove("CHAPTER31_CONDA_CHANNEL");
     command.env("CHAPTER31_CACHE", cache);
     command
 }
@@ -78,4 +81,55 @@ fn a_killed_installation_is_redone() {
     assert!(!prefix.join(".complete").exists());
 
     run(&mut lab_with(cache.path())).assert_passed();
+}
+
+#[test]
+fn a_mirror_gets_its_credentials_and_nobody_else_sees_them() {
+    let mirror = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = mirror.local_addr().unwrap();
+    let (report, requests) = mpsc::channel();
+    thread::spawn(move || {
+        for stream in mirror.incoming() {
+            let mut stream = stream.unwrap();
+            let lines = BufReader::new(&stream).lines().map_while(Result::ok);
+            let _ = report.send(Vec::from_iter(lines.take_while(|line| !line.is_empty())));
+            let _ = stream.write_all(
+                b"HTTP/1.1 403 Forbidden\r\nConnection: close\r\nContent-Length: 0\r\n\r\n",
+            );
+        }
+    });
+    let attempt = |url: String, cause| {
+        let (cache, (_socket, closed)) = (scratch(), closed_port());
+        // Only the mirror can be reached.
+        let mut command = behind(closed, lab_with(cache.path()));
+        command
+            .env("NO_PROXY", "127.0.0.1")
+            .env("RUST_LOG", "trace");
+        run(command.env("CHAPTER31_CONDA_CHANNEL", url))
+            .assert_fault(cause, "CHAPTER31_CONDA_CHANNEL");
+    };
+    attempt(
+        format!("http://me:{PASSWORD}@{address}/{PASSWORD}/conda-forge"),
+        "403",
+    );
+    let requests = Vec::from_iter(requests.try_iter());
+    assert!(requests.len() > 1);
+    // The lab may close a connection before it has asked for anything.
+    for request in requests.iter().filter(|request| !request.is_empty()) {
+        assert!(
+            request[0].contains(&format!(" /{PASSWORD}/conda-forge/")),
+            "{request:?}"
+        );
+        assert!(
+            request.contains(&"authorization: Basic bWU6aHVudGVyMnNlY3JldA==".into()),
+            "{request:?}"
+        );
+    }
+    for url in [
+        format!("me:{PASSWORD}@{address}/conda-forge"),
+        format!("http://{address}/{PASSWORD}@{address}/conda-forge"),
+        format!("http://{address}/conda-forge?token={PASSWORD}"),
+    ] {
+        attempt(url, "must be an http or https URL");
+    }
 }

@@ -33,6 +33,13 @@ pub fn lab_on(database: &str) -> Command {
     command
 }
 
+/// The directory of the programs that the embedded server runs.
+pub async fn installed_bin() -> PathBuf {
+    let server = throwaway_postgres::Server::start().await.unwrap();
+    let started = fs::read_to_string(server.directory().join("data/postmaster.opts")).unwrap();
+    started.split_once("/postgres \"").unwrap().0.into()
+}
+
 /// A short path that the server can reach when the tests run as root.
 pub fn scratch() -> TempDir {
     let directory = tempfile::tempdir_in("/tmp").unwrap();

@@ -6,13 +6,13 @@ mod reasons;
 mod scenes;
 mod story;
 
-use bounded_executor::{Capacity, Outcome};
+use bounded_executor::{Capacity, Outcome, Route, Snapshot};
 
 pub use lanes::{Bar, Ending, Lane, Place, Shape};
 use plan::Plan;
 pub use reasons::limit;
 pub use scenes::scenes;
-use story::{Route, Story};
+use story::Story;
 
 use crate::timeline::Timeline;
 
@@ -51,7 +51,7 @@ impl Chart {
             }
         }
         for story in &stories {
-            chart.draw(&plan, story);
+            chart.draw(&plan, story, &timeline.executors[story.id.executor].1);
         }
         chart.lanes.sort_by_key(|lane| {
             // Shorter first, so that worker 10 follows worker 9.
@@ -64,16 +64,16 @@ impl Chart {
         chart
     }
 
-    fn draw(&mut self, plan: &Plan<'_>, story: &Story<'_>) {
+    fn draw(&mut self, plan: &Plan<'_>, story: &Story, pool: &Snapshot) {
         let (executor, submitted) = (story.id.executor, plan.column[story.submitted]);
         let bar = |shape, from, to, ending| Bar::new(shape, &story.name, from, to, ending);
         let (last, ending) = match story.ended {
             Some((end, outcome)) => (plan.column[end], Ending::Outcome(outcome)),
             None => (plan.columns, Ending::Open),
         };
-        if story.route != Route::Caller {
+        if story.route() != Route::Caller {
             let never_placed =
-                story.route != Route::Queue && story.started.is_none() && story.ended.is_some();
+                !story.was_queued() && story.started.is_none() && story.ended.is_some();
             let ending = if never_placed { ending } else { Ending::Plain };
             self.lane(plan.lane_of(story.submitted)).push(bar(
                 Shape::Submission,
@@ -82,7 +82,7 @@ impl Chart {
                 ending,
             ));
         }
-        if story.route == Route::Queue {
+        if story.was_queued() {
             let queue = self.lane((Some(executor), Place::Queue));
             let (left, ending) = match story.started {
                 Some(start) => (plan.column[start] - 1, Ending::Plain),
@@ -96,20 +96,21 @@ impl Chart {
         }
         if let Some(start) = story.started {
             let mut running = bar(Shape::Running, plan.column[start], last, ending);
-            let lane = match story.route {
+            let lane = match story.route() {
                 Route::Caller => plan.lane_of(start),
                 _ => (Some(executor), plan.thread(start)),
             };
             running.handed_over = plan.handed_over(story, start);
             self.lane(lane).push(running);
         }
-        self.reasons
-            .extend(reasons::reason(story, plan.stories).map(|sentence| Reason {
+        self.reasons.extend(
+            reasons::reason(story, plan.stories, pool).map(|sentence| Reason {
                 column: submitted,
                 executor,
-                is_loss: !matches!(story.route, Route::Caller | Route::ExtraThread),
+                is_loss: !matches!(story.route(), Route::Caller | Route::ExtraThread),
                 sentence,
-            }));
+            }),
+        );
     }
 
     fn lane(&mut self, (executor, place): (Option<usize>, Place)) -> &mut Vec<Bar> {

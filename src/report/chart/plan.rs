@@ -1,9 +1,9 @@
 //! Gives each event its column and its lane.
 
-use bounded_executor::{Moment, Outcome};
+use bounded_executor::{Moment, Outcome, Route};
 
 use super::lanes::{Bar, Ending, Place, Shape};
-use super::story::{Route, Story};
+use super::story::Story;
 use crate::timeline::{Entry, Happening};
 
 /// The name of the async runtime's threads, which belong to no executor.
@@ -11,14 +11,14 @@ const RUNTIME_THREAD: &str = "tokio";
 
 pub struct Plan<'a> {
     pub entries: &'a [Entry],
-    pub stories: &'a [Story<'a>],
+    pub stories: &'a [Story],
     /// Each entry's column, from 1.
     pub column: Vec<usize>,
     pub columns: usize,
 }
 
 impl<'a> Plan<'a> {
-    pub fn new(entries: &'a [Entry], stories: &'a [Story<'a>]) -> Self {
+    pub fn new(entries: &'a [Entry], stories: &'a [Story]) -> Self {
         let mut plan = Self {
             entries,
             stories,
@@ -46,10 +46,10 @@ impl<'a> Plan<'a> {
             .stories
             .iter()
             .find(|story| story.evicted == Some(task));
-        match (moment, own.route) {
-            (Moment::Ended(_), Route::Refused | Route::Discarded)
+        match (moment, own.route()) {
+            (Moment::Ended(_), Route::Refused(_) | Route::Discarded)
             | (Moment::Started, Route::Caller) => Some(own.submitted),
-            (Moment::Started, Route::Thread | Route::ExtraThread) if previous == own.submitted => {
+            (Moment::Started, _) if !own.was_queued() && previous == own.submitted => {
                 Some(previous)
             }
             (Moment::Ended(Outcome::Discarded), _) => evictor.map(|evictor| evictor.submitted),
@@ -70,7 +70,7 @@ impl<'a> Plan<'a> {
     pub fn lane_of(&self, position: usize) -> (Option<usize>, Place) {
         let thread = &self.entries[position].thread;
         let ran_there = self.stories.iter().find(|story| {
-            story.route != Route::Caller
+            story.route() != Route::Caller
                 && story
                     .started
                     .is_some_and(|start| self.entries[start].thread.id() == thread.id())
@@ -80,7 +80,7 @@ impl<'a> Plan<'a> {
     }
 
     /// The column from which a task that never queued had its thread, if that is before its start.
-    pub fn handed_over(&self, story: &Story<'_>, start: usize) -> Option<usize> {
+    pub fn handed_over(&self, story: &Story, start: usize) -> Option<usize> {
         let thread = &self.entries[start].thread;
         // A worker that has just ended a task may get there before the idle one.
         let last_busy = self.entries[..start]
@@ -90,7 +90,7 @@ impl<'a> Plan<'a> {
             .filter(|_| thread.name() != Some(RUNTIME_THREAD))
             .map_or(0, |busy| self.column[busy] + 1);
         let since = free.max(self.column[story.submitted]);
-        (story.route != Route::Queue && since < self.column[start]).then_some(since)
+        (!story.was_queued() && since < self.column[start]).then_some(since)
     }
 
     /// The bar of an entry that is no task's.
@@ -115,26 +115,17 @@ impl<'a> Plan<'a> {
 
     /// The last column at which a submission found this cancelled task's slot still filled.
     /// No event marks the moment when a worker clears it away.
-    pub fn last_seen_in_slot(&self, story: &Story<'_>) -> Option<usize> {
-        let cancelled_before = |task: &Story<'_>, moment| {
-            task.id.executor == story.id.executor
-                && task.route == Route::Queue
-                && matches!(task.ended, Some((end, Outcome::Cancelled)) if end < moment)
-        };
+    pub fn last_seen_in_slot(&self, story: &Story) -> Option<usize> {
         let witness = self.stories.iter().rfind(|witness| {
-            let pool = &witness.found.pool;
             // The queue is first in, first out, so the cancelled tasks that remain are the newest.
             let newer = self.stories.iter().filter(|task| {
-                task.submitted > story.submitted && cancelled_before(task, witness.submitted)
+                task.submitted > story.submitted && task.was_cancelled_before(witness)
             });
-            witness.id.executor == story.id.executor
-                && cancelled_before(story, witness.submitted)
-                && pool.queue_len > pool.queued as usize + newer.count()
+            story.was_cancelled_before(witness)
+                && witness.stale_slots_ahead(self.stories) > newer.count()
         })?;
         // Under discard-oldest, the witness may have taken that very slot.
-        let took_it = witness.route == Route::Queue
-            && witness.found.pool.room == 0
-            && witness.evicted.is_none();
+        let took_it = witness.route() == Route::EvictingOldest && witness.evicted.is_none();
         let seen = self.column[witness.submitted] - usize::from(took_it);
         story
             .ended

@@ -1,59 +1,60 @@
 //! Says in a sentence why a task met the policy, or got an extra thread.
 
-use bounded_executor::{Capacity, Snapshot};
+use bounded_executor::{Capacity, Reason, Route, Snapshot};
 
-use super::story::{Route, Story};
+use super::story::Story;
 
-pub fn reason(story: &Story<'_>, stories: &[Story<'_>]) -> Option<String> {
-    let (name, pool) = (&story.name, &story.found.pool);
-    let evicted = stories.iter().find(|other| Some(other.id) == story.evicted);
-    let what = match (story.route, evicted) {
-        (_, Some(oldest)) => format!("“{name}” pushed “{}” out of the queue", oldest.name),
-        (Route::Thread | Route::Queue, _) => return None,
-        (Route::Refused, _) => format!("“{name}” was refused"),
-        (Route::Discarded, _) => format!("“{name}” was discarded"),
-        (Route::Caller, _) => format!("“{name}” ran on the thread that submitted it"),
-        (Route::ExtraThread, _) => {
-            let (crowd, max) = (crowd(story, stories), limit(pool));
+/// `pool` gives the queue's capacity and the policy, which never change.
+pub fn reason(story: &Story, stories: &[Story], pool: &Snapshot) -> Option<String> {
+    let (name, max, crowd) = (&story.name, limit(story.max), crowd(story, stories, pool));
+    let what = match story.route() {
+        Route::ExtraThread => {
             return Some(format!(
                 "“{name}” got an extra thread: {crowd}. The pool may grow to {max}."
             ));
         }
+        Route::Refused(Reason::ShutDown) => {
+            return Some(format!(
+                "“{name}” was refused: the executor had been shut down."
+            ));
+        }
+        Route::Refused(Reason::Full) => format!("“{name}” was refused"),
+        Route::Discarded => format!("“{name}” was discarded"),
+        Route::Caller => format!("“{name}” ran on the thread that submitted it"),
+        Route::EvictingOldest => {
+            let oldest = stories
+                .iter()
+                .find(|other| Some(other.id) == story.evicted)?;
+            format!("“{name}” pushed “{}” out of the queue", oldest.name)
+        }
+        _ => return None,
     };
-    Some(if story.found.shut_down {
-        format!("{what}: the executor had been shut down.")
-    } else if pool.room > 0 {
-        // Another thread took the room, or the system gave no thread: the record cannot say which.
-        format!("{what}, although the executor had room just before.")
-    } else {
-        let (crowd, policy) = (crowd(story, stories), pool.policy);
-        format!(
-            "{what}: {crowd}. The executor was at its max of {}, so its policy, {policy}, applied.",
-            pool.max
-        )
-    })
+    Some(format!(
+        "{what}: {crowd}. The executor was at its max of {max}, so its policy, {}, applied.",
+        pool.policy
+    ))
 }
 
-/// The executor's max, which is a huge number when it has none.
-pub fn limit(pool: &Snapshot) -> String {
-    if pool.max >= i32::MAX as usize {
+/// An executor's max, which is a huge number when it has none.
+pub fn limit(max: usize) -> String {
+    if max >= i32::MAX as usize {
         "any size".into()
     } else {
-        pool.max.to_string()
+        max.to_string()
     }
 }
 
-fn crowd(story: &Story<'_>, stories: &[Story<'_>]) -> String {
-    let pool = &story.found.pool;
+fn crowd(story: &Story, stories: &[Story], pool: &Snapshot) -> String {
     let ahead = stories.iter().filter(|other| other.is_ahead_of(story));
     let (waiting, running): (Vec<_>, Vec<_>) =
         ahead.partition(|other| other.is_waiting_at(story.submitted));
-    let busy = match pool.threads {
+    let own_thread = usize::from(story.route() == Route::ExtraThread);
+    let busy = match story.placement.threads.saturating_sub(own_thread) {
         // Tokio tasks have places, and no threads of their own.
         0 => format!(
             "{} taken{}",
-            all(pool.max, "place"),
-            names("by", &running, pool.max)
+            all(story.max, "place"),
+            names("by", &running, story.max)
         ),
         threads => format!(
             "{} busy{}",
@@ -64,14 +65,17 @@ fn crowd(story: &Story<'_>, stories: &[Story<'_>]) -> String {
     if pool.queue == Capacity::Bounded(0) {
         return format!("{busy}, and there is no queue");
     }
-    let holders = match pool.queue_len.saturating_sub(pool.queued as usize) {
-        0 => names("by", &waiting, pool.queue_len),
-        _ if pool.cancelled == 0 => String::new(),
-        _ => " (a cancelled task keeps its slot until a worker reaches it)".into(),
+    let has_cancelled = stories
+        .iter()
+        .any(|other| other.was_cancelled_before(story));
+    let holders = if has_cancelled && story.stale_slots_ahead(stories) > 0 {
+        " (a cancelled task keeps its slot until a worker reaches it)".into()
+    } else {
+        names("by", &waiting, story.slots_ahead())
     };
     format!(
         "{busy}, and {} taken{holders}",
-        all(pool.queue_len, "queue slot")
+        all(story.slots_ahead(), "queue slot")
     )
 }
 
@@ -84,7 +88,7 @@ fn all(count: usize, noun: &str) -> String {
 }
 
 /// Names the tasks, if they are few and the events agree with the executor's own count.
-fn names(preposition: &str, tasks: &[&Story<'_>], counted: usize) -> String {
+fn names(preposition: &str, tasks: &[&Story], counted: usize) -> String {
     let names = Vec::from_iter(tasks.iter().map(|task| format!("“{}”", task.name)));
     match &names[..] {
         _ if names.len() != counted || counted > 4 => String::new(),

@@ -1,26 +1,17 @@
 //! From events to what became of each task. Moments are positions in the timeline.
 
-use bounded_executor::{Capacity, Moment, Outcome, Policy, Snapshot};
+use bounded_executor::{Moment, Outcome, Placement, Route};
 
-use crate::timeline::{Entry, Found, Happening, TaskId};
+use crate::report::clipped;
+use crate::timeline::{Entry, Happening, TaskId};
 
-/// Where admission sent a task. No event says so: `Submitted` comes before the decision.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Route {
-    Thread,
-    /// A thread above the core size, started because the queue was full.
-    ExtraThread,
-    Queue,
-    Caller,
-    Refused,
-    Discarded,
-}
+const MAX_NAME_CHARS: usize = 200;
 
-pub struct Story<'a> {
+pub struct Story {
     pub id: TaskId,
     pub name: String,
-    pub found: &'a Found,
-    pub route: Route,
+    pub placement: Placement,
+    pub max: usize,
     pub submitted: usize,
     pub started: Option<usize>,
     pub ended: Option<(usize, Outcome)>,
@@ -28,36 +19,74 @@ pub struct Story<'a> {
     pub evicted: Option<TaskId>,
 }
 
-impl Story<'_> {
+impl Story {
+    pub fn route(&self) -> Route {
+        self.placement.route
+    }
+
+    pub fn was_queued(&self) -> bool {
+        matches!(self.route(), Route::Queue | Route::EvictingOldest)
+    }
+
+    pub fn was_turned_away(&self) -> bool {
+        matches!(self.route(), Route::Refused(_) | Route::Discarded)
+    }
+
     /// Whether it had a thread or a slot of the executor that `newcomer` was offered to.
     pub fn is_ahead_of(&self, newcomer: &Self) -> bool {
         self.id.executor == newcomer.id.executor
-            && matches!(
-                self.route,
-                Route::Thread | Route::ExtraThread | Route::Queue
-            )
+            && self.route() != Route::Caller
+            && !self.was_turned_away()
             && self.submitted < newcomer.submitted
             && self.ended.is_none_or(|(end, _)| end > newcomer.submitted)
     }
 
     pub fn is_waiting_at(&self, moment: usize) -> bool {
-        self.route == Route::Queue && self.started.is_none_or(|start| start > moment)
+        self.was_queued() && self.started.is_none_or(|start| start > moment)
+    }
+
+    /// How many queue slots were filled when it came.
+    pub fn slots_ahead(&self) -> usize {
+        let own = usize::from(self.route() == Route::Queue);
+        self.placement.queue_len.saturating_sub(own)
+    }
+
+    /// How many of those slots no task was waiting in. Cancelled tasks keep theirs.
+    pub fn stale_slots_ahead(&self, stories: &[Self]) -> usize {
+        let is_waiting =
+            |other: &&Self| other.is_ahead_of(self) && other.is_waiting_at(self.submitted);
+        self.slots_ahead()
+            .saturating_sub(stories.iter().filter(is_waiting).count())
+    }
+
+    /// Whether it was cancelled in the queue that `newcomer` was later offered to.
+    pub fn was_cancelled_before(&self, newcomer: &Self) -> bool {
+        self.id.executor == newcomer.id.executor
+            && self.was_queued()
+            && matches!(self.ended, Some((end, Outcome::Cancelled)) if end < newcomer.submitted)
     }
 }
 
-pub fn stories(entries: &[Entry]) -> Vec<Story<'_>> {
-    let mut stories = Vec::<Story<'_>>::new();
+pub fn stories(entries: &[Entry]) -> Vec<Story> {
+    let mut stories = Vec::<Story>::new();
     for (submitted, entry) in entries.iter().enumerate() {
-        let Happening::Submitted { task, name, found } = &entry.happening else {
+        let Happening::Submitted {
+            task,
+            name,
+            placement,
+            max,
+        } = &entry.happening
+        else {
             continue;
         };
         let mut story = Story {
             id: *task,
-            name: name
-                .clone()
-                .unwrap_or_else(|| format!("task {}", task.number)),
-            found,
-            route: Route::Thread,
+            name: match name {
+                Some(name) => clipped(name, MAX_NAME_CHARS),
+                None => format!("task {}", task.number),
+            },
+            placement: *placement,
+            max: *max,
             submitted,
             started: None,
             ended: None,
@@ -74,47 +103,21 @@ pub fn stories(entries: &[Entry]) -> Vec<Story<'_>> {
                 _ => {}
             }
         }
-        // A policy acts inside the submission, so it is the next thing that this thread reports.
+        // An eviction is part of the submission, so it is the next thing that this thread reports.
         let mut later = entries[submitted + 1..].iter();
-        let answer = later.find(|next| next.thread.id() == entry.thread.id());
-        story.route = match answer.map(|answer| &answer.happening) {
-            Some(&Happening::Task(id, moment)) if id == *task => match moment {
-                Moment::Ended(Outcome::Refused) => Some(Route::Refused),
-                Moment::Ended(Outcome::Discarded) => Some(Route::Discarded),
-                Moment::Started if found.pool.policy == Policy::CallerRuns => Some(Route::Caller),
-                _ => None,
-            },
-            Some(&Happening::Task(oldest, Moment::Ended(Outcome::Discarded))) => {
-                story.evicted = Some(oldest);
-                Some(Route::Queue)
-            }
-            _ => None,
+        if story.route() == Route::EvictingOldest
+            && let Some(next) = later.find(|next| next.thread.id() == entry.thread.id())
+            && let Happening::Task(oldest, Moment::Ended(Outcome::Discarded)) = next.happening
+        {
+            story.evicted = Some(oldest);
         }
-        .unwrap_or_else(|| {
-            let ahead = stories.iter().filter(|other| other.is_ahead_of(&story));
-            admitted(&found.pool, ahead.count())
-        });
         stories.push(story);
     }
     number_namesakes(&mut stories);
     stories
 }
 
-/// The order of admission: core thread, idle thread, queue, extra thread.
-fn admitted(pool: &Snapshot, ahead: usize) -> Route {
-    let is_full = matches!(pool.queue, Capacity::Bounded(slots) if pool.queue_len >= slots);
-    if pool.threads < pool.core.max(1) || ahead < pool.threads {
-        Route::Thread
-    } else if is_full && pool.threads < pool.max && pool.core > 0 {
-        Route::ExtraThread
-    } else if pool.queue == Capacity::Bounded(0) || (is_full && pool.threads < pool.max) {
-        Route::Thread
-    } else {
-        Route::Queue
-    }
-}
-
-fn number_namesakes(stories: &mut [Story<'_>]) {
+fn number_namesakes(stories: &mut [Story]) {
     let names = Vec::from_iter(stories.iter().map(|story| story.name.clone()));
     for (position, story) in stories.iter_mut().enumerate() {
         let count = |names: &[String]| names.iter().filter(|name| **name == story.name).count();

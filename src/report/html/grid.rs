@@ -77,7 +77,7 @@ fn settings(pool: &Snapshot) -> String {
     } = pool;
     format!(
         "core {core} · max {} · queue {queue} · policy {policy}",
-        limit(pool)
+        limit(pool.max)
     )
 }
 

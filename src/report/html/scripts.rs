@@ -1,11 +1,11 @@
 //! The page of played scripts.
 
-use std::ops::Range;
+use std::mem;
 
 use maud::{Markup, html};
 
 use super::{badge, page, picture, value};
-use crate::report::{counted, visible};
+use crate::report::{clipped, counted, visible};
 use crate::script::Played;
 use crate::timeline::Timeline;
 
@@ -13,42 +13,66 @@ use crate::timeline::Timeline;
 const MOST_POOLS: usize = 50;
 /// Likewise for the steps of one pool.
 const MOST_STEPS: usize = 200;
+/// A result names every running task, so it can be as long as the script.
+const MAX_RESULT_CHARS: usize = 1000;
 
-/// The pools that the page will show, each with its place among the steps.
+/// What the page will show of the scripts, which is all that is kept of them.
 #[derive(Default)]
-pub struct Gallery {
-    shown: Vec<(Range<usize>, Timeline)>,
+pub struct Gallery<'a> {
+    shown: Vec<(Table<'a>, Timeline)>,
+    playing: Table<'a>,
     pools: usize,
+    steps: usize,
+    predictions: usize,
+    wrong: usize,
 }
 
-impl Gallery {
-    /// Offers the pool that played `steps[first..]`.
-    pub fn offer(&mut self, steps: &[Played<'_>], first: usize, timeline: Timeline) {
+/// The steps of one pool.
+#[derive(Default)]
+struct Table<'a> {
+    listed: Vec<Played<'a>>,
+    steps: usize,
+    has_wrong: bool,
+}
+
+impl<'a> Gallery<'a> {
+    pub fn add_step(&mut self, mut step: Played<'a>) {
+        self.steps += 1;
+        self.predictions += usize::from(step.prediction.is_some());
+        self.wrong += usize::from(!step.passed);
+        let table = &mut self.playing;
+        table.steps += 1;
+        table.has_wrong |= !step.passed;
+        if table.listed.len() < allowance(MOST_STEPS, !step.passed) {
+            step.result = clipped(&step.result, MAX_RESULT_CHARS);
+            table.listed.push(step);
+        }
+    }
+
+    /// Ends the pool that played the steps since the last call.
+    pub fn end_pool(&mut self, timeline: Timeline) {
         self.pools += 1;
-        let allowance = if passed(&steps[first..]) {
-            MOST_POOLS
-        } else {
-            2 * MOST_POOLS
-        };
-        if self.shown.len() < allowance {
-            self.shown.push((first..steps.len(), timeline));
+        let table = mem::take(&mut self.playing);
+        if self.shown.len() < allowance(MOST_POOLS, table.has_wrong) {
+            self.shown.push((table, timeline));
         }
     }
 }
 
-fn passed(steps: &[Played<'_>]) -> bool {
-    steps.iter().all(|step| step.passed)
+fn allowance(limit: usize, is_wrong: bool) -> usize {
+    if is_wrong { 2 * limit } else { limit }
 }
 
-pub fn scripts(steps: &[Played<'_>], gallery: &Gallery) -> Markup {
-    let predictions = steps
-        .iter()
-        .filter(|step| step.prediction.is_some())
-        .count();
-    let wrong = steps.iter().filter(|step| !step.passed).count();
+pub fn scripts(gallery: &Gallery<'_>) -> Markup {
+    let Gallery {
+        steps,
+        predictions,
+        wrong,
+        ..
+    } = *gallery;
     let content = html! {
         p.summary {
-            (badge(wrong == 0)) " " (counted(steps.len(), "step")) " on " (counted(gallery.pools, "pool"))
+            (badge(wrong == 0)) " " (counted(steps, "step")) " on " (counted(gallery.pools, "pool"))
             "; " (wrong) " of " (counted(predictions, "prediction")) " wrong"
         }
         @if gallery.shown.len() < gallery.pools {
@@ -57,24 +81,22 @@ pub fn scripts(steps: &[Played<'_>], gallery: &Gallery) -> Markup {
                 ", and up to " (MOST_POOLS) " more with a wrong prediction."
             }
         }
-        @for (range, timeline) in &gallery.shown { (section(&steps[range.clone()], timeline)) }
+        @for (table, timeline) in &gallery.shown { (section(table, timeline)) }
     };
     page("chapter31: pool scripts", content)
 }
 
-fn section(steps: &[Played<'_>], timeline: &Timeline) -> Markup {
-    let (early, late) = steps.split_at(steps.len().min(MOST_STEPS));
-    let late_and_wrong = late.iter().filter(|step| !step.passed).take(MOST_STEPS);
-    let listed = Vec::from_iter(early.iter().chain(late_and_wrong));
+fn section(table: &Table<'_>, timeline: &Timeline) -> Markup {
+    let listed = &table.listed;
     let has_predictions = listed.iter().any(|step| step.prediction.is_some());
     html! {
         section {
-            h2 { (visible(steps[0].file)) ":" (steps[0].line) @if has_predictions { " " (badge(passed(steps))) } }
+            h2 { (visible(listed[0].file)) ":" (listed[0].line) @if has_predictions { " " (badge(!table.has_wrong)) } }
             (picture::picture(timeline))
             table.results {
                 thead { tr { th { "Line" } th { "Step" } th { "Result" } @if has_predictions { th { "Prediction" } } } }
                 tbody {
-                    @for step in &listed {
+                    @for step in listed {
                         tr {
                             td.quiet { (step.line) }
                             td { code { (visible(step.step)) } }
@@ -89,8 +111,8 @@ fn section(steps: &[Played<'_>], timeline: &Timeline) -> Markup {
                     }
                 }
             }
-            @if listed.len() < steps.len() {
-                p.cut { "The table lists " (listed.len()) " of this pool's " (steps.len()) " steps." }
+            @if listed.len() < table.steps {
+                p.cut { "The table lists " (listed.len()) " of this pool's " (table.steps) " steps." }
             }
         }
     }
