@@ -118,7 +118,9 @@ fn publish_on_loopback(host: &mut HostConfig) {
 /// The image logs "ready" for a temporary server too, but that one does not listen on TCP.
 async fn wait_until_ready(container: &Container, password: &str) -> Result<String> {
     let port = container.get_host_port_ipv4(5432).await?;
-    let url = format!("postgres://postgres:{password}@127.0.0.1:{port}/postgres?sslmode=disable");
+    let url = format!(
+        "postgres://postgres:{password}@127.0.0.1:{port}/postgres?sslmode=disable&use_environment=false"
+    );
     let options = ConnectOptions::parse(&url)?;
     while options.connect().await.is_err() {
         ensure!(

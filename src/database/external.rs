@@ -6,7 +6,8 @@ use tokio_postgres::error::SqlState;
 
 use super::Choice;
 
-pub(super) const COMPOSE_URL: &str = "postgres://spring_lab:spring_lab@127.0.0.1:55432/spring_lab";
+pub(super) const COMPOSE_URL: &str =
+    "postgres://spring_lab:spring_lab@127.0.0.1:55432/spring_lab?use_environment=false";
 
 const START_COMPOSE: &str = "\
 Start it from a checkout:
@@ -46,7 +47,7 @@ pub(super) fn with_remedy(error: &ConnectError, choice: &Choice) -> anyhow::Erro
             "Check that PostgreSQL is what listens there, and that no firewall drops the traffic."
         }
         (_, Authentication { .. }) => {
-            "Check the user and the password, which comes from the URL or else from PGPASSWORD."
+            "Check the user and the password, which comes from the URL, PGPASSWORD or ~/.pgpass."
         }
         (_, NoSuchDatabase { .. }) => "Create that database, or name another in the URL.",
         (_, Tls { .. }) => "Check sslmode and sslrootcert in the URL.",

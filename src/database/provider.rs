@@ -18,7 +18,7 @@ impl Provider {
         match choice {
             Choice::Embedded => {
                 let server = Server::start().await?;
-                let address = server.connection_string();
+                let address = format!("{} use_environment=false", server.connection_string());
                 Ok((Self::Embedded(server), address))
             }
             #[cfg(feature = "docker")]

@@ -24,6 +24,16 @@ fn a_run_leaves_nothing() {
 }
 
 #[test]
+fn variables_meant_for_another_server_do_not_affect_a_run() {
+    let variables = [
+        ("PGCHANNELBINDING", "require"),
+        ("PGREQUIREAUTH", "scram-sha-256"),
+        ("PGSERVICE", "undefined"),
+    ];
+    run(lab().envs(variables)).assert_passed();
+}
+
+#[test]
 fn nothing_is_left_when_an_interrupted_run_exits() {
     let signals = [Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP];
     for (signal, code) in signals.into_iter().zip([130, 143, 129]) {

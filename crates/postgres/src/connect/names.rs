@@ -67,6 +67,8 @@ pub(super) const WITHOUT_VARIABLE: &[&str] = &[
     "keepalives_interval",
     "replication",
     "tcp_user_timeout",
+    // This library's own
+    "use_environment",
     // pgjdbc
     "autosave",
     "currentSchema",

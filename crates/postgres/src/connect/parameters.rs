@@ -35,6 +35,9 @@ impl Parameters {
         if let Some(name) = all.get("service") {
             all.fill_from(Self::from_list(service::read(name)?)?);
         }
+        if all.flag("use_environment")? == Some(false) {
+            return Ok(all);
+        }
         let mut environment = Self::from_environment()?;
         if let Some(name) = environment.get("service")
             && !all.0.contains_key("service")

@@ -64,6 +64,11 @@ fn from_file(file: &Path, host: &Host, database: &str, user: &str) -> Password {
     let name = file.display();
     let (bytes, remark) = match read_private(file) {
         Ok(contents) => match find(&contents, host, database, user) {
+            Some(password) if password.ends_with(b" ") => {
+                let remark =
+                    format!("the password is from {name}, with the space that ends its line");
+                (Some(password), remark)
+            }
             Some(password) => (Some(password), format!("the password is from {name}")),
             None => (
                 None,

@@ -113,6 +113,11 @@ async fn variables_fill_in_what_the_string_leaves_out() -> anyhow::Result<()> {
             "ssl=t",
         ),
         (&[("PGGSSENCMODE", "require")], &url, "PGGSSENCMODE"),
+        (
+            &[("PGGSSENCMODE", "require")],
+            &format!("{url}?use_environment=false"),
+            "ssl=t",
+        ),
         (&[], &no_password, "none was given"),
         (&[("PGPASSWORD", &password)], &no_password, "ssl=t"),
         (&[("PGPASSFILE", passfile)], &no_password, "ssl=t"),

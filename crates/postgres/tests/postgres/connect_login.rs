@@ -6,7 +6,8 @@ use std::{
     os::unix::fs::PermissionsExt,
 };
 
-use task_postgres::{ConnectError, Database, tokio_postgres::Client};
+use bounded_executor::Executor;
+use task_postgres::{ConnectError, Database, Message, Outbox, tokio_postgres::Client};
 use throwaway_postgres::Server;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
@@ -160,6 +161,10 @@ async fn the_password_file_follows_libpq_and_is_read_at_each_connect() -> anyhow
     let overridden = parse(format!("{text} password=no")).connect().await;
     assert_fails!(overridden, ConnectError::Authentication { .. });
 
+    fs::write(&file, format!("*:*:*:*:{right} "))?;
+    let padded = parse(&text).connect().await;
+    assert_fails!(padded, ConnectError::Authentication { message, .. } if message.contains("space"));
+
     fs::set_permissions(&file, Permissions::from_mode(0o640))?;
     let exposed = parse(&text).connect().await;
     assert_fails!(exposed, ConnectError::Authentication { message, .. } if message.contains("chmod 600"));
@@ -167,13 +172,21 @@ async fn the_password_file_follows_libpq_and_is_read_at_each_connect() -> anyhow
 }
 
 #[tokio::test]
-async fn a_running_pool_follows_the_password_provider() -> anyhow::Result<()> {
+async fn a_running_pool_and_relay_follow_the_password_provider() -> anyhow::Result<()> {
     let (server, admin) = with_each_method().await?;
     let (vault, secret) = watch::channel(Ok("pw".to_owned()));
     let options = parse(format!("{} password=stale", on_socket(&server, "md5")))
         .password_provider(move || ready(secret.borrow().clone()));
+    admin
+        .batch_execute("grant all on schema public to md5")
+        .await?;
     let db = Database::builder(options).build()?;
-    db.execute("select", &[]).await?;
+    let outbox = Outbox::open(&db).await?;
+    let executor = Executor::builder("relay").threads(1).queue(1).build()?;
+    let relay = outbox
+        .relay(&executor)
+        .start(async |_: Message| anyhow::Ok(()))
+        .await?;
 
     let rotate = "alter user md5 password 'fresh'; \
         select pg_terminate_backend(pid, 60000) from pg_stat_activity where usename = 'md5'";
@@ -185,6 +198,8 @@ async fn a_running_pool_follows_the_password_provider() -> anyhow::Result<()> {
     let sealed = db.connect_options().connect().await;
     assert_fails!(sealed, ConnectError::Authentication { message, .. } if message.contains("sealed"));
     vault.send(Ok("fresh".to_owned()))?;
-    db.execute("select", &[]).await?;
+    db.transaction(outbox.enqueue("mail", "")).await?;
+    timeout(PATIENCE, relay.until(|report| report.delivered == 1)).await?;
+    relay.stop(PATIENCE).await?;
     Ok(())
 }
