@@ -3,7 +3,7 @@
 use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::task::Poll;
 
 use scopeguard::{ScopeGuard, guard};
@@ -132,7 +132,8 @@ impl Guest {
         outlet: impl Outlet<T, E>,
         why: Dismissal,
     ) {
-        self.pool.counters.guest_tally.started.fetch_sub(1, SeqCst);
+        // Dropping the guest publishes this.
+        self.pool.counters.guest_tally.started.fetch_sub(1, Relaxed);
         self.pool.counters.count_dismissal(why);
         trace.ended(&self.pool, label.name(), why.into());
         self.at_station(|station| station.free());

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use scopeguard::{ScopeGuard, guard};
@@ -85,7 +85,7 @@ impl Executor {
                 Some(first_job.route)
             }
         };
-        self.pool.counters.rooms.fetch_add(1, SeqCst);
+        self.pool.counters.rooms.fetch_add(1, Relaxed);
         Room {
             pool: &self.pool,
             new_thread,
@@ -119,7 +119,7 @@ impl Admit for Room<'_> {
     #[inline]
     fn admit(self, pool: &Arc<Pool>) -> Result<Admission, Reason> {
         std::mem::forget(self);
-        pool.counters.rooms.fetch_sub(1, SeqCst);
+        pool.counters.rooms.fetch_sub(1, Relaxed);
         Ok(Admission::Granted(Ticket::Permit))
     }
 
@@ -137,7 +137,7 @@ fn accepted<H, W>(submitted: Result<H, Rejected<W>>) -> H {
 impl Drop for Room<'_> {
     #[inline]
     fn drop(&mut self) {
-        self.pool.counters.rooms.fetch_sub(1, SeqCst);
+        self.pool.counters.rooms.fetch_sub(1, Relaxed);
         self.pool.counters.count_dismissal(Dismissal::Cancelled);
         self.pool.give_back_permit();
     }

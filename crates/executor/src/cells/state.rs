@@ -116,14 +116,15 @@ impl State {
         Seen(before)
     }
 
-    /// True for the one caller that may take the work out.
+    /// True for the one caller that may take the work out. It need not acquire the work, which
+    /// reached this thread together with the job.
     #[inline]
     pub(super) fn claim(&self, purpose: Purpose) -> bool {
         let claim = match purpose {
             Purpose::Run => CLAIMED,
             Purpose::Dismiss => CLAIMED | DISMISSED,
         };
-        self.0.fetch_or(claim, AcqRel) & CLAIMED == 0
+        self.0.fetch_or(claim, Relaxed) & CLAIMED == 0
     }
 
     /// Claims the work if nobody has, and otherwise asks the body to stop.

@@ -32,3 +32,79 @@ fn eviction_racing_the_worker_ends_each_task_once() {
         assert_eq!(counts.succeeded + counts.discarded, 3);
     });
 }
+
+#[test]
+fn two_submitters_start_one_thread_and_both_tasks_run() {
+    model(|| {
+        let pool = pool(1, 1).build().unwrap();
+        let other = beside(&pool, |pool| pool.submit(|| 1).unwrap());
+        let second = pool.submit(|| 2).unwrap();
+        assert_eq!(second.join().unwrap(), 2);
+        assert_eq!(other.join().unwrap().join().unwrap(), 1);
+        assert_eq!(pool.snapshot().peak_threads, 1);
+    });
+}
+
+#[test]
+fn two_submitters_cannot_share_the_last_place() {
+    model(|| {
+        let pool = pool(1, 1).build().unwrap();
+        let release = occupy(&pool);
+        let other = beside(&pool, |pool| pool.execute(|| ()).is_ok());
+        assert_ne!(pool.execute(|| ()).is_ok(), other.join().unwrap());
+        release.send(()).unwrap();
+        assert_eq!(finish(&pool).succeeded, 2);
+    });
+}
+
+#[test]
+fn one_free_place_reaches_two_waiters_in_turn() {
+    model(|| {
+        let pool = pool(1, 0).build().unwrap();
+        let room = pool.wait_for_room(FOR_EVER).unwrap();
+        pool.wait_at_rest(FOR_EVER).unwrap();
+        let wait = |pool: &Executor| drop(pool.wait_for_room(FOR_EVER).unwrap());
+        let waiters = [beside(&pool, wait), beside(&pool, wait)];
+        drop(room);
+        for waiter in waiters {
+            waiter.join().unwrap();
+        }
+        assert_eq!(pool.snapshot().cancelled, 3);
+    });
+}
+
+#[test]
+fn shutdown_refuses_a_waiter_for_room() {
+    model(|| {
+        let pool = pool(1, 0).build().unwrap();
+        let _room = pool.wait_for_room(FOR_EVER).unwrap();
+        let waiter = beside(&pool, |pool| pool.wait_for_room(FOR_EVER).map(drop));
+        pool.shutdown();
+        let refusal = waiter.join().unwrap().unwrap_err();
+        assert_eq!(refusal.reason(), Reason::ShutDown);
+    });
+}
+
+#[test]
+fn caller_runs_racing_the_worker_runs_each_task_once() {
+    model(|| {
+        let pool = pool(1, 0).policy(Policy::CallerRuns).build().unwrap();
+        let tasks = [1, 2].map(|value| pool.submit(move || value).unwrap());
+        assert_eq!(tasks.map(|task| task.join().unwrap()), [1, 2]);
+        assert_eq!(finish(&pool).succeeded, 2);
+    });
+}
+
+#[test]
+fn a_snapshot_counts_no_task_that_it_has_not_seen_submitted() {
+    for outcome in [Ok(()), Err("broken")] {
+        model(move || {
+            let pool = pool(1, 0).on_failure(|_| ()).build().unwrap();
+            pool.prestart();
+            let reader = beside(&pool, Executor::snapshot);
+            pool.execute(fallible(move || outcome)).unwrap();
+            let counts = reader.join().unwrap();
+            assert!(counts.running + counts.succeeded + counts.failed <= counts.submitted);
+        });
+    }
+}

@@ -57,3 +57,33 @@ fn replacing_the_waker_loses_no_wake_up() {
         assert_eq!(result.unwrap(), "value");
     });
 }
+
+#[test]
+fn the_last_owner_frees_the_cell_after_the_others_are_done() {
+    model(|| {
+        let pool = pool(1, 1).build().unwrap();
+        let task = pool.submit(|| ()).unwrap();
+        let canceller = task.canceller();
+        task.join().unwrap();
+        let copy = canceller.clone();
+        let other = thread::spawn(move || copy.cancel());
+        assert_eq!(canceller.cancel(), Cancellation::AlreadyEnded);
+        drop(canceller);
+        assert_eq!(other.join().unwrap(), Cancellation::AlreadyEnded);
+    });
+}
+
+#[test]
+fn a_cancel_that_comes_too_late_sees_what_the_body_did() {
+    model(|| {
+        let pool = pool(1, 1).build().unwrap();
+        let done = Arc::new(AtomicBool::new(false));
+        let shared = Arc::clone(&done);
+        let task = pool.submit(move || shared.store(true, Relaxed)).unwrap();
+        // Dropping a canceller acquires too, so this one is kept.
+        let canceller = task.canceller();
+        if canceller.cancel() == Cancellation::AlreadyEnded {
+            assert!(done.load(Relaxed));
+        }
+    });
+}

@@ -58,3 +58,62 @@ fn rest_is_signalled_and_exact() {
         release.send(()).unwrap();
     });
 }
+
+#[test]
+fn no_task_runs_on_its_caller_after_termination() {
+    model(|| {
+        let pool = pool(1, 0).policy(Policy::CallerRuns).build().unwrap();
+        let room = pool.wait_for_room(FOR_EVER).unwrap();
+        pool.wait_at_rest(FOR_EVER).unwrap();
+        let terminated = Arc::new(AtomicBool::new(false));
+        let seen = Arc::clone(&terminated);
+        let caller = beside(&pool, |pool| pool.submit(move || seen.load(Relaxed)).ok());
+        pool.shutdown();
+        drop(room);
+        pool.wait_terminated(FOR_EVER).unwrap();
+        terminated.store(true, Relaxed);
+        if let Some(task) = caller.join().unwrap() {
+            assert!(!task.join().unwrap());
+        }
+    });
+}
+
+#[test]
+fn termination_counts_a_room_that_another_thread_dropped() {
+    model(|| {
+        let pool = pool(1, 0).build().unwrap();
+        let room = pool.wait_for_room(FOR_EVER).unwrap();
+        let closer = beside(&pool, finish);
+        drop(room);
+        assert_eq!(closer.join().unwrap().cancelled, 1);
+    });
+}
+
+#[test]
+fn rest_is_signalled_when_a_task_starts_on_its_caller() {
+    model(|| {
+        let pool = pool(1, 0).policy(Policy::CallerRuns).build().unwrap();
+        let _room = pool.wait_for_room(FOR_EVER).unwrap();
+        pool.wait_at_rest(FOR_EVER).unwrap();
+        let (release, released) = mpsc::channel();
+        let watcher = beside(&pool, move |pool| {
+            pool.wait_at_rest(FOR_EVER).unwrap();
+            release.send(()).unwrap();
+        });
+        pool.execute(move || released.recv().unwrap()).unwrap();
+        watcher.join().unwrap();
+    });
+}
+
+#[test]
+fn rest_is_signalled_when_a_task_ends_on_its_caller() {
+    model(|| {
+        let pool = pool(1, 0).policy(Policy::CallerRuns).build().unwrap();
+        let _room = pool.wait_for_room(FOR_EVER).unwrap();
+        pool.wait_at_rest(FOR_EVER).unwrap();
+        let watcher = beside(&pool, |pool| pool.wait_at_rest(FOR_EVER).unwrap());
+        pool.execute(|| ()).unwrap();
+        watcher.join().unwrap();
+        assert_eq!(pool.snapshot().ran_on_caller, 1);
+    });
+}

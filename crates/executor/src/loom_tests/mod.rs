@@ -3,7 +3,11 @@
 //!
 //! No timeout ever fires under loom. A keep-alive of zero needs none, so expiry is modelled too.
 //!
-//! `scripts/loom --mutate` checks the models in turn: one must fail for each ordering it weakens.
+//! loom remembers only the last load of an atomic, so it can miss a race between one thread's load
+//! and another's later load and write. A model does best with its reader on a spawned thread, which
+//! starts last and is then shown each older value.
+//!
+//! `scripts/loom-mutants` checks the models in turn: one must fail for each ordering it weakens.
 
 mod admission;
 mod handles;
@@ -16,6 +20,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Waker};
 use std::time::Duration;
 
+use loom::sync::atomic::AtomicBool;
 use loom::sync::mpsc;
 use loom::thread;
 

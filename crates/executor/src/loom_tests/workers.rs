@@ -38,3 +38,41 @@ fn the_last_worker_expiring_strands_and_refuses_nothing() {
         assert_eq!(finish(&pool).succeeded, 2);
     });
 }
+
+#[test]
+fn a_prestart_refuses_no_task() {
+    model(|| {
+        let pool = pool(1, 0).build().unwrap();
+        let submitter = beside(&pool, |pool| pool.execute(|| ()).unwrap());
+        pool.prestart();
+        submitter.join().unwrap();
+        assert_eq!(finish(&pool).succeeded, 1);
+    });
+}
+
+#[test]
+fn growing_gives_a_waiter_for_room_a_new_thread() {
+    model(|| {
+        let pool = pool(1, 0).build().unwrap();
+        let _room = pool.wait_for_room(FOR_EVER).unwrap();
+        pool.wait_at_rest(FOR_EVER).unwrap();
+        let resizer = beside(&pool, |pool| pool.resize(2, 2).unwrap());
+        let task = pool.wait_for_room(FOR_EVER).unwrap().submit(|| 1);
+        assert_eq!(task.join().unwrap(), 1);
+        resizer.join().unwrap();
+    });
+}
+
+#[test]
+fn shrinking_while_a_task_ends_retires_exactly_one_worker() {
+    model(|| {
+        let pool = pool(2, 0).build().unwrap();
+        pool.prestart();
+        let task = pool.submit(|| ()).unwrap();
+        pool.resize(1, 1).unwrap();
+        task.join().unwrap();
+        pool.wait_at_rest(FOR_EVER).unwrap();
+        let counts = pool.snapshot();
+        assert_eq!((counts.succeeded, counts.threads, counts.room), (1, 1, 1));
+    });
+}

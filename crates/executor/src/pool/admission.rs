@@ -3,7 +3,7 @@
 //! A place is reserved before the job is built, so a refused closure is never moved or boxed.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::crew::Crew;
 use super::permits::Denied;
@@ -97,7 +97,7 @@ impl Pool {
             Ok(Admission::Granted(Ticket::Permit)) => match self.blueprint.kind {
                 Kind::Tokio(_) => Route::Tokio,
                 // An unused room fills a place, but keeps no thread busy.
-                _ if queue_len as u64 > self.counters.rooms.load(SeqCst) => Route::Queue,
+                _ if queue_len as u64 > self.counters.rooms.load(Relaxed) => Route::Queue,
                 _ => new_thread.unwrap_or(Route::IdleThread),
             },
             Ok(Admission::Evicting(_)) => Route::EvictingOldest,
@@ -135,7 +135,7 @@ impl Pool {
                 }
                 // Full, with nothing queued: the slots are reserved. A submitter fills its own in
                 // a moment, but a room may be held for long.
-                if self.counters.rooms.load(SeqCst) > 0 {
+                if self.counters.rooms.load(Relaxed) > 0 {
                     break Admission::Discarded;
                 }
                 thread::yield_now();

@@ -58,6 +58,7 @@ pub(crate) struct Counters {
     pub(crate) guest_tally: CachePadded<Tally>,
     /// Tasks handed to the caller or to tokio, until their handles have resolved.
     pub(crate) guests: CachePadded<AtomicU64>,
+    /// Rooms that are reserved and unused. Nobody waits on this count, so it is `Relaxed`.
     pub(crate) rooms: CachePadded<AtomicU64>,
     pub(crate) last_id: CachePadded<AtomicU64>,
     pub(super) refused: CachePadded<AtomicU64>,
@@ -134,7 +135,7 @@ impl Pool {
         } = &self.counters;
         let crew = lock(&self.crew);
         let mut totals = guest_tally.read();
-        let unstarted_guests = guests.load(SeqCst).saturating_sub(totals.running());
+        let unstarted_guests = guests.load(Relaxed).saturating_sub(totals.running());
         totals += crew.departed_totals;
         crew.members
             .values()
@@ -163,7 +164,7 @@ impl Pool {
             abandoned: rare.abandoned.load(Relaxed),
             succeeded: totals.succeeded,
             failed: totals.failed,
-            queued: (self.queue.len() as u64 + rooms.load(SeqCst) + unstarted_guests)
+            queued: (self.queue.len() as u64 + rooms.load(Relaxed) + unstarted_guests)
                 .saturating_sub(hollow),
             running: totals.running(),
             ran_on_caller: ran_on_caller.load(Relaxed),

@@ -5,6 +5,9 @@
 //!
 //! A submitter pushes and then reads the counts; a worker changes the counts and then reads the
 //! queue. All four accesses are `SeqCst` (crossbeam's are), so one of them sees the other.
+//!
+//! That matters only when a worker stops searching. The other changes to the counts are `Relaxed`:
+//! at worst, a submitter that misses one takes the lock or wakes a worker for nothing.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -35,7 +38,7 @@ impl Idle {
 
     #[inline]
     pub(super) fn start_searching(&self) {
-        self.0.fetch_add(SEARCHER, SeqCst);
+        self.0.fetch_add(SEARCHER, Relaxed);
     }
 
     /// True if that leaves sleepers and no searcher.
@@ -50,7 +53,7 @@ impl Idle {
     }
 
     fn wake_up(&self) {
-        self.0.fetch_sub(SLEEPER - SEARCHER, SeqCst);
+        self.0.fetch_sub(SLEEPER - SEARCHER, Relaxed);
     }
 }
 
@@ -116,7 +119,7 @@ impl Pool {
         {
             crew.sleepers.remove(position);
             seat.asleep.store(false, Relaxed);
-            self.idle.0.fetch_sub(SLEEPER, SeqCst);
+            self.idle.0.fetch_sub(SLEEPER, Relaxed);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Shutdown, and the waits for rest and for termination.
 
-use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use scopeguard::defer;
 
@@ -77,7 +77,7 @@ impl Pool {
             .values()
             .map(|member| member.seat.tally.read().running())
             .sum();
-        let unstarted = self.queue.len() as u64 + self.counters.rooms.load(SeqCst);
+        let unstarted = self.queue.len() as u64 + self.counters.rooms.load(Relaxed);
         if crew.threads > 0 && self.permits.held(crew.threads) as u64 > unstarted + in_a_body {
             // A worker has a task and is not in its body. To spare every task a fence, one that
             // took it before this wait began may start without a signal, so look again.
@@ -103,7 +103,8 @@ impl Pool {
 
     pub(crate) async fn at_rest(&self) {
         self.rest_watchers.fetch_add(1, SeqCst);
-        defer! { self.rest_watchers.fetch_sub(1, SeqCst); }
+        // Whoever misses the decrement only sends a wake-up that nobody needs.
+        defer! { self.rest_watchers.fetch_sub(1, Relaxed); }
         let mut looks = 0..MOST_UNSIGNALLED_LOOKS;
         let check = |listed| {
             self.is_at_rest(listed && looks.next().is_some())

@@ -22,6 +22,8 @@ mod crew;
 mod directory;
 mod idle;
 mod lifecycle;
+#[cfg(all(test, loom))]
+mod loom_tests;
 mod permits;
 mod worker;
 

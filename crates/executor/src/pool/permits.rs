@@ -6,8 +6,19 @@
 //! It is two counters that only grow, `taken` and `granted`, on separate cache lines. Submitters
 //! write the first and workers the second, and submitters work from a copy of `granted` until that
 //! runs out. The low bits of each carry the flags that its writers must not miss.
+//!
+//! # Orderings
+//!
+//! - Writes to `taken` release, and whoever compares it with `granted` acquires it first. Otherwise
+//!   a new `taken` could meet an old `granted`, and a pool that was never full would refuse a task.
+//!   That also makes a `Relaxed` read of `granted` new enough for a submitter.
+//! - A grant releases and [`Permits::available`] acquires, so whoever finds every permit back also
+//!   sees what its holders counted.
+//! - The flags in `granted` are `Relaxed`. A flag and a grant change the same word, so the later of
+//!   the two always sees the earlier, and what follows from a flag is done under a lock.
+//! - Closing is `SeqCst`: see [`Permits::close`].
 
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 
 use crossbeam_utils::CachePadded;
 
@@ -123,7 +134,7 @@ impl Permits {
                 });
             }
             if taken & !FLAGS >= known_granted.load(Relaxed) {
-                let granted = self.granted.load(SeqCst) & !FLAGS;
+                let granted = self.granted.load(Relaxed) & !FLAGS;
                 if taken & !FLAGS >= granted {
                     return Err(if taken & AT_MAX != 0 {
                         Denied::Full
@@ -146,7 +157,7 @@ impl Permits {
         let retire = |taken| (self.available(taken) > self.slots).then(|| after.apply(taken + ONE));
         self.intake
             .taken
-            .fetch_update(SeqCst, SeqCst, retire)
+            .fetch_update(Release, Relaxed, retire)
             .is_ok()
     }
 
@@ -157,7 +168,7 @@ impl Permits {
 
     #[inline]
     fn available(&self, taken: u64) -> u64 {
-        (self.granted.load(SeqCst) / ONE).saturating_sub(taken / ONE)
+        (self.granted.load(Acquire) / ONE).saturating_sub(taken / ONE)
     }
 
     /// The tasks that hold a permit in a pool of this many threads.
@@ -168,9 +179,12 @@ impl Permits {
     }
 
     pub(super) fn ever_taken(&self) -> u64 {
-        self.intake.taken.load(SeqCst) / ONE
+        self.intake.taken.load(Relaxed) / ONE
     }
 
+    /// A task that runs on its caller holds no permit. It counts itself and then reads this flag,
+    /// while termination sets the flag and then reads the count. With all four accesses `SeqCst`,
+    /// one of them sees the other.
     pub(super) fn close(&self) {
         self.intake.taken.fetch_or(CLOSED, SeqCst);
     }
@@ -183,12 +197,13 @@ impl Permits {
         let _ = self
             .intake
             .taken
-            .fetch_update(SeqCst, SeqCst, |taken| Some(staffing.apply(taken)));
+            .fetch_update(Release, Relaxed, |taken| Some(staffing.apply(taken)));
     }
 
+    /// Only a hint: a worker that misses the flag here gets it from its grant.
     #[inline]
     pub(super) fn is_shrinking(&self) -> bool {
-        Granted(self.granted.load(SeqCst)).shrinking()
+        Granted(self.granted.load(Relaxed)).shrinking()
     }
 
     pub(super) fn set_shrinking(&self, shrinking: bool) {
@@ -201,9 +216,9 @@ impl Permits {
 
     fn set_granted_flag(&self, flag: u64, set: bool) {
         if set {
-            self.granted.fetch_or(flag, SeqCst);
+            self.granted.fetch_or(flag, Relaxed);
         } else {
-            self.granted.fetch_and(!flag, SeqCst);
+            self.granted.fetch_and(!flag, Relaxed);
         }
     }
 }
