@@ -88,7 +88,8 @@ impl Generator {
         }
         offer.offered += 1;
         offer.lag.record(lag);
-        self.backlog.limit()
+        let no_connection = self.meter.connect_failure().map(|_| Ending::NoConnection);
+        no_connection.or(self.backlog.limit())
     }
 
     /// Returns how late it is. It never spins, which would take a core from the pool.

@@ -94,8 +94,8 @@ impl Meter {
     }
 
     /// The first failure to open a connection, which is the machine's or the server's.
-    pub fn connect_failure(&self) -> Option<String> {
-        self.connect_failure.get().cloned()
+    pub fn connect_failure(&self) -> Option<&String> {
+        self.connect_failure.get()
     }
 
     pub fn total(&self) -> Tally {

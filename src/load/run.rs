@@ -21,6 +21,8 @@ pub enum Ending {
     ThreadCap,
     /// The operating system refused a thread.
     NoThread,
+    /// A connection was lost, and no other could be opened.
+    NoConnection,
 }
 
 /// `offered` is the sum of `rejected`, `discarded`, `completed`, `failed` and `abandoned`.

@@ -122,7 +122,7 @@ impl Trial {
             lag: offer.lag.percentiles(),
             overdue: offer.overdue,
             first_failure: self.meter.first_failure(),
-            connect_failure: self.meter.connect_failure(),
+            connect_failure: self.meter.connect_failure().cloned(),
         })
     }
 }

@@ -117,3 +117,11 @@ fn a_script_plays_the_same_however_it_was_saved() {
         .exits(2)
         .says("<stdin>:2: this line is not UTF-8");
 }
+
+#[test]
+fn tasks_that_a_script_leaves_are_not_reported_at_the_exit() {
+    let script = "pool core=1 max=1 queue=1\nsubmit a\nsubmit b\n";
+    assert_eq!(play(script).exits(0).stderr, "");
+    let failed = play(format!("{script}finish b")).exits(2);
+    assert_eq!(failed.stderr.lines().count(), 1, "{}", failed.stderr);
+}

@@ -201,3 +201,18 @@ async fn too_few_connections_change_no_check_and_no_control() {
         assert_eq!(shared.lab_schemas().await, [""; 0]);
     }
 }
+
+#[tokio::test]
+async fn a_load_that_cannot_replace_its_connections_exits_2() {
+    let shared = Shared::start().await;
+    let load = ["load", "--work=db:0", "--connections=1", "--for=1h"];
+    let running = Running::start(lab_on(&shared.guest_url).args(load)).until_it_says("offering");
+    let evict = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name LIKE '%_load'";
+    for statement in ["ALTER ROLE guest CONNECTION LIMIT 0", evict] {
+        shared.owner.batch_execute(statement).await.unwrap();
+    }
+    running
+        .wait()
+        .assert_fault("too many connections", "room for --connections");
+    assert_eq!(shared.lab_schemas().await, [""; 0]);
+}

@@ -125,7 +125,12 @@ pub struct Running {
 
 impl Running {
     pub fn spawn(command: &mut Command) -> Self {
-        let command = command.args(["--repeat", "1000000"]).process_group(0);
+        Self::start(command.args(["--repeat", "1000000"]))
+    }
+
+    /// For a command that goes on without `--repeat`.
+    pub fn start(command: &mut Command) -> Self {
+        let command = command.process_group(0);
         let command = command.stdout(Stdio::null()).stderr(Stdio::piped());
         let mut child = command.spawn().unwrap();
         let stderr = BufReader::new(child.stderr.take().unwrap());
@@ -134,13 +139,16 @@ impl Running {
 
     /// Returns once the database is open.
     pub fn open(command: &mut Command) -> Self {
-        let mut running = Self::spawn(command);
+        Self::spawn(command).until_it_says("database:")
+    }
+
+    pub fn until_it_says(mut self, start: &str) -> Self {
         let mut said = String::new();
-        while !said.lines().any(|line| line.starts_with("database:")) {
-            let read = running.stderr.read_line(&mut said).unwrap();
+        while !said.lines().any(|line| line.starts_with(start)) {
+            let read = self.stderr.read_line(&mut said).unwrap();
             assert!(read > 0, "the lab ended early:\n{said}");
         }
-        running
+        self
     }
 
     /// Signals the lab's whole process group, as a terminal does, and waits for its end.

@@ -19,6 +19,7 @@ pub fn notes(run: &Run) -> Vec<String> {
             "the pool reached the cap of {MOST_THREADS} threads"
         ))),
         Ending::NoThread => Some(stopped("the operating system refused another thread")),
+        Ending::NoConnection => Some(stopped("a connection could not be opened")),
     });
     if run.is_interrupted {
         notes.push(format!(
