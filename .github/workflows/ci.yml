@@ -29,6 +29,14 @@ jobs:
       - name: Packaging
         run: scripts/packaging
 
+  weakened-orderings:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v5
+      - uses: dtolnay/rust-toolchain@1.95.0
+      - run: scripts/loom-mutants
+
   unsafe-cells:
     runs-on: ubuntu-latest
     timeout-minutes: 60
@@ -38,7 +46,7 @@ jobs:
         with:
           components: miri, rust-src
       - name: Miri
-        run: cargo miri test --package bounded-executor --test executor
+        run: cargo miri test --package bounded-executor --lib --test executor
         env:
           # Some tests return while an idle worker is still on its way out.
           MIRIFLAGS: -Zmiri-ignore-leaks
