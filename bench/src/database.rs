@@ -147,6 +147,7 @@ fn our_drain(workload: &Workload) -> Sample {
     let drain = async {
         let relay = outbox
             .relay(&executor)
+            .topics(["order"])
             .start(async |_| anyhow::Ok(()))
             .await
             .unwrap();

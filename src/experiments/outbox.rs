@@ -42,6 +42,7 @@ async fn drain(lab: &Lab, outbox: &Outbox, name: &str) -> Result<Vec<Message>> {
     let (counts, (deliver, delivered)) = (outbox.counts().await?, mpsc::channel());
     let relay = outbox
         .relay(&lab.build(pool(name, 1, 2))?)
+        .topics(["undone", "placed", "interrupted"])
         .poll_interval(Duration::from_millis(5));
     let relay = relay
         .start(move |message| std::future::ready(deliver.send(message)))

@@ -70,7 +70,11 @@ pub fn doomed_relay() -> Result<()> {
         let db = Database::builder(options).build()?;
         require_search_path(&db, &schema).await?;
         let outbox = Outbox::open(&db).await?;
-        let relay = outbox.relay(&workers).start(deliver).await?;
+        let relay = outbox
+            .relay(&workers)
+            .topics(["interrupted"])
+            .start(deliver)
+            .await?;
         let id = begun.recv().await.context("the relay stopped")?;
         relay
             .until(|report| !acknowledges_first || report.delivered > 0)

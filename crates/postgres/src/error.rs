@@ -1,8 +1,12 @@
+mod relay;
+
 use std::{panic::Location, time::Duration};
 
 use tokio_postgres::error::{DbError, Severity, SqlState};
 
 use crate::{ConnectError, Holder, TransactionOptions, describe::describe};
+
+pub use relay::RelayError;
 
 /// Why a statement or a transaction failed. Only [`Error::CommitUnknown`] leaves its fate open.
 #[derive(Debug, thiserror::Error)]
@@ -75,6 +79,9 @@ pub enum Error {
         /// The latest that this release knows.
         supported: i32,
     },
+    /// A relay could deliver nothing, so it did not start.
+    #[error(transparent)]
+    Relay(#[from] RelayError),
     /// The call needs a transaction, and the task has none on this database.
     #[error("the current task has no transaction on this database")]
     NoTransaction,

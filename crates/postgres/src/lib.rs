@@ -14,7 +14,7 @@ mod transaction;
 pub use builder::{BuildError, DatabaseBuilder};
 pub use connect::{ConnectError, ConnectOptions, NotificationError, Notifications, ParseError};
 pub use database::Database;
-pub use error::{Doom, Error};
+pub use error::{Doom, Error, RelayError};
 pub use outbox::{
     DeadLetter, Message, Outbox, OutboxCounts, Relay, RelayBuilder, RelayReport, RelayUnfinished,
 };

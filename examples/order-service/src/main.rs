@@ -81,6 +81,7 @@ async fn serve(url: &str, options: &Options) -> Result<()> {
     let mail_db = db.clone();
     let relay = outbox
         .relay(&mail)
+        .topics([orders::PLACED])
         .start(move |message| orders::confirm(mail_db.clone(), message))
         .await?;
     let orders = OrdersProxy::new(

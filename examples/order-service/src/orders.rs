@@ -4,6 +4,9 @@ use bounded_executor::proxy;
 use serde::{Deserialize, Serialize};
 use task_postgres::{Database, Error, Message, Outbox};
 
+/// The topic of the message that asks for a confirmation.
+pub const PLACED: &str = "order placed";
+
 #[derive(Deserialize)]
 pub struct NewOrder {
     user: i64,
@@ -59,7 +62,7 @@ impl Orders {
                 .query_one(sql, &[&order.user, &order.item])
                 .await?
                 .get(0);
-            self.outbox.enqueue("order placed", id.to_string()).await?;
+            self.outbox.enqueue(PLACED, id.to_string()).await?;
             Ok(id)
         };
         self.db.transaction(write).await

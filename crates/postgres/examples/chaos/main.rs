@@ -1,27 +1,68 @@
-//! Sends messages through the outbox while relays are killed and the server crashes, and then
-//! counts what arrived. Run it through `scripts/chaos`.
+//! Sends messages through the outbox while relays are killed and the server crashes and fails
+//! over, and then counts what arrived. Run it through `scripts/chaos`.
 
+mod audit;
 mod producer;
 mod relays;
+mod servers;
 
-use std::collections::HashMap;
 use std::process::ExitCode;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::Parser;
 use task_postgres::{ConnectOptions, Database, Outbox, OutboxCounts};
-use throwaway_postgres::Server;
 
-use crate::producer::{Producer, is_rolled_back};
+use crate::audit::Audit;
+use crate::producer::Producer;
 use crate::relays::Relays;
+use crate::servers::Servers;
 
 /// With no progress for this long, whatever has not arrived counts as lost.
 const PATIENCE: Duration = Duration::from_secs(120);
-const GLANCE: Duration = Duration::from_millis(5);
-/// Faults come at even steps of progress, so that a small run has as many as a large one.
-const FAULTS: u64 = 15;
+const POLL: Duration = Duration::from_millis(5);
+
+/// An order's number, which is the payload, and its message's id.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Sent {
+    number: u64,
+    id: i64,
+}
+
+#[derive(Debug, Clone, Copy)]
+enum Fault {
+    KillRelay,
+    Crash,
+    CommitAsynchronously,
+    CrashAndLoseCommits,
+    CutOffStandby,
+    FailOver,
+}
+
+/// They come at even steps of progress, so that a small run has as many as a large one.
+const FAULTS: [Fault; 18] = {
+    use Fault::*;
+    [
+        KillRelay,
+        KillRelay,
+        Crash,
+        KillRelay,
+        KillRelay,
+        CommitAsynchronously,
+        CrashAndLoseCommits,
+        KillRelay,
+        KillRelay,
+        CutOffStandby,
+        FailOver,
+        KillRelay,
+        KillRelay,
+        Crash,
+        KillRelay,
+        CommitAsynchronously,
+        CrashAndLoseCommits,
+        KillRelay,
+    ]
+};
 
 #[derive(Parser)]
 #[command(name = "scripts/chaos")]
@@ -47,77 +88,65 @@ async fn main() -> Result<ExitCode> {
     if options.relay {
         return relays::serve().await.map(|()| ExitCode::SUCCESS);
     }
-    let server = Server::builder().durable(true).start().await?;
-    let db = connect(&server.connection_string())?;
+    let mut servers = Servers::start().await?;
+    let db = connect(&servers.connection_string())?;
     db.batch_execute("create table orders (number bigint primary key, message bigint not null)")
         .await?;
     // The relays race each other, and this process, to migrate.
-    let mut relays = Relays::start(server.connection_string())?;
+    let mut relays = Relays::start(servers.connection_string())?;
     let outbox = Outbox::open(&db).await?;
-    let producer = Producer::start(&db, &outbox, options.messages);
+    let mut producer = Producer::start(&db, &outbox, options.messages);
 
-    let (mut kills, mut crashes) = (0, 0);
-    for fault in (1..=FAULTS).filter(|_| !options.no_faults) {
-        while producer.sent.load(Relaxed) < options.messages * fault / (FAULTS + 1)
-            && !producer.task.is_finished()
-        {
-            tokio::time::sleep(GLANCE).await;
-        }
-        if fault % 5 == 3 {
-            server.crash_and_restart().await?;
-            crashes += 1;
-        } else {
-            relays.kill_and_replace(kills).await?;
-            kills += 1;
-        }
-        eprintln!(
-            "{} sent; {kills} relays killed; {crashes} crashes",
-            producer.sent.load(Relaxed)
-        );
+    let faults: &[Fault] = if options.no_faults { &[] } else { &FAULTS };
+    let progress = |step| options.messages * step / (faults.len() as u64 + 1);
+    for (step, &fault) in (1..).zip(faults) {
+        // The producer runs on for half a step, so that the fault meets transactions under way.
+        let (now, next) = (progress(step), progress(step + 1));
+        producer.advance(now, now.midpoint(next)).await;
+        eprintln!("{now} sent: {fault:?}");
+        strike(fault, &mut servers, &mut relays).await?;
     }
-    producer.task.await??;
+    let outcomes = producer.finish().await?;
     let left = drain(&outbox).await?;
     let arrivals = relays.stop().await?;
+    let orders = db.query("select number, message from orders", &[]).await?;
+    let surviving = orders.iter().map(|row| Sent {
+        number: row.get::<_, i64>(0) as u64,
+        id: row.get(1),
+    });
+    let audit = Audit::new(&outcomes, &surviving.collect(), &arrivals);
+    servers.stop().await?;
 
-    let committed = db.query("select number, message from orders", &[]).await?;
-    let committed: HashMap<u64, i64> = committed
-        .iter()
-        .map(|row| (row.get::<_, i64>(0) as u64, row.get(1)))
-        .collect();
-    server.stop().await?;
-    let rolled_back = (0..options.messages)
-        .filter(|number| is_rolled_back(*number))
-        .count();
-    ensure!(
-        committed.len() + rolled_back == options.messages as usize,
-        "a commit that returned Ok is missing"
-    );
+    println!("faults: {}; left in the outbox: {left:?}", faults.len());
+    println!("{audit}");
+    let is_exact = audit.duplicates == 0 && audit.lost_by_server == 0;
+    Ok(
+        if audit.promise_holds() && (is_exact || !options.no_faults) {
+            ExitCode::SUCCESS
+        } else {
+            ExitCode::FAILURE
+        },
+    )
+}
 
-    let delivered = committed
-        .iter()
-        .filter(|(number, id)| arrivals.contains_key(&(**number, **id)))
-        .count();
-    let (lost, phantoms) = (committed.len() - delivered, arrivals.len() - delivered);
-    let duplicates: u64 = arrivals.values().map(|times| times - 1).sum();
-    println!(
-        "faults: {kills} relays killed, {crashes} server crashes; left in the outbox: {left:?}"
-    );
-    println!(
-        "committed={} rolled_back={rolled_back} delivered={delivered} lost={lost} rolled_back_delivered={phantoms} duplicates={duplicates}",
-        committed.len()
-    );
-    let is_sound = lost == 0 && phantoms == 0 && (duplicates == 0 || !options.no_faults);
-    Ok(if is_sound {
-        ExitCode::SUCCESS
-    } else {
-        ExitCode::FAILURE
-    })
+async fn strike(fault: Fault, servers: &mut Servers, relays: &mut Relays) -> Result<()> {
+    match fault {
+        Fault::KillRelay => relays.kill_and_replace_oldest().await,
+        Fault::Crash => servers.crash().await,
+        Fault::CommitAsynchronously => servers.commit_asynchronously().await,
+        Fault::CrashAndLoseCommits => {
+            servers.crash().await?;
+            servers.commit_synchronously().await
+        }
+        Fault::CutOffStandby => servers.cut_off_standby().await,
+        Fault::FailOver => servers.fail_over().await,
+    }
 }
 
 async fn drain(outbox: &Outbox) -> Result<OutboxCounts> {
     let (mut left, mut changed) = (outbox.counts().await?, Instant::now());
     while left.pending + left.claimed > 0 && changed.elapsed() < PATIENCE {
-        tokio::time::sleep(10 * GLANCE).await;
+        tokio::time::sleep(10 * POLL).await;
         let now = outbox.counts().await?;
         if now != left {
             (left, changed) = (now, Instant::now());

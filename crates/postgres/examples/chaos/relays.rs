@@ -13,17 +13,14 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{Child, Command};
 use tokio::task::JoinSet;
 
-use crate::{GLANCE, PATIENCE, connect};
+use crate::{PATIENCE, POLL, Sent, connect};
 
 const URL: &str = "CHAOS_DATABASE";
-
-/// An order's number, and its message's id.
-type Arrival = (u64, i64);
 
 pub struct Relays {
     url: String,
     children: Vec<Child>,
-    readers: JoinSet<Result<Vec<Arrival>>>,
+    readers: JoinSet<Result<Vec<Sent>>>,
 }
 
 impl Relays {
@@ -50,22 +47,23 @@ impl Relays {
             let mut arrivals = Vec::new();
             while let Some(line) = lines.next_line().await? {
                 let (number, id) = line.split_once(' ').context("a torn line")?;
-                arrivals.push((number.parse()?, id.parse()?));
+                let (number, id) = (number.parse()?, id.parse()?);
+                arrivals.push(Sent { number, id });
             }
             Ok(arrivals)
         });
         Ok(child)
     }
 
-    pub async fn kill_and_replace(&mut self, turn: usize) -> Result<()> {
-        let index = turn % self.children.len();
-        self.children[index].kill().await?;
-        self.children[index] = self.spawn()?;
+    pub async fn kill_and_replace_oldest(&mut self) -> Result<()> {
+        self.children.remove(0).kill().await?;
+        let replacement = self.spawn()?;
+        self.children.push(replacement);
         Ok(())
     }
 
     /// Returns how often each message arrived.
-    pub async fn stop(self) -> Result<HashMap<Arrival, u64>> {
+    pub async fn stop(self) -> Result<HashMap<Sent, u64>> {
         for mut child in self.children {
             // Waiting closes its input.
             ensure!(child.wait().await?.success(), "a relay failed");
@@ -100,6 +98,7 @@ pub async fn serve() -> Result<()> {
             Outbox::open(&db)
                 .await?
                 .relay(&executor)
+                .topics(["order"])
                 .start(deliver)
                 .await
         }
@@ -108,7 +107,7 @@ pub async fn serve() -> Result<()> {
             Ok(relay) => break relay,
             Err(error) if began.elapsed() > PATIENCE => return Err(error.into()),
             // The server is in the middle of a crash.
-            Err(_) => tokio::time::sleep(GLANCE).await,
+            Err(_) => tokio::time::sleep(POLL).await,
         }
     };
     tokio::task::spawn_blocking(|| std::io::read_to_string(std::io::stdin())).await??;

@@ -1,40 +1,73 @@
 //! Creates the outbox's tables, or brings them up to date.
 
-use crate::{Database, Error, Isolation, TransactionOptions};
+use std::time::Duration;
+
+use crate::{Database, Error, Isolation, SqlState, TransactionOptions};
 
 /// Version N is made by the Nth script. A released script never changes.
-const MIGRATIONS: [&str; 1] = [include_str!("migrations/1.sql")];
+const MIGRATIONS: [&str; 2] = [
+    include_str!("migrations/1.sql"),
+    include_str!("migrations/2.sql"),
+];
 const LATEST: i32 = MIGRATIONS.len() as i32;
 
 /// "outbox", as the key of an advisory lock.
 const LOCK: i64 = 0x6f75_7462_6f78;
 
-pub(super) async fn run(db: &Database) -> Result<(), Error> {
+/// While a migration waits for the table, every producer waits behind it. So it gives up after a
+/// second, lets them through for another, and tries again.
+const LOCK_WAIT: Duration = Duration::from_secs(1);
+const MAX_TRIES: u32 = 30;
+
+/// What a migration adds should belong to the table's owner, and not to a visiting administrator.
+const BECOME_OWNER: &str = "\
+    SELECT set_config('search_path', quote_ident(current_schema()), true),
+        set_config('role', pg_get_userbyid(relowner), true)
+    FROM pg_class WHERE oid = 'task_outbox'::regclass
+        AND has_schema_privilege(relowner, relnamespace, 'CREATE')";
+
+/// Returns the table's name, with its schema and quoted for SQL.
+pub(super) async fn run(db: &Database) -> Result<String, Error> {
     // Read committed, so that whoever waited for the lock sees what its holder did.
     let options = TransactionOptions::new()
         .independent()
         .isolation(Isolation::ReadCommitted);
-    let migrate = async {
-        db.execute("SELECT pg_advisory_xact_lock($1)", &[&LOCK])
+    for _ in 1..MAX_TRIES {
+        match db.transaction_with(options, migrate(db)).await {
+            Err(error) if error.code() == Some(&SqlState::LOCK_NOT_AVAILABLE) => {
+                tokio::time::sleep(LOCK_WAIT).await;
+            }
+            outcome => return outcome,
+        }
+    }
+    db.transaction_with(options, migrate(db)).await
+}
+
+async fn migrate(db: &Database) -> Result<String, Error> {
+    db.execute("SELECT pg_advisory_xact_lock($1)", &[&LOCK])
+        .await?;
+    let found = version(db).await?;
+    if found > LATEST {
+        return Err(Error::NewerOutbox {
+            found,
+            supported: LATEST,
+        });
+    }
+    if (1..LATEST).contains(&found) {
+        let wait = LOCK_WAIT.as_millis();
+        let lock = format!("SET LOCAL lock_timeout = {wait}; LOCK task_outbox; {BECOME_OWNER}");
+        db.batch_execute(&lock).await?;
+    }
+    for (version, script) in (1..)
+        .zip(MIGRATIONS)
+        .filter(|(version, _)| *version > found)
+    {
+        db.batch_execute(script).await?;
+        db.execute("INSERT INTO task_outbox_version VALUES ($1)", &[&version])
             .await?;
-        let found = version(db).await?;
-        if found > LATEST {
-            return Err(Error::NewerOutbox {
-                found,
-                supported: LATEST,
-            });
-        }
-        for (version, script) in (1..)
-            .zip(MIGRATIONS)
-            .filter(|(version, _)| *version > found)
-        {
-            db.batch_execute(script).await?;
-            db.execute("INSERT INTO task_outbox_version VALUES ($1)", &[&version])
-                .await?;
-        }
-        Ok(())
-    };
-    db.transaction_with(options, migrate).await
+    }
+    let table = "SELECT quote_ident(current_schema()) || '.task_outbox'";
+    Ok(db.query_one(table, &[]).await?.get(0))
 }
 
 /// Only reads, so that a role which may not create tables can open an outbox that is up to date.
@@ -44,11 +77,6 @@ async fn version(db: &Database) -> Result<i32, Error> {
     if db.query(exists, &[]).await?.is_empty() {
         return Ok(0);
     }
-    Ok(db
-        .query_one(
-            "SELECT coalesce(max(version), 0) FROM task_outbox_version",
-            &[],
-        )
-        .await?
-        .get(0))
+    let latest = "SELECT coalesce(max(version), 0) FROM task_outbox_version";
+    Ok(db.query_one(latest, &[]).await?.get(0))
 }

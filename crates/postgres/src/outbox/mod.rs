@@ -1,10 +1,7 @@
 //! A transactional outbox: work that is promised in one transaction and done after it commits.
 
-mod delivery;
 mod migrate;
-mod pump;
 mod relay;
-mod session;
 
 use std::time::SystemTime;
 
@@ -16,20 +13,23 @@ use crate::{Database, Error, Row};
 
 /// The most bytes in a topic.
 const TOPIC_LIMIT: usize = 255;
-/// The most bytes in a payload. A relay may hold a thousand at once.
+/// The most bytes in a payload.
 const PAYLOAD_LIMIT: usize = 1 << 20;
 
 /// The table `task_outbox`, in the database's current schema.
 #[derive(Debug, Clone)]
 pub struct Outbox {
     db: Database,
+    /// With its schema, and quoted for SQL.
+    table: String,
 }
 
 /// What a relay's handler is given.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Message {
-    /// The same on every delivery, so that a receiver can ignore a repeat.
+    /// The same on every delivery and never another message's, even after a failover, so that a
+    /// receiver can ignore a repeat. It needs 53 bits.
     pub id: i64,
     /// As it was enqueued.
     pub topic: String,
@@ -77,8 +77,10 @@ pub struct OutboxCounts {
 impl Outbox {
     /// Creates or migrates the outbox's tables. Any number of processes may do so at once.
     pub async fn open(db: &Database) -> Result<Self, Error> {
-        migrate::run(db).await?;
-        Ok(Self { db: db.clone() })
+        Ok(Self {
+            table: migrate::run(db).await?,
+            db: db.clone(),
+        })
     }
 
     /// Adds a message to the current transaction, and returns its id. It is delivered if, and only
@@ -103,7 +105,8 @@ impl Outbox {
 
     /// Starts describing a relay that delivers on `executor`.
     pub fn relay(&self, executor: &Executor) -> RelayBuilder {
-        RelayBuilder::new(self.db.connect_options().clone(), executor.clone())
+        let options = self.db.connect_options().clone();
+        RelayBuilder::new(options, self.table.clone(), executor.clone())
     }
 
     /// Counts the messages. It reads the whole table.

@@ -2,16 +2,19 @@ use std::time::Duration;
 
 use bounded_executor::Executor;
 use futures_util::future::try_join_all;
+use task_postgres::tokio_postgres::types::FromSql;
 use task_postgres::{
-    Database, Error, Message, Outbox, OutboxCounts, Relay, RelayBuilder, RelayReport,
+    Database, Error, Message, Outbox, OutboxCounts, Relay, RelayBuilder, RelayError, RelayReport,
 };
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
 
-use crate::fixture::{Fixture, PATIENCE, assert_fails};
+use crate::fixture::{Fixture, PATIENCE, assert_fails, parse};
 
 /// So long that only a notification or a known due time can wake the relay.
 pub const NEVER: Duration = Duration::from_secs(3600);
+
+pub const OFTEN: Duration = Duration::from_millis(2);
 
 pub struct Post {
     pub fixture: Fixture,
@@ -64,6 +67,10 @@ impl Courier {
         timeout(PATIENCE, self.calls.recv()).await.unwrap().unwrap()
     }
 
+    pub async fn problem(&self) -> RelayError {
+        timeout(PATIENCE, self.relay.problem()).await.unwrap()
+    }
+
     pub async fn until(&self, condition: impl FnMut(&RelayReport) -> bool) {
         timeout(PATIENCE, self.relay.until(condition))
             .await
@@ -84,6 +91,30 @@ impl Post {
         Self::on(Fixture::new().await).await
     }
 
+    /// An outbox on a server that is the test's own.
+    pub async fn at(connection_string: &str) -> Self {
+        let options = parse(connection_string);
+        let witness = options.connect().await.unwrap();
+        let db = Database::builder(options).lease_timeout(PATIENCE);
+        let db = db.build().unwrap();
+        Self::on(Fixture { db, witness }).await
+    }
+
+    /// Runs SQL outside the pool.
+    pub async fn sql(&self, sql: &str) {
+        self.fixture.witness.batch_execute(sql).await.unwrap();
+    }
+
+    pub async fn value<T: for<'a> FromSql<'a>>(&self, sql: &str) -> T {
+        let row = self.fixture.witness.query_one(sql, &[]).await;
+        row.unwrap().get(0)
+    }
+
+    pub async fn until_true(&self, sql: &str) {
+        let reached = async { while !self.value::<bool>(sql).await {} };
+        timeout(PATIENCE, reached).await.expect(sql);
+    }
+
     pub async fn send(&self, topic: &str) -> i64 {
         self.fixture
             .db
@@ -98,7 +129,8 @@ impl Post {
             .queue(queue)
             .build()
             .unwrap();
-        self.outbox.relay(&executor).poll_interval(NEVER)
+        let relay = self.outbox.relay(&executor);
+        relay.poll_interval(NEVER).prefetch_timeout(NEVER)
     }
 
     pub async fn counts(&self) -> (i64, i64, i64) {
@@ -344,7 +376,7 @@ async fn processes_that_start_together_migrate_once() {
             .await
             .unwrap()
             .len(),
-        1
+        2
     );
 
     fixture

@@ -3,10 +3,8 @@ use std::time::Duration;
 use task_postgres::{Database, Outbox};
 
 use crate::fixture::{Fixture, PATIENCE};
-use crate::outbox::{Courier, Post};
+use crate::outbox::{Courier, OFTEN, Post};
 use crate::relay::Fault;
-
-const OFTEN: Duration = Duration::from_millis(2);
 
 #[tokio::test]
 async fn a_relay_reconnects_and_keeps_its_claim() {
@@ -67,7 +65,9 @@ async fn a_claim_whose_answer_is_lost_loses_no_message() {
     let id = post.send("a").await;
     network.on("COMMIT", Fault::CutAfter);
     let mut courier = Courier::start(post.relay(1, 0).poll_interval(OFTEN)).await;
-    assert_eq!(courier.next().await.succeed().id, id);
+    // The relay never saw the first claim, so that one does not count.
+    let message = courier.next().await.succeed();
+    assert_eq!((message.id, message.attempt), (id, 1));
     courier
         .until(|report| report.delivered == 1 && report.reconnects > 0)
         .await;

@@ -1,0 +1,122 @@
+//! How much one exchange with the server may carry, learnt from the exchanges before it.
+
+use std::time::Duration;
+
+use super::connection::ANSWER_DEADLINE;
+use crate::{Error, Message};
+
+const FIRST_BYTES: usize = 256 << 10;
+const MAX_BYTES: usize = 8 << 20;
+/// An exchange that takes longer was too large for the link.
+const SLOW: Duration = Duration::from_secs(1);
+/// Lets the largest message through at about 3 KiB a second.
+const LONGEST_DEADLINE: Duration = Duration::from_secs(320);
+
+/// An upper bound on a claim. The message that crosses `bytes` is still taken, so that no message
+/// is too large to be claimed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) struct Room {
+    pub(super) messages: usize,
+    pub(super) bytes: usize,
+}
+
+impl Room {
+    pub(super) const NONE: Self = Self {
+        messages: 0,
+        bytes: 0,
+    };
+
+    pub(super) fn is_empty(self) -> bool {
+        self.messages == 0 || self.bytes == 0
+    }
+
+    pub(super) fn min(self, other: Self) -> Self {
+        Self {
+            messages: self.messages.min(other.messages),
+            bytes: self.bytes.min(other.bytes),
+        }
+    }
+
+    pub(super) fn is_filled_by(self, claimed: &[Message]) -> bool {
+        claimed.len() == self.messages || payload_bytes(claimed) >= self.bytes
+    }
+}
+
+fn payload_bytes(messages: &[Message]) -> usize {
+    messages.iter().map(|message| message.payload.len()).sum()
+}
+
+pub(super) struct BatchLimit {
+    pub(super) room: Room,
+    pub(super) deadline: Duration,
+}
+
+impl BatchLimit {
+    pub(super) fn new() -> Self {
+        let room = Room {
+            messages: usize::MAX,
+            bytes: FIRST_BYTES,
+        };
+        Self {
+            room,
+            deadline: ANSWER_DEADLINE,
+        }
+    }
+
+    pub(super) fn note_success(&mut self, claimed: &[Message], took: Duration) {
+        let Room { messages, bytes } = &mut self.room;
+        let was_full = payload_bytes(claimed) >= *bytes;
+        // A claim locks as many rows as it may take, so it should not ask for far more than fit.
+        *messages = if was_full { claimed.len() } else { *messages }.saturating_mul(2);
+        if took > SLOW {
+            *bytes = bytes.div_ceil(2);
+        } else if was_full {
+            *bytes = MAX_BYTES.min(*bytes * 2);
+        }
+    }
+
+    pub(super) fn note_failure(&mut self, error: &Error) {
+        self.room.bytes = self.room.bytes.div_ceil(4);
+        if matches!(error, Error::TimedOut(_)) {
+            self.deadline = LONGEST_DEADLINE.min(self.deadline * 2);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Claims messages of this size over a link of this speed. Returns how many exchanges timed
+    /// out, and the size of the last batch.
+    fn drain(size: usize, bytes_a_second: usize) -> (u32, usize) {
+        let message = Message {
+            id: 1,
+            topic: String::new(),
+            payload: vec![0; size],
+            attempt: 1,
+        };
+        let (mut limit, mut timeouts, mut count) = (BatchLimit::new(), 0, 0);
+        for _ in 0..30 {
+            count = limit.room.bytes.div_ceil(size).min(limit.room.messages);
+            let took = Duration::from_secs_f64((count * size) as f64 / bytes_a_second as f64);
+            if took > limit.deadline {
+                limit.note_failure(&Error::TimedOut(limit.deadline));
+                timeouts += 1;
+            } else {
+                limit.note_success(&vec![message.clone(); count], took);
+            }
+        }
+        (timeouts, count)
+    }
+
+    #[test]
+    fn a_batch_fits_its_link_and_never_times_out_for_good() {
+        assert_eq!(drain(1 << 20, 1 << 30), (0, 8));
+        assert_eq!(drain(1 << 20, 100 << 10), (0, 1));
+        assert_eq!(drain(1 << 20, 16 << 10), (2, 1));
+        let (timeouts, count) = drain(1 << 10, 4 << 10);
+        assert_eq!(timeouts, 1);
+        assert!((2..=8).contains(&count), "{count}");
+    }
+}

@@ -1,0 +1,74 @@
+//! One of a relay's two connections.
+
+use std::time::Duration;
+
+use tokio_postgres::{Client, SimpleQueryMessage};
+
+use crate::{ConnectOptions, Error, NotificationError, Notifications, RelayError};
+
+pub(super) const ANSWER_DEADLINE: Duration = Duration::from_secs(20);
+
+/// A busy pooler picks sessions at random, and would pass all rounds less than once in 100,000 starts.
+const POOLER_TEST_ROUNDS: usize = 6;
+
+/// Dropping it closes the socket, even while a request is unanswered.
+pub(super) struct Connection {
+    pub(super) client: Client,
+    notifications: Notifications,
+}
+
+impl Connection {
+    pub(super) async fn open(options: &ConnectOptions) -> Result<Self, Error> {
+        let (client, notifications) = options.connect_with_notifications().await?;
+        Ok(Self {
+            client,
+            notifications: notifications.closing_on_drop(),
+        })
+    }
+
+    /// Fails once the connection has ended.
+    pub(super) async fn notified(&mut self) -> Result<(), Error> {
+        match self.notifications.recv().await {
+            Ok(_) | Err(NotificationError::Missed(_)) => Ok(()),
+            Err(NotificationError::Closed) => Err(Error::ConnectionLost("it was closed".into())),
+        }
+    }
+
+    /// Prepares nothing, so that it leaves nothing in a session that turns out to be shared.
+    async fn backend(&self) -> Result<Option<String>, Error> {
+        let ask = self.client.simple_query("SELECT pg_backend_pid()");
+        let answer = within(ANSWER_DEADLINE, ask).await?;
+        Ok(answer.iter().find_map(|message| match message {
+            SimpleQueryMessage::Row(row) => row.get(0).map(String::from),
+            _ => None,
+        }))
+    }
+}
+
+/// Refuses a pooler in transaction mode, where locks, settings and `LISTEN` would land in other
+/// clients' sessions. Such a pooler does not announce itself, but it gives itself away: if it
+/// reuses the latest session, both connections get the same one, and if it rotates them, the same
+/// connection gets two.
+pub(super) async fn require_own_sessions(
+    one: &Connection,
+    other: &Connection,
+) -> Result<(), Error> {
+    let own = one.backend().await?;
+    for _ in 0..POOLER_TEST_ROUNDS {
+        if one.backend().await? != own
+            || other.backend().await? == own
+            || one.backend().await? != own
+        {
+            return Err(RelayError::TransactionPooler.into());
+        }
+    }
+    Ok(())
+}
+
+pub(super) async fn within<T>(
+    deadline: Duration,
+    request: impl Future<Output = Result<T, tokio_postgres::Error>>,
+) -> Result<T, Error> {
+    let answer = tokio::time::timeout(deadline, request).await;
+    Ok(answer.map_err(|_| Error::TimedOut(deadline))??)
+}

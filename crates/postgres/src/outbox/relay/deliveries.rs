@@ -1,0 +1,253 @@
+//! The messages that a relay has on its executor, and what became of them.
+
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use bounded_executor::{BoxError, Canceller, Cause, Executor, TaskError, fallible, named};
+use futures_util::future::BoxFuture;
+use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
+use tokio::time::Instant;
+
+use super::batch::Room;
+use super::prefetch::Prefetch;
+use super::settings::Settings;
+use crate::Message;
+
+/// After handing back what its executor would not start, a relay leaves it to others for this long.
+const PAUSE_AFTER_NO_START: Duration = Duration::from_millis(200);
+/// A handler that merely awaits is dropped at its timeout. One that outlasts it by this is blocked.
+const BLOCKED_AFTER: Duration = Duration::from_secs(1);
+
+/// Another claim of the same message has another attempt.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Claim {
+    pub(super) id: i64,
+    pub(super) attempt: i32,
+}
+
+pub(super) enum Outcome {
+    Delivered,
+    Failed(String),
+    /// The handler never ran, so the attempt does not count.
+    NotStarted,
+}
+
+pub(super) struct Ended {
+    pub(super) claim: Claim,
+    pub(super) outcome: Outcome,
+}
+
+/// The worker and the relay both try to set this, and the first one decides.
+enum Start {
+    At(Instant),
+    Withdrawn,
+}
+
+struct Delivery {
+    canceller: Canceller,
+    bytes: usize,
+    submitted: Instant,
+    start: Arc<OnceLock<Start>>,
+}
+
+impl Delivery {
+    fn started(&self) -> Option<Instant> {
+        match self.start.get() {
+            Some(Start::At(started)) => Some(*started),
+            _ => None,
+        }
+    }
+
+    /// Cancelling alone would ask a handler that has just started to stop.
+    fn withdraw(&self) -> bool {
+        let is_withdrawn = self.start.set(Start::Withdrawn).is_ok();
+        if is_withdrawn {
+            self.canceller.cancel();
+        }
+        is_withdrawn
+    }
+}
+
+type Handler = Arc<dyn Fn(Message) -> BoxFuture<'static, Result<(), String>> + Send + Sync>;
+type TaskResult = Result<(), TaskError<String>>;
+
+pub(super) struct Deliveries {
+    pub(super) executor: Executor,
+    handler: Handler,
+    timeout: Duration,
+    prefetch: Prefetch,
+    tasks: FuturesUnordered<BoxFuture<'static, (Claim, TaskResult)>>,
+    under_way: HashMap<Claim, Delivery>,
+    bytes_under_way: usize,
+    /// For the next exchange to record.
+    pub(super) ended: Vec<Ended>,
+    /// Ended too, but another session had their rows locked.
+    pub(super) unrecorded: Vec<Ended>,
+    /// No claim is made before this.
+    pub(super) resume_at: Instant,
+}
+
+impl Deliveries {
+    pub(super) fn new<F, E>(
+        executor: Executor,
+        handler: impl Fn(Message) -> F + Send + Sync + 'static,
+        settings: &Settings,
+    ) -> Self
+    where
+        F: Future<Output = Result<(), E>> + Send + 'static,
+        E: Into<BoxError> + 'static,
+    {
+        // The error becomes text on the worker, where a panic in its `Display` is caught.
+        let describe = |error: E| Cause::Error(error.into()).to_string();
+        let handler = Arc::new(move |message| {
+            handler(message)
+                .map(move |result| result.map_err(describe))
+                .boxed()
+        });
+        Self {
+            executor,
+            handler,
+            timeout: settings.delivery_timeout,
+            prefetch: Prefetch::new(settings.prefetch_timeout),
+            tasks: FuturesUnordered::new(),
+            under_way: HashMap::new(),
+            bytes_under_way: 0,
+            ended: Vec::new(),
+            unrecorded: Vec::new(),
+            resume_at: Instant::now(),
+        }
+    }
+
+    pub(super) fn claims(&self) -> Vec<Claim> {
+        let ended = self.ended.iter().chain(&self.unrecorded);
+        let claims = self.under_way.keys().chain(ended.map(|ended| &ended.claim));
+        claims.copied().collect()
+    }
+
+    pub(super) fn held(&self) -> usize {
+        self.under_way.len() + self.ended.len() + self.unrecorded.len()
+    }
+
+    pub(super) fn room(&self) -> Room {
+        // A message that did not start must not be claimed again in the exchange that returns it.
+        let is_returned = |ended: &Ended| matches!(ended.outcome, Outcome::NotStarted);
+        if self.ended.iter().any(is_returned) {
+            return Room::NONE;
+        }
+        let (executor, messages) = (self.executor.snapshot(), self.under_way.len());
+        self.prefetch
+            .room(&executor, messages, self.bytes_under_way)
+    }
+
+    pub(super) fn start(&mut self, message: Message, now: Instant) {
+        let (id, attempt, bytes) = (message.id, message.attempt, message.payload.len());
+        let claim = Claim { id, attempt };
+        if self.under_way.contains_key(&claim) {
+            // The server lost the first claim in a failover. The delivery under way serves both.
+            return;
+        }
+        // A reserved room keeps the executor's policy out of it. Somebody else may have taken the place.
+        let Some(room) = self.executor.try_room() else {
+            self.resume_at = now + PAUSE_AFTER_NO_START;
+            let outcome = Outcome::NotStarted;
+            return self.ended.push(Ended { claim, outcome });
+        };
+        let (handler, limit) = (Arc::clone(&self.handler), self.timeout);
+        let start = Arc::new(OnceLock::new());
+        let its_start = Arc::clone(&start);
+        let deliver = async move {
+            if its_start.set(Start::At(Instant::now())).is_err() {
+                return Ok(());
+            }
+            let timed_out = |_| Err(format!("the handler took longer than {limit:?}"));
+            tokio::time::timeout(limit, handler(message))
+                .await
+                .unwrap_or_else(timed_out)
+        };
+        let task = room.submit_async(named("outbox delivery", fallible(deliver)));
+        let delivery = Delivery {
+            canceller: task.canceller(),
+            bytes,
+            submitted: now,
+            start,
+        };
+        self.under_way.insert(claim, delivery);
+        self.bytes_under_way += bytes;
+        self.tasks
+            .push(task.map(move |result| (claim, result)).boxed());
+    }
+
+    /// Waits for a delivery to end; for ever, if there is none.
+    pub(super) async fn collect_next(&mut self) {
+        let Some((claim, result)) = self.tasks.next().await else {
+            return std::future::pending().await;
+        };
+        let delivery = self
+            .under_way
+            .remove(&claim)
+            .expect("each task has an entry");
+        self.bytes_under_way -= delivery.bytes;
+        if let Some(started) = delivery.started() {
+            self.prefetch.note_delivery(started - delivery.submitted);
+        }
+        let outcome = match (delivery.start.get(), result) {
+            (Some(Start::Withdrawn), _) => Outcome::NotStarted,
+            (_, Ok(())) => Outcome::Delivered,
+            (_, Err(TaskError::Failed(error))) => Outcome::Failed(error),
+            (_, Err(TaskError::Panicked(panic))) => Outcome::Failed(panic.to_string()),
+            (_, Err(_)) => {
+                self.resume_at = Instant::now() + PAUSE_AFTER_NO_START;
+                Outcome::NotStarted
+            }
+        };
+        self.ended.push(Ended { claim, outcome });
+    }
+
+    pub(super) fn collect_ended(&mut self) {
+        // With tokio's budget spent, a task that has ended would look like one that has not.
+        while tokio::task::unconstrained(self.collect_next())
+            .now_or_never()
+            .is_some()
+        {}
+    }
+
+    /// Withdraws the messages that have waited too long for a thread, and returns their number.
+    pub(super) fn withdraw_waiting(&mut self, now: Instant) -> usize {
+        let deliveries = self.under_way.values();
+        let running = deliveries.clone().filter_map(Delivery::started).count();
+        let withdrawn = deliveries
+            .filter(|delivery| now - delivery.submitted >= self.prefetch.timeout)
+            .filter(|delivery| delivery.withdraw())
+            .count();
+        if withdrawn > 0 {
+            self.prefetch.note_timeout(running);
+            if running == 0 {
+                self.resume_at = now + PAUSE_AFTER_NO_START;
+            }
+        }
+        withdrawn
+    }
+
+    /// How many handlers are past their timeout without having reached an await.
+    pub(super) fn blocked(&self, now: Instant) -> usize {
+        let limit = self.timeout.saturating_add(BLOCKED_AFTER);
+        let starts = self.under_way.values().filter_map(Delivery::started);
+        starts.filter(|started| now - *started > limit).count()
+    }
+
+    /// Withdraws the queued deliveries. Running ones see `stop_requested`.
+    pub(super) fn cancel_all(&self) {
+        for delivery in self.under_way.values() {
+            delivery.canceller.cancel();
+        }
+    }
+}
+
+impl Drop for Deliveries {
+    fn drop(&mut self) {
+        // Nobody would record these, and other relays are about to take them over.
+        self.cancel_all();
+    }
+}

@@ -1,0 +1,92 @@
+//! A relay claims messages, has an executor deliver them, and records what became of each.
+//!
+//! [`event_loop`] joins the two sides: [`session`] talks to the database, and [`deliveries`] to
+//! the executor. [`claim_lock`] explains how long a claim lasts.
+
+mod batch;
+mod builder;
+mod claim_lock;
+mod connection;
+mod deliveries;
+mod event_loop;
+mod prefetch;
+mod session;
+mod settings;
+mod sql;
+mod status;
+
+use std::time::Duration;
+
+use tokio::sync::watch;
+use tokio::task::JoinHandle;
+
+pub use builder::RelayBuilder;
+use status::Status;
+pub use status::{RelayReport, RelayUnfinished};
+
+use crate::RelayError;
+
+/// A running relay. It has two connections of its own, outside the pool.
+///
+/// Dropping this, or shutting its executor down, stops it as [`stop`](Self::stop) does, with
+/// nobody waiting.
+#[derive(Debug)]
+#[must_use = "dropping a relay stops it"]
+pub struct Relay {
+    task: JoinHandle<()>,
+    stop: watch::Sender<()>,
+    status: watch::Receiver<Status>,
+}
+
+impl Relay {
+    /// Its counts so far.
+    pub fn report(&self) -> RelayReport {
+        self.status.borrow().report
+    }
+
+    /// Waits until its counts meet a condition. `None` if it stopped first.
+    pub async fn until(
+        &self,
+        mut condition: impl FnMut(&RelayReport) -> bool,
+    ) -> Option<RelayReport> {
+        let mut status = self.status.clone();
+        let met = status.wait_for(|status| condition(&status.report)).await;
+        met.ok().map(|status| status.report)
+    }
+
+    /// Says what keeps it from working, if anything does. It asks nobody, so a probe can call it.
+    pub fn health(&self) -> Result<(), RelayError> {
+        let has_ended = self.status.has_changed().is_err();
+        match self.status.borrow().problem.clone() {
+            Some(problem) => Err(problem),
+            None if has_ended => Err(RelayError::Stopped),
+            None => Ok(()),
+        }
+    }
+
+    /// Waits until [`health`](Self::health) is an error, and returns that.
+    pub async fn problem(&self) -> RelayError {
+        let mut status = self.status.clone();
+        let found = status.wait_for(|status| status.problem.is_some()).await;
+        let problem = found.ok().and_then(|status| status.problem.clone());
+        problem.unwrap_or(RelayError::Stopped)
+    }
+
+    /// Stops claiming, hands back the messages that have not started, and waits for the rest to end
+    /// and be recorded. Stop it before its executor.
+    pub async fn stop(self, timeout: Duration) -> Result<RelayReport, RelayUnfinished> {
+        let Self {
+            mut task,
+            stop,
+            status,
+        } = self;
+        drop(stop);
+        let ended = tokio::time::timeout(timeout, &mut task).await;
+        task.abort();
+        let report = status.borrow().report;
+        match ended {
+            Ok(Ok(())) => Ok(report),
+            _ => Err(RelayUnfinished(report)),
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! How many messages a relay may hold, and how long they may wait for a thread.
+//!
+//! Claiming more messages than there are threads saves round trips, but a message that waits here
+//! is one that an idle relay cannot take. So a relay starts by filling its executor's queue, and
+//! when messages wait too long it gives them back and holds only as many as were running. Each
+//! delivery that ends then lets it hold one more.
+
+use std::time::Duration;
+
+use bounded_executor::{Capacity, Snapshot};
+
+use super::batch::Room;
+
+/// These bound a relay's memory, and each of its statements, whatever the executor's queue.
+const MAX_MESSAGES: usize = 1000;
+const MAX_BYTES: usize = 64 << 20;
+
+pub(super) struct Prefetch {
+    limit: usize,
+    chosen_timeout: Duration,
+    /// Above the chosen one while other work keeps the executor's queue long.
+    pub(super) timeout: Duration,
+}
+
+impl Prefetch {
+    pub(super) fn new(timeout: Duration) -> Self {
+        Self {
+            limit: MAX_MESSAGES,
+            chosen_timeout: timeout,
+            timeout,
+        }
+    }
+
+    /// What a relay may claim, while it has this many messages and bytes on the executor.
+    pub(super) fn room(&self, executor: &Snapshot, messages: usize, bytes: usize) -> Room {
+        let wanted = self
+            .limit
+            .saturating_sub(messages)
+            .max(free_places(executor));
+        Room {
+            messages: wanted.min(executor.room).min(MAX_MESSAGES - messages),
+            bytes: MAX_BYTES.saturating_sub(bytes),
+        }
+    }
+
+    pub(super) fn note_delivery(&mut self, waited: Duration) {
+        self.limit += 1;
+        self.timeout = self.timeout.min(2 * waited).max(self.chosen_timeout);
+    }
+
+    /// Messages were given back, while this many of the relay's were running.
+    pub(super) fn note_timeout(&mut self, running: usize) {
+        if running > 0 {
+            self.limit = running;
+        } else {
+            // They waited behind other work. Giving up as soon again might never let one start.
+            self.timeout *= 2;
+        }
+    }
+}
+
+/// How many tasks the executor needs to put all of its threads to work.
+fn free_places(executor: &Snapshot) -> usize {
+    // A pool starts threads above its core size only once its queue is full.
+    let queue_can_fill = matches!(executor.queue, Capacity::Bounded(..MAX_MESSAGES));
+    if executor.threads < executor.max && queue_can_fill {
+        return executor.room;
+    }
+    let threads = executor.threads.max(executor.core).max(1);
+    threads.saturating_sub((executor.running + executor.queued) as usize)
+}

@@ -1,0 +1,71 @@
+//! What a relay tells its owner and the log.
+
+use std::io::Write;
+
+use tokio::sync::watch;
+use tracing::subscriber::NoSubscriber;
+
+use crate::RelayError;
+
+/// What a relay has recorded in the database.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+#[non_exhaustive]
+pub struct RelayReport {
+    /// Messages delivered and deleted.
+    pub delivered: u64,
+    /// Attempts that failed.
+    pub failed: u64,
+    /// Messages that it claimed and gave back before their handler started.
+    pub handed_back: u64,
+    /// Messages that it holds now.
+    pub claimed: usize,
+    /// How often it has lost its connection and got another.
+    pub reconnects: u64,
+}
+
+/// A relay did not stop in time. What it held will be delivered again.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[error("the relay did not stop in time, so the {} messages that it held will be delivered again", .0.claimed)]
+pub struct RelayUnfinished(pub RelayReport);
+
+#[derive(Debug, Default)]
+pub(super) struct Status {
+    pub(super) report: RelayReport,
+    pub(super) problem: Option<RelayError>,
+}
+
+/// The event loop's end of the status.
+pub(super) struct Publisher(pub(super) watch::Sender<Status>);
+
+impl Publisher {
+    pub(super) fn count(&self, change: impl FnOnce(&mut RelayReport)) {
+        self.0.send_modify(|status| change(&mut status.report));
+    }
+
+    pub(super) fn has_problem(&self) -> bool {
+        self.0.borrow().problem.is_some()
+    }
+
+    /// Logs a problem once, however long it lasts.
+    pub(super) fn set_problem(&self, problem: Option<RelayError>) {
+        let text = |problem: &Option<RelayError>| problem.as_ref().map(RelayError::to_string);
+        let (before, now) = (text(&self.0.borrow().problem), text(&problem));
+        if before == now {
+            return;
+        }
+        self.0.send_modify(|status| status.problem = problem);
+        match now {
+            Some(problem) => warn(&problem),
+            None => tracing::info!("the outbox relay works again"),
+        }
+    }
+}
+
+/// With no subscriber a log line would vanish, so it goes to standard error.
+pub(super) fn warn(line: &str) {
+    if tracing::dispatcher::get_default(|current| current.is::<NoSubscriber>()) {
+        let _ = writeln!(std::io::stderr(), "{line}");
+    } else {
+        tracing::warn!("{line}");
+    }
+}
