@@ -65,11 +65,29 @@ async fn a_message_behind_other_work_is_handed_back_and_still_gets_its_turn() {
         .unwrap();
     let (release, released) = mpsc::channel::<()>();
     executor.execute(move || _ = released.recv()).unwrap();
+    executor.at_rest(PATIENCE).await.unwrap();
     let relay = post.outbox.relay(&executor).prefetch_timeout(OFTEN);
     let mut courier = Courier::start(relay.poll_interval(OFTEN)).await;
     post.send("a").await;
-    courier.until(|report| report.handed_back >= 2).await;
+    courier.until(|report| report.handed_back == 1).await;
+
+    // While the executor stands still, the relay leaves every message to others.
+    let mut other = Courier::start(post.relay(1, 0)).await;
+    for _ in 0..5 {
+        assert_eq!(other.next().await.succeed().attempt, 1);
+        post.send("a").await;
+    }
+    other.next().await.succeed();
+    other.relay.stop(PATIENCE).await.unwrap();
+    assert_eq!(courier.relay.report().handed_back, 1);
+
+    // Once it moves, the relay queues again, although no thread is free.
+    let (release_next, released) = mpsc::channel::<()>();
+    executor.execute(move || _ = released.recv()).unwrap();
     drop(release);
+    post.send("a").await;
+    courier.until(|report| report.handed_back >= 2).await;
+    drop(release_next);
     assert_eq!(courier.next().await.succeed().attempt, 1);
 }
 
@@ -162,4 +180,21 @@ async fn a_frozen_relay_on_a_unix_socket_loses_its_claims_and_its_blocked_sessio
     post.fixture
         .until_sessions("wait_event = 'ClientWrite'", 0)
         .await;
+}
+
+#[tokio::test]
+async fn a_relay_whose_deletes_do_nothing_stops_claiming() {
+    let post = Post::new().await;
+    post.sql(&fill("a", 5000, 0)).await;
+    post.sql("create function keep() returns trigger language plpgsql as 'begin return null; end'; \
+              create trigger keep before delete on task_outbox for each row execute function keep()").await;
+    let relay = post.relay(1, 1000).start(async |_| anyhow::Ok(()));
+    let relay = relay.await.unwrap();
+    let problem = timeout(PATIENCE, relay.problem()).await.unwrap();
+    assert!(matches!(problem, RelayError::RowsLocked(_)), "{problem}");
+    assert!(post.counts().await.1 <= 2000);
+
+    post.sql("drop trigger keep on task_outbox").await;
+    let drained = relay.until(|report| report.delivered == 5000);
+    timeout(PATIENCE, drained).await.unwrap().unwrap();
 }

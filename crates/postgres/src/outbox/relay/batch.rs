@@ -6,6 +6,8 @@ use super::connection::ANSWER_DEADLINE;
 use crate::{Error, Message};
 
 const FIRST_BYTES: usize = 256 << 10;
+/// Below this, a slow exchange is more likely waiting for the disk or a standby than for the link.
+const MIN_BYTES: usize = 16 << 10;
 const MAX_BYTES: usize = 8 << 20;
 /// An exchange that takes longer was too large for the link.
 const SLOW: Duration = Duration::from_secs(1);
@@ -68,8 +70,8 @@ impl BatchLimit {
         let was_full = payload_bytes(claimed) >= *bytes;
         // A claim locks as many rows as it may take, so it should not ask for far more than fit.
         *messages = if was_full { claimed.len() } else { *messages }.saturating_mul(2);
-        if took > SLOW {
-            *bytes = bytes.div_ceil(2);
+        if was_full && took > SLOW {
+            *bytes = MIN_BYTES.max(*bytes / 2).min(*bytes);
         } else if was_full {
             *bytes = MAX_BYTES.min(*bytes * 2);
         }
@@ -115,8 +117,6 @@ mod tests {
         assert_eq!(drain(1 << 20, 1 << 30), (0, 8));
         assert_eq!(drain(1 << 20, 100 << 10), (0, 1));
         assert_eq!(drain(1 << 20, 16 << 10), (2, 1));
-        let (timeouts, count) = drain(1 << 10, 4 << 10);
-        assert_eq!(timeouts, 1);
-        assert!((2..=8).contains(&count), "{count}");
+        assert_eq!(drain(1 << 10, 4 << 10), (1, 16));
     }
 }

@@ -11,13 +11,14 @@ use futures_util::{FutureExt, StreamExt};
 use tokio::time::Instant;
 
 use super::batch::Room;
-use super::prefetch::Prefetch;
+use super::prefetch::{MAX_MESSAGES, Prefetch};
 use super::settings::Settings;
 use crate::Message;
 
 /// After handing back what its executor would not start, a relay leaves it to others for this long.
 const PAUSE_AFTER_NO_START: Duration = Duration::from_millis(200);
-/// A handler that merely awaits is dropped at its timeout. One that outlasts it by this is blocked.
+/// A handler past its timeout, or a locked row, is a problem once it has lasted this long. A handler
+/// that awaits is dropped sooner, and relays lock each other's rows only for a moment.
 const BLOCKED_AFTER: Duration = Duration::from_secs(1);
 
 /// Another claim of the same message has another attempt.
@@ -37,6 +38,18 @@ pub(super) enum Outcome {
 pub(super) struct Ended {
     pub(super) claim: Claim,
     pub(super) outcome: Outcome,
+    /// When an exchange first found its row locked.
+    pub(super) skipped_at: Option<Instant>,
+}
+
+impl Ended {
+    fn new(claim: Claim, outcome: Outcome) -> Self {
+        Self {
+            claim,
+            outcome,
+            skipped_at: None,
+        }
+    }
 }
 
 /// The worker and the relay both try to set this, and the first one decides.
@@ -133,7 +146,8 @@ impl Deliveries {
     pub(super) fn room(&self) -> Room {
         // A message that did not start must not be claimed again in the exchange that returns it.
         let is_returned = |ended: &Ended| matches!(ended.outcome, Outcome::NotStarted);
-        if self.ended.iter().any(is_returned) {
+        // Outcomes that cannot be recorded must not pile up without end.
+        if self.ended.iter().any(is_returned) || self.held() > MAX_MESSAGES {
             return Room::NONE;
         }
         let (executor, messages) = (self.executor.snapshot(), self.under_way.len());
@@ -151,8 +165,7 @@ impl Deliveries {
         // A reserved room keeps the executor's policy out of it. Somebody else may have taken the place.
         let Some(room) = self.executor.try_room() else {
             self.resume_at = now + PAUSE_AFTER_NO_START;
-            let outcome = Outcome::NotStarted;
-            return self.ended.push(Ended { claim, outcome });
+            return self.ended.push(Ended::new(claim, Outcome::NotStarted));
         };
         let (handler, limit) = (Arc::clone(&self.handler), self.timeout);
         let start = Arc::new(OnceLock::new());
@@ -202,7 +215,7 @@ impl Deliveries {
                 Outcome::NotStarted
             }
         };
-        self.ended.push(Ended { claim, outcome });
+        self.ended.push(Ended::new(claim, outcome));
     }
 
     pub(super) fn collect_ended(&mut self) {
@@ -222,10 +235,8 @@ impl Deliveries {
             .filter(|delivery| delivery.withdraw())
             .count();
         if withdrawn > 0 {
-            self.prefetch.note_timeout(running);
-            if running == 0 {
-                self.resume_at = now + PAUSE_AFTER_NO_START;
-            }
+            self.prefetch
+                .note_timeout(&self.executor.snapshot(), running);
         }
         withdrawn
     }
@@ -235,6 +246,14 @@ impl Deliveries {
         let limit = self.timeout.saturating_add(BLOCKED_AFTER);
         let starts = self.under_way.values().filter_map(Delivery::started);
         starts.filter(|started| now - *started > limit).count()
+    }
+
+    /// How many outcomes have been waiting for their rows for longer than another relay would lock them.
+    pub(super) fn locked_out(&self, now: Instant) -> usize {
+        let skips = self.unrecorded.iter().filter_map(|ended| ended.skipped_at);
+        skips
+            .filter(|at| now.saturating_duration_since(*at) > BLOCKED_AFTER)
+            .count()
     }
 
     /// Withdraws the queued deliveries. Running ones see `stop_requested`.

@@ -21,6 +21,8 @@ const SOONEST_LOOK: Duration = Duration::from_millis(10);
 const LONGEST_SWEEP_INTERVAL: Duration = Duration::from_secs(10);
 /// How often a relay that holds messages looks for those that are stuck.
 const REVIEW_INTERVAL: Duration = Duration::from_millis(250);
+/// Handing messages back is logged again only after it has not happened for this long.
+const QUIET_PERIOD: Duration = Duration::from_secs(60);
 
 pub(super) struct EventLoop {
     settings: Arc<Settings>,
@@ -32,6 +34,7 @@ pub(super) struct EventLoop {
     /// The wait before the next try to reconnect. `None` while the database works.
     reconnect_delay: Option<Duration>,
     batch: BatchLimit,
+    last_hand_back: Option<Instant>,
 }
 
 impl EventLoop {
@@ -49,6 +52,7 @@ impl EventLoop {
             status,
             reconnect_delay: None,
             batch: BatchLimit::new(),
+            last_hand_back: None,
         }
     }
 
@@ -162,12 +166,20 @@ impl EventLoop {
         let deliveries = &mut self.deliveries;
         deliveries.ended.append(&mut deliveries.unrecorded);
         let withdrawn = deliveries.withdraw_waiting(now);
-        if withdrawn > 0 {
+        if withdrawn == 0 {
+            return;
+        }
+        deliveries.collect_ended();
+        // With handlers that are slow but sound, this goes on for as long as there is a backlog.
+        if self
+            .last_hand_back
+            .replace(now)
+            .is_none_or(|last| now - last > QUIET_PERIOD)
+        {
             let executor = deliveries.executor.name();
             warn(&format!(
-                "the outbox relay hands back {withdrawn} messages that found no free thread on executor {executor:?}"
+                "the outbox relay hands back messages that find no free thread on executor {executor:?}, {withdrawn} so far"
             ));
-            deliveries.collect_ended();
         }
     }
 
@@ -178,7 +190,7 @@ impl EventLoop {
         }
         let problem = match (
             self.deliveries.blocked(now),
-            self.deliveries.unrecorded.len(),
+            self.deliveries.locked_out(now),
         ) {
             (0, 0) => None,
             (0, rows) => Some(RelayError::RowsLocked(rows)),
@@ -201,12 +213,14 @@ impl EventLoop {
         self.batch.note_success(&exchange.claimed, began.elapsed());
         self.reconnect_delay = None;
         if !exchange.recorded_all {
-            let unrecorded = session.extract_unrecorded(&mut deliveries.ended).await?;
-            deliveries.unrecorded.extend(unrecorded);
+            for mut skipped in session.extract_unrecorded(&mut deliveries.ended).await? {
+                skipped.skipped_at.get_or_insert(began);
+                deliveries.unrecorded.push(skipped);
+            }
         }
 
         let (mut delivered, mut failed, mut handed_back) = (0, 0, 0);
-        for Ended { claim, outcome } in deliveries.ended.drain(..) {
+        for Ended { claim, outcome, .. } in deliveries.ended.drain(..) {
             match outcome {
                 Outcome::Delivered => delivered += 1,
                 Outcome::Failed(error) => {

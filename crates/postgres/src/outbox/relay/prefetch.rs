@@ -12,7 +12,7 @@ use bounded_executor::{Capacity, Snapshot};
 use super::batch::Room;
 
 /// These bound a relay's memory, and each of its statements, whatever the executor's queue.
-const MAX_MESSAGES: usize = 1000;
+pub(super) const MAX_MESSAGES: usize = 1000;
 const MAX_BYTES: usize = 64 << 20;
 
 pub(super) struct Prefetch {
@@ -20,6 +20,8 @@ pub(super) struct Prefetch {
     chosen_timeout: Duration,
     /// Above the chosen one while other work keeps the executor's queue long.
     pub(super) timeout: Duration,
+    /// How many tasks the executor had finished when messages were last given back.
+    finished_at_timeout: u64,
 }
 
 impl Prefetch {
@@ -28,15 +30,17 @@ impl Prefetch {
             limit: MAX_MESSAGES,
             chosen_timeout: timeout,
             timeout,
+            finished_at_timeout: 0,
         }
     }
 
     /// What a relay may claim, while it has this many messages and bytes on the executor.
     pub(super) fn room(&self, executor: &Snapshot, messages: usize, bytes: usize) -> Room {
-        let wanted = self
+        // An executor that other work keeps full has no free place, but while it moves it gets one message.
+        let limit = self
             .limit
-            .saturating_sub(messages)
-            .max(free_places(executor));
+            .max(usize::from(finished(executor) > self.finished_at_timeout));
+        let wanted = limit.saturating_sub(messages).max(free_places(executor));
         Room {
             messages: wanted.min(executor.room).min(MAX_MESSAGES - messages),
             bytes: MAX_BYTES.saturating_sub(bytes),
@@ -49,14 +53,18 @@ impl Prefetch {
     }
 
     /// Messages were given back, while this many of the relay's were running.
-    pub(super) fn note_timeout(&mut self, running: usize) {
-        if running > 0 {
-            self.limit = running;
-        } else {
+    pub(super) fn note_timeout(&mut self, executor: &Snapshot, running: usize) {
+        self.limit = running;
+        self.finished_at_timeout = finished(executor);
+        if running == 0 {
             // They waited behind other work. Giving up as soon again might never let one start.
             self.timeout *= 2;
         }
     }
+}
+
+fn finished(executor: &Snapshot) -> u64 {
+    executor.succeeded + executor.failed
 }
 
 /// How many tasks the executor needs to put all of its threads to work.

@@ -141,7 +141,7 @@ impl Session {
         // This look covers every notification so far.
         while !room.is_empty() && self.notified().now_or_never().transpose()?.is_some() {}
         let (mut delivered, mut ids, mut attempts, mut errors) = (vec![], vec![], vec![], vec![]);
-        for Ended { claim, outcome } in ended {
+        for Ended { claim, outcome, .. } in ended {
             errors.push(match outcome {
                 Outcome::Delivered => {
                     delivered.push(claim.id);
@@ -215,11 +215,12 @@ impl Session {
             .iter()
             .map(|row| (row.get(0), (row.get(1), row.get(2))))
             .collect();
-        let is_unrecorded = |Ended { claim, outcome }: &mut Ended| match remaining.get(&claim.id) {
-            None => false,
-            Some(_) if matches!(outcome, Outcome::Delivered) => true,
-            Some(row) => *row == (claim.attempt, Some(self.lock.key)),
-        };
+        let is_unrecorded =
+            |Ended { claim, outcome, .. }: &mut Ended| match remaining.get(&claim.id) {
+                None => false,
+                Some(_) if matches!(outcome, Outcome::Delivered) => true,
+                Some(row) => *row == (claim.attempt, Some(self.lock.key)),
+            };
         Ok(ended.extract_if(.., is_unrecorded).collect())
     }
 
