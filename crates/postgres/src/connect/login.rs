@@ -92,7 +92,7 @@ impl ConnectOptions {
         let may_be_plain = mode < Mode::Require && !must_encrypt;
         let ssl_mode = match mode {
             Mode::Disable => return self.attempt(&mut config, address, SslMode::Disable).await,
-            // With `Prefer`, the driver would go on in plain text and out of `require_auth`'s sight.
+            // With `Prefer`, the driver could go plain where `require_auth` cannot check it.
             _ if may_be_plain && self.auth_methods.is_none() => SslMode::Prefer,
             _ => SslMode::Require,
         };

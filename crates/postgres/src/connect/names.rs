@@ -7,7 +7,7 @@ pub(super) enum Scope {
     Always,
     /// It completes an address. A JDBC URL has defaults of its own for that.
     Address,
-    /// It belongs to the environment's own server, so a string that names a host is not subject to it.
+    /// It describes the environment's own server, and is not read if the string names a host.
     DefaultServer,
 }
 use Scope::{Address, Always, DefaultServer};
@@ -159,7 +159,7 @@ pub(super) const IGNORED: &[&str] = &[
     "unknownLength",
 ];
 
-/// Parameters that ask for a route or a check that cannot be given, so that ignoring them is unsafe.
+/// Parameters that ask for a route or a check that cannot be given. Ignoring them is unsafe.
 pub(super) const REFUSED: &[&str] = &[
     "scram_client_key",
     "scram_server_key",

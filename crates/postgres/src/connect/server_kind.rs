@@ -75,7 +75,8 @@ impl WantedServer {
             Standby => (STANDBY, "t", "the server is a primary, not a standby"),
         };
         let suits = client.simple_query(question).await?.iter().any(|message| {
-            matches!(message, SimpleQueryMessage::Row(row) if row.try_get(0).ok() == Some(Some(wanted)))
+            matches!(message, SimpleQueryMessage::Row(row)
+                if row.try_get(0).ok() == Some(Some(wanted)))
         });
         Ok((!suits).then_some(mismatch))
     }

@@ -110,8 +110,8 @@ impl ServerCertVerifier for Verifier {
                 .map_err(|error| {
                     Error::General(format!("the check against sslcrl failed: {error}"))
                 })?,
-            // `openssl req -x509` marks a self-signed certificate as an authority. libpq accepts one
-            // that is itself a root; webpki objects, though only after it has checked the dates.
+            // `openssl req -x509` marks a self-signed certificate as an authority. libpq accepts
+            // one that is itself a root; webpki objects, though only after checking the dates.
             Err(Error::InvalidCertificate(CertificateError::Other(other)))
                 if other.0.downcast_ref() == Some(&webpki::Error::CaUsedAsEndEntity) =>
             {
