@@ -20,7 +20,7 @@ pub fn thread() -> String {
 pub fn outcome<T: Display, E: Display>(result: Result<T, TaskError<E>>) -> String {
     match result {
         Ok(value) => value.to_string(),
-        Err(TaskError::Failed(error)) => format!("failed: {error}"),
+        Err(TaskError::Failed(error)) => format!("failed: {error:#}"),
         Err(TaskError::Panicked(panic)) => panic.to_string(),
         Err(TaskError::Cancelled) => "cancelled".into(),
         Err(TaskError::Discarded) => "discarded".into(),

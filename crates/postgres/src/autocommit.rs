@@ -1,48 +1,80 @@
 //! A statement outside any transaction, on a lease of its own.
 
+use std::sync::Arc;
+
+use futures_util::future::join;
+
 use crate::{
     Error,
-    pool::{Opening, Pool},
+    pool::{Lease, Opening, Pool, Restart},
     sql::{Effects, Kind, Reply, Request},
 };
 
 pub(crate) async fn send(pool: &Pool, request: &Request<'_>) -> Result<Reply, Error> {
-    let effects = Effects::of(request.sql);
-    if effects.controls_transaction && request.kind != Kind::Batch {
-        return Err(Error::TransactionControl);
-    }
     let lease = pool.lease(request.caller, Opening::Ping).await?;
     let connection = lease.connection();
-
-    let mut outcome = connection.send(request, effects).await;
-    if outcome.as_ref().is_err_and(is_stale_plan) && request.kind != Kind::Batch {
-        outcome = connection.send(request, effects).await;
+    let effects = Effects::of(request.sql, connection.has_standard_strings());
+    let is_control = effects.controls_transaction && request.kind != Kind::Batch;
+    let refusal = effects.unsupported.map(Error::Unsupported);
+    if let Some(refusal) = refusal.or(is_control.then_some(Error::TransactionControl)) {
+        return give_up(lease, refusal).await;
     }
-    let outcome = outcome.map_err(Error::of_commit);
-    if !connection.is_usable() {
-        return outcome;
+    connection.expect(&effects);
+    match request.kind {
+        Kind::Batch => script(lease, request.sql, &effects)
+            .await
+            .map(|()| Reply::default()),
+        Kind::Prepared { keep_rows } => statement(lease, request, &effects, keep_rows).await,
     }
-
-    if request.kind == Kind::Batch {
-        match connection.is_in_transaction().await {
-            Ok(false) => {}
-            Ok(true) => {
-                lease.roll_back().await;
-                return outcome.and(Err(Error::TransactionControl));
-            }
-            // Only a script with a BEGIN can have succeeded without committing.
-            Err(error) if effects.controls_transaction => {
-                return outcome.and(Err(error.of_commit()));
-            }
-            Err(_) => return outcome,
-        }
-    }
-    lease.release().await;
-    outcome
 }
 
-/// A table changed under a cached statement. Nothing took effect, and the cache has dropped it.
-fn is_stale_plan(error: &Error) -> bool {
-    let routine = error.as_db_error().and_then(|server| server.routine());
-    routine == Some("RevalidateCachedQuery")
+async fn statement(
+    mut lease: Lease<'_>,
+    request: &Request<'_>,
+    effects: &Effects,
+    keep_rows: usize,
+) -> Result<Reply, Error> {
+    let connection = Arc::clone(lease.connection());
+    let schemas = Some(connection.initial_schemas.as_str());
+    // A statement that fails leaves the cache, so there are two rounds at most.
+    loop {
+        let prepared = connection.prepare(request.sql, effects.class, schemas, Restart::Possible);
+        let prepared = match prepared.await {
+            Ok(prepared) => prepared,
+            Err(error) => return give_up(lease, error).await,
+        };
+        match lease
+            .finish_with(connection.run(&prepared, request, keep_rows))
+            .await
+        {
+            Ok(reply) => return Ok(reply),
+            Err(failure) if failure.is_stale => lease.resume(),
+            Err(failure) => return Err(failure.error.of_commit()),
+        }
+    }
+}
+
+async fn script(mut lease: Lease<'_>, sql: &str, effects: &Effects) -> Result<(), Error> {
+    let connection = Arc::clone(lease.connection());
+    let mut completed = 0;
+    let both = join(
+        connection.run_script(sql, &mut completed),
+        connection.roll_back_if_open(),
+    );
+    let (outcome, was_open) = lease.finish_with(both).await;
+    outcome.map_err(Error::of_commit)?;
+    match was_open {
+        Ok(true) => Err(Error::TransactionControl),
+        // Only a script with a BEGIN can have succeeded without committing.
+        Err(error) if effects.controls_transaction => Err(Error::CommitUnknown(Box::new(error))),
+        _ => Ok(()),
+    }
+}
+
+/// Returns the connection when no statement has run on it.
+async fn give_up(mut lease: Lease<'_>, error: Error) -> Result<Reply, Error> {
+    if lease.connection().is_usable() {
+        lease.finish_with(async {}).await;
+    }
+    Err(error)
 }

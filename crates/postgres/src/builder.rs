@@ -4,7 +4,10 @@ use std::{
     time::Duration,
 };
 
-use crate::{ConnectOptions, Database, pool::Pool};
+use crate::{
+    ConnectOptions, Database,
+    pool::{Pool, Settings},
+};
 
 /// The most that PostgreSQL's `max_connections` can be.
 const SERVER_LIMIT: usize = 262_143;
@@ -12,12 +15,7 @@ const SERVER_LIMIT: usize = 262_143;
 /// Settings for a [`Database`], from [`Database::builder`].
 #[derive(Debug, Clone)]
 #[must_use]
-pub struct DatabaseBuilder {
-    options: ConnectOptions,
-    max_connections: usize,
-    lease_timeout: Duration,
-    statement_timeout: Duration,
-}
+pub struct DatabaseBuilder(Settings);
 
 /// A setting under which no statement could run.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -33,23 +31,27 @@ pub enum BuildError {
 
 impl DatabaseBuilder {
     pub(crate) fn new(options: ConnectOptions) -> Self {
-        Self {
+        Self(Settings {
             options,
             max_connections: 10,
             lease_timeout: Duration::from_secs(10),
             statement_timeout: Duration::from_secs(30),
-        }
+            max_connection_age: Duration::from_mins(30),
+            max_idle_time: Duration::from_mins(10),
+        })
     }
 
     /// Limits the connections that are open at once. The default is 10.
     pub fn max_connections(mut self, count: usize) -> Self {
-        self.max_connections = count;
+        self.0.max_connections = count;
         self
     }
 
     /// Limits the wait for a free connection. The default is 10 seconds; zero does not wait.
+    ///
+    /// It also limits the wait while the server refuses a further connection as one too many.
     pub fn lease_timeout(mut self, timeout: Duration) -> Self {
-        self.lease_timeout = timeout;
+        self.0.lease_timeout = timeout;
         self
     }
 
@@ -57,31 +59,45 @@ impl DatabaseBuilder {
     ///
     /// The client keeps this deadline, so it holds against a frozen server too.
     pub fn statement_timeout(mut self, timeout: Duration) -> Self {
-        self.statement_timeout = timeout;
+        self.0.statement_timeout = timeout;
+        self
+    }
+
+    /// Closes a connection once it is this old, or up to a tenth less, but never during a lease.
+    /// The default is 30 minutes.
+    ///
+    /// The next one looks the host up and logs in again, so the pool follows a changed address.
+    pub fn max_connection_age(mut self, age: Duration) -> Self {
+        self.0.max_connection_age = age;
+        self
+    }
+
+    /// Closes a connection that nobody has borrowed for this long. The default is 10 minutes.
+    pub fn max_idle_time(mut self, time: Duration) -> Self {
+        self.0.max_idle_time = time;
         self
     }
 
     /// Checks the settings. It opens no connection and needs no runtime.
     pub fn build(self) -> Result<Database, BuildError> {
-        if !(1..=SERVER_LIMIT).contains(&self.max_connections) {
-            return Err(BuildError::MaxConnections(self.max_connections));
+        let mut settings = self.0;
+        if !(1..=SERVER_LIMIT).contains(&settings.max_connections) {
+            return Err(BuildError::MaxConnections(settings.max_connections));
         }
-        if self.statement_timeout.is_zero() {
-            return Err(BuildError::ZeroTimeout("statement_timeout"));
+        for (name, limit) in [
+            ("statement_timeout", settings.statement_timeout),
+            ("connect_timeout", settings.options.connect_timeout),
+            ("max_connection_age", settings.max_connection_age),
+            ("max_idle_time", settings.max_idle_time),
+        ] {
+            if limit.is_zero() {
+                return Err(BuildError::ZeroTimeout(name));
+            }
         }
-        if self.options.connect_timeout.is_zero() {
-            return Err(BuildError::ZeroTimeout("connect_timeout"));
+        if settings.options.given_application_name().is_none() {
+            settings.options = settings.options.application_name(unique_name());
         }
-        let options = match self.options.given_application_name() {
-            Some(_) => self.options,
-            None => self.options.application_name(unique_name()),
-        };
-        Ok(Database::new(Pool::new(
-            options,
-            self.max_connections,
-            self.lease_timeout,
-            self.statement_timeout,
-        )))
+        Ok(Database::new(Pool::new(settings)))
     }
 }
 

@@ -10,7 +10,7 @@ use crate::{
 /// A pool of connections, and the transactions that tasks hold on it. Clones share both.
 ///
 /// A statement runs in the transaction of the task that first polls it. With none, it takes a
-/// connection for itself and commits at once.
+/// connection for itself and commits at once. Any number of runtimes may share one `Database`.
 #[derive(Clone)]
 pub struct Database {
     pool: Arc<Pool>,
@@ -135,6 +135,7 @@ impl Database {
     /// Hooks run in order, outside any transaction on this database, before `transaction` returns.
     /// A panic in one is logged and stops no other. They are not durable: none runs after an
     /// unknown outcome, and dropping the transaction's future drops those that are left.
+    /// `ROLLBACK TO` drops the hooks that were registered since its savepoint.
     pub fn after_commit(
         &self,
         hook: impl Future<Output = ()> + Send + 'static,
@@ -142,7 +143,7 @@ impl Database {
         self.current()?.after_commit(Box::pin(hook))
     }
 
-    fn current(&self) -> Result<Arc<Transaction>, Error> {
+    fn current(&self) -> Result<Transaction, Error> {
         transaction::current(&self.pool).ok_or(Error::NoTransaction)
     }
 

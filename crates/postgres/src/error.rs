@@ -1,14 +1,20 @@
 mod relay;
 
-use std::{panic::Location, time::Duration};
+use std::{fmt, panic::Location, time::Duration};
 
 use tokio_postgres::error::{DbError, Severity, SqlState};
 
-use crate::{ConnectError, Holder, TransactionOptions, describe::describe};
+use crate::{
+    ConnectError, Holder, TransactionOptions,
+    describe::{code_in, describe},
+};
 
 pub use relay::RelayError;
 
 /// Why a statement or a transaction failed. Only [`Error::CommitUnknown`] leaves its fate open.
+///
+/// The server's message is in the chain of sources, which `anyhow` and other reporters print. To
+/// get it with no reporter, format the error with `{:#}`.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -27,8 +33,8 @@ pub enum Error {
     #[error("the database is closed")]
     Closed,
     /// The server refused a statement or a commit, or a value did not suit its type.
-    #[error("{}", describe(.0))]
-    Statement(tokio_postgres::Error),
+    #[error(fmt = statement)]
+    Statement(#[source] tokio_postgres::Error),
     /// The connection ended, or can no longer be understood.
     #[error("the connection was lost: {0}")]
     ConnectionLost(String),
@@ -41,6 +47,9 @@ pub enum Error {
     /// SQL tried to begin or end a transaction behind the library's back.
     #[error("SQL may not begin or end a transaction here: use Database::transaction")]
     TransactionControl,
+    /// SQL that cannot run on a pooled connection. It was not sent.
+    #[error("{0}")]
+    Unsupported(&'static str),
     /// The body returned `Ok`, but had asked for a rollback.
     #[error("the transaction was rolled back, because it was marked rollback-only at {0}")]
     RollbackOnly(&'static Location<'static>),
@@ -49,10 +58,10 @@ pub enum Error {
     Doomed(Doom),
     /// The answer to a commit, or to a statement outside a transaction, never came, for the reason
     /// inside. The work may have been committed, so repeating it may do it twice.
-    #[error("the outcome is unknown, and the work may or may not be committed: {0}")]
-    CommitUnknown(Box<Error>),
-    /// A transaction asked for more than the one that it would join provides.
-    #[error("a {wanted} transaction cannot join a {current} one: make it independent")]
+    #[error(fmt = commit_unknown)]
+    CommitUnknown(#[source] Box<Error>),
+    /// A transaction asked for a stricter isolation level than the one that it would join provides.
+    #[error("a {wanted} transaction cannot join a {current} one: give the outer one that level")]
     StricterThanOuter {
         /// The options of the transaction that tried to join.
         wanted: TransactionOptions,
@@ -103,7 +112,11 @@ pub enum Doom {
     /// A statement's future was dropped, which does not stop the statement.
     #[error("the statement at {0} was dropped before its answer came")]
     StatementDropped(&'static Location<'static>),
-    /// A statement failed, and the body went on.
+    /// `ROLLBACK TO` ran, and several branches had been at work since its savepoint.
+    #[error("the ROLLBACK TO at {0} may have undone the work of a concurrent branch")]
+    ConcurrentRollback(&'static Location<'static>),
+    /// A statement failed, and the body went on. If something else doomed the transaction too, such
+    /// as the joined transaction that the statement was in, the message names that as well.
     #[error("an earlier statement failed: {message}")]
     StatementFailed {
         /// The server's code for that failure.
@@ -116,12 +129,39 @@ pub enum Doom {
     Unfinished,
 }
 
+/// The codes with which the server ends a session.
+static FATAL_CODES: [SqlState; 9] = [
+    SqlState::ADMIN_SHUTDOWN,
+    SqlState::CRASH_SHUTDOWN,
+    SqlState::DATABASE_DROPPED,
+    SqlState::IDLE_SESSION_TIMEOUT,
+    SqlState::IDLE_IN_TRANSACTION_SESSION_TIMEOUT,
+    SqlState::T_R_SERIALIZATION_FAILURE,
+    SqlState::T_R_DEADLOCK_DETECTED,
+    SqlState::PROTOCOL_VIOLATION,
+    SqlState::OUT_OF_MEMORY,
+];
+
+impl Doom {
+    pub(crate) fn code(&self) -> Option<&SqlState> {
+        match self {
+            Self::StatementFailed { code, .. } => code.as_ref(),
+            _ => None,
+        }
+    }
+}
+
 impl Error {
-    /// The server's code, also for the failure that doomed a transaction. Use it to decide on a retry.
+    /// The server's code, also for a refused or ended connection and for the failure that doomed a
+    /// transaction. Use it to decide on a retry. That is why [`Error::CommitUnknown`] has none,
+    /// though the error inside it may.
     pub fn code(&self) -> Option<&SqlState> {
         match self {
+            Self::Connect(error) => error.code(),
             Self::Statement(error) => error.code(),
-            Self::Doomed(Doom::StatementFailed { code, .. }) => code.as_ref(),
+            Self::ConnectionLost(text) => code_in(text, &FATAL_CODES),
+            Self::Doomed(doom) => doom.code(),
+            Self::Relay(RelayError::Database(error)) => error.code(),
             _ => None,
         }
     }
@@ -151,7 +191,7 @@ impl Error {
     pub(crate) fn as_doom(&self) -> Doom {
         Doom::StatementFailed {
             code: self.code().cloned(),
-            message: self.to_string(),
+            message: format!("{self:#}"),
         }
     }
 }
@@ -161,8 +201,8 @@ impl From<tokio_postgres::Error> for Error {
     fn from(error: tokio_postgres::Error) -> Self {
         let lost = match error.as_db_error() {
             Some(server) => server.parsed_severity() != Some(Severity::Error),
-            // The driver keeps its error kinds private. Those about the protocol, which COPY
-            // provokes, all name the server; those about a value do not.
+            // The driver keeps its error kinds private. Those about the protocol all name the
+            // server; those about a value do not.
             None => error.is_closed() || error.to_string().ends_with(" server"),
         };
         if lost {
@@ -171,6 +211,26 @@ impl From<tokio_postgres::Error> for Error {
             Self::Statement(error)
         }
     }
+}
+
+fn statement(error: &tokio_postgres::Error, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    match error.code() {
+        _ if f.alternate() => f.write_str(&describe(error)),
+        Some(code) => write!(
+            f,
+            "the server refused the statement (SQLSTATE {})",
+            code.code()
+        ),
+        None => f.write_str("a value or a column does not suit the statement"),
+    }
+}
+
+fn commit_unknown(reason: &Error, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    f.write_str("the outcome is unknown, and the work may or may not be committed")?;
+    if f.alternate() {
+        write!(f, ": {reason:#}")?;
+    }
+    Ok(())
 }
 
 fn list(holders: &[Holder]) -> String {

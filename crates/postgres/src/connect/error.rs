@@ -3,6 +3,7 @@ use std::time::Duration;
 use tokio_postgres::error::SqlState;
 
 use super::failure::Failure;
+use crate::describe::code_in;
 
 /// Why a connection string was refused. No variant quotes text that could be part of a password.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -88,9 +89,7 @@ impl ConnectError {
             Self::Rejected { code, .. } => Some(code),
             Self::NoSuchDatabase { .. } => Some(&SqlState::INVALID_CATALOG_NAME),
             // A field for the code would break every pattern that lists this variant's fields.
-            Self::Authentication { message, .. } => LOGIN_CODES
-                .iter()
-                .find(|code| message.contains(&format!("(SQLSTATE {})", code.code()))),
+            Self::Authentication { message, .. } => code_in(message, &LOGIN_CODES),
             _ => None,
         }
     }

@@ -20,6 +20,6 @@ mod tls;
 mod verify;
 
 pub use error::{ConnectError, ParseError};
-pub(crate) use login::{Canceller, drive};
+pub(crate) use login::{Canceller, Driver};
 pub use notifications::{NotificationError, Notifications};
 pub use options::ConnectOptions;

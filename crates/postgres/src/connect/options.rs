@@ -91,7 +91,6 @@ impl ConnectOptions {
     }
 
     /// Whether `target_session_attrs` asks for a server that takes writes.
-    #[allow(dead_code, reason = "the pool is about to use it")]
     pub(crate) fn wants_writable(&self) -> bool {
         self.wanted.is_writable()
     }

@@ -1,52 +1,109 @@
-//! When a connection forgets its prepared statements.
+//! A connection's prepared statements.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicBool, AtomicU64, Ordering::SeqCst},
+use std::{
+    collections::HashMap,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicU64, Ordering::SeqCst},
+    },
 };
 
-use deadpool_postgres::StatementCache;
+use tokio_postgres::Statement;
 
 const CAPACITY: usize = 256;
 
-/// Counts the leases of one pool that changed the schema.
+/// Counts the changes of the schema that one pool knows of.
 pub(super) type SchemaVersion = Arc<AtomicU64>;
 
-/// A stale statement fails, and takes its transaction with it, so a known change empties the cache.
-pub(super) struct CachePolicy {
-    pool_version: SchemaVersion,
-    cached_version: AtomicU64,
-    /// This lease has changed the schema, and a rollback may yet change it back.
-    is_changing_schema: AtomicBool,
+/// A prepared statement, and what its earlier runs were like.
+pub(crate) struct Entry {
+    pub(super) statement: Statement,
+    pub(super) had_large_result: AtomicBool,
+    pub ended_transaction: AtomicBool,
+    pub was_followed: AtomicBool,
 }
 
-impl CachePolicy {
+/// The server never works out a statement's parameter types again, and would convert a value from
+/// the old type in silence. So a statement is kept for the schemas in which its names were looked
+/// up, and a known change to any schema empties the cache.
+pub(super) struct Cache {
+    by_schemas: HashMap<String, HashMap<String, Arc<Entry>>>,
+    len: usize,
+    pool_version: SchemaVersion,
+    cached_version: u64,
+    /// This lease has changed the schema, and a rollback may yet change it back.
+    is_changing_schema: bool,
+}
+
+impl Entry {
+    pub(super) fn new(statement: Statement) -> Arc<Self> {
+        Arc::new(Self {
+            statement,
+            had_large_result: AtomicBool::new(false),
+            ended_transaction: AtomicBool::new(false),
+            was_followed: AtomicBool::new(false),
+        })
+    }
+}
+
+impl Cache {
     pub fn new(pool_version: &SchemaVersion) -> Self {
         Self {
+            by_schemas: HashMap::new(),
+            len: 0,
             pool_version: Arc::clone(pool_version),
-            cached_version: AtomicU64::new(0),
-            is_changing_schema: AtomicBool::new(false),
+            cached_version: 0,
+            is_changing_schema: false,
         }
     }
 
-    /// Call before using the cache. Emptying a full one costs a hot statement one more prepare for
-    /// every 256 new ones, which is too little to keep an order of use for.
-    pub fn trim(&self, cache: &StatementCache) {
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn get(&mut self, schemas: &str, sql: &str) -> Option<Arc<Entry>> {
         let version = self.pool_version.load(SeqCst);
-        let is_stale = self.cached_version.swap(version, SeqCst) != version;
-        if is_stale || self.is_changing_schema.load(SeqCst) || cache.size() >= CAPACITY {
-            cache.clear();
+        if self.cached_version != version || self.is_changing_schema {
+            self.cached_version = version;
+            self.clear();
         }
+        self.by_schemas.get(schemas)?.get(sql).cloned()
     }
 
-    pub fn note_schema_change(&self) {
-        self.is_changing_schema.store(true, SeqCst);
+    /// Emptying a full cache costs a hot statement one more prepare for every 256 new ones, which
+    /// is too little to keep an order of use for.
+    pub fn insert(&mut self, schemas: &str, sql: &str, entry: Arc<Entry>) {
+        if self.len >= CAPACITY {
+            self.clear();
+        }
+        let by_sql = self.by_schemas.entry(schemas.to_owned()).or_default();
+        self.len += usize::from(by_sql.insert(sql.to_owned(), entry).is_none());
+    }
+
+    pub fn remove(&mut self, sql: &str) {
+        self.by_schemas.retain(|_, by_sql| {
+            self.len -= usize::from(by_sql.remove(sql).is_some());
+            !by_sql.is_empty()
+        });
+    }
+
+    fn clear(&mut self) {
+        self.by_schemas.clear();
+        self.len = 0;
+    }
+
+    pub fn note_schema_change(&mut self) {
+        self.is_changing_schema = true;
     }
 
     /// Call once the change is committed or rolled back.
-    pub fn publish_schema_change(&self) {
-        if self.is_changing_schema.swap(false, SeqCst) {
-            self.pool_version.fetch_add(1, SeqCst);
+    pub fn publish_schema_change(&mut self) {
+        if std::mem::take(&mut self.is_changing_schema) {
+            self.empty_every_cache();
         }
+    }
+
+    pub fn empty_every_cache(&self) {
+        self.pool_version.fetch_add(1, SeqCst);
     }
 }

@@ -1,58 +1,72 @@
 use std::{
     pin::pin,
-    sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
+    sync::{
+        Mutex,
+        atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
+    },
     time::Duration,
 };
 
-use deadpool_postgres::{ClientWrapper, RecyclingMethod};
-use futures_util::TryStreamExt;
-use tokio::{runtime::Handle, task::AbortHandle, time::timeout};
-use tokio_postgres::SimpleQueryMessage;
+use futures_util::future::join;
+use tokio::time::timeout;
+use tokio_postgres::{Client, SimpleQueryMessage};
 
-use super::{Manager, Opening, cache::CachePolicy};
-use crate::{
-    ConnectError, Error, SqlState,
-    connect::{Canceller, drive},
-    sql::{Effects, Kind, Reply, Request},
+use super::{
+    Opening, Settings,
+    cache::{Cache, SchemaVersion},
+    driver::Driver,
+    lock,
+    session::Session,
 };
+use crate::{Error, SqlState, connect::Canceller};
 
 /// How long to wait after each request to cancel, in milliseconds.
 const CANCEL_WAITS: [u64; 5] = [5, 25, 100, 400, 1500];
 
 /// A pooled connection, on which every request has a deadline.
 pub(crate) struct Connection {
-    client: ClientWrapper,
-    driver: AbortHandle,
-    runtime: Handle,
+    pub(super) client: Client,
+    pub(super) driver: Driver,
+    pub(super) session: Session,
+    pub(super) cache: Mutex<Cache>,
+    pub statement_timeout: Duration,
+    /// The schemas in which names are looked up when a lease starts.
+    pub initial_schemas: String,
     canceller: Canceller,
-    statement_timeout: Duration,
-    cache: CachePolicy,
+    wants_writable: bool,
+    was_read_only: bool,
     /// Requests under way, plus those that were dropped, timed out or cut off: these never leave.
     unanswered: AtomicUsize,
-    session_changed: AtomicBool,
-    prepared_changed: AtomicBool,
+    is_retired: AtomicBool,
 }
 
 impl Connection {
-    pub(super) async fn connect(manager: &Manager) -> Result<Self, ConnectError> {
-        let (client, driver, canceller) = manager.options.handshake().await?;
-        let runtime = Handle::current();
-        let driver = runtime.spawn(drive(driver));
+    pub(super) async fn connect(
+        settings: &Settings,
+        version: &SchemaVersion,
+    ) -> Result<Self, Error> {
+        let (client, driver, canceller) = settings.options.handshake().await?;
+        let driver = Driver::spawn(driver);
+        let limit = settings.short_timeout();
+        let opened = timeout(limit, Session::open(&client, &driver)).await;
+        let (session, initial_schemas) = opened.map_err(|_| Error::TimedOut(limit))??;
         Ok(Self {
-            driver: driver.abort_handle(),
-            client: ClientWrapper::new(client, driver),
-            runtime,
+            was_read_only: is_read_only(&driver),
+            client,
+            driver,
+            session,
+            cache: Mutex::new(Cache::new(version)),
+            statement_timeout: settings.statement_timeout,
+            initial_schemas,
             canceller,
-            statement_timeout: manager.statement_timeout,
-            cache: CachePolicy::new(&manager.schema),
+            wants_writable: settings.options.wants_writable(),
             unanswered: AtomicUsize::new(0),
-            session_changed: AtomicBool::new(false),
-            prepared_changed: AtomicBool::new(false),
+            is_retired: AtomicBool::new(false),
         })
     }
 
     pub fn is_usable(&self) -> bool {
-        !self.client.is_closed() && self.unanswered.load(SeqCst) == 0
+        !self.client.is_closed() && !self.is_busy()
     }
 
     /// Whether the server may still be running a statement.
@@ -60,13 +74,28 @@ impl Connection {
         self.unanswered.load(SeqCst) > 0
     }
 
-    pub(super) fn runtime(&self) -> &Handle {
-        &self.runtime
+    /// Has the connection closed when its lease ends.
+    pub(super) fn retire(&self) {
+        self.is_retired.store(true, SeqCst);
+    }
+
+    pub(super) fn is_retired(&self) -> bool {
+        self.is_retired.load(SeqCst)
+    }
+
+    /// Whether the server has been demoted or promoted since it was chosen, as of its last answer.
+    pub(super) fn has_changed_role(&self) -> bool {
+        is_read_only(&self.driver) != self.was_read_only
+    }
+
+    /// The session's `standard_conforming_strings`, as of its last answer.
+    pub fn has_standard_strings(&self) -> bool {
+        let value = self.driver.parameter("standard_conforming_strings");
+        value.is_none_or(|value| value == "on")
     }
 
     /// BEGIN is never pipelined: if it failed, the statement behind it would commit on its own.
     pub(super) async fn open(&self, opening: Opening<'_>, limit: Duration) -> Result<(), Error> {
-        let limit = limit.min(self.statement_timeout);
         match opening {
             Opening::Ping => self.exchange(limit, self.client.check_connection()).await,
             Opening::Begin(sql) => self.exchange(limit, self.client.batch_execute(sql)).await,
@@ -79,51 +108,29 @@ impl Connection {
         self.exchange(self.statement_timeout, work).await
     }
 
-    /// Runs a caller's SQL.
-    pub async fn send(&self, request: &Request<'_>, effects: Effects) -> Result<Reply, Error> {
-        self.session_changed
-            .fetch_or(effects.changes_session, SeqCst);
-        self.prepared_changed
-            .fetch_or(effects.changes_prepared, SeqCst);
-        if effects.changes_schema {
-            self.cache.note_schema_change();
-        }
-        let Kind::Prepared { keep_rows } = request.kind else {
-            return self.command(request.sql).await.map(|()| Reply::default());
-        };
-        let work = self.run_prepared(request, keep_rows);
-        let outcome = self.exchange(self.statement_timeout, work).await;
-        if outcome.is_err() {
-            // The statement may have gone stale: a table that it uses can have changed.
-            self.client.statement_cache.remove(request.sql, &[]);
-        }
-        outcome
-    }
-
-    async fn run_prepared(
+    /// Runs two requests in one round trip. Each must send itself in its first poll.
+    pub async fn pipeline<A: Future, B: Future>(
         &self,
-        request: &Request<'_>,
-        keep_rows: usize,
-    ) -> Result<Reply, tokio_postgres::Error> {
-        self.cache.trim(&self.client.statement_cache);
-        let statement = self.client.prepare_cached(request.sql).await?;
-        let rows = self.client.query_raw(&statement, request.params.to_vec());
-        let mut rows = pin!(rows.await?);
-        let mut reply = Reply::default();
-        while let Some(row) = rows.try_next().await? {
-            reply.returned += 1;
-            if reply.rows.len() < keep_rows {
-                reply.rows.push(row);
-            }
-        }
-        reply.affected = rows.rows_affected().unwrap_or(0);
-        Ok(reply)
+        first: A,
+        second: B,
+    ) -> (A::Output, B::Output) {
+        self.driver.in_one_write(pin!(join(first, second))).await
     }
 
-    /// Asks the server, since the driver hides the status that comes with every answer.
-    pub async fn is_in_transaction(&self) -> Result<bool, Error> {
-        // The two times agree only in the request that starts a transaction.
-        let sql = "SELECT pg_catalog.now() <> pg_catalog.statement_timestamp()";
+    /// The schemas in which names are looked up now. `None` if the session has temporary objects.
+    pub async fn schemas(&self) -> Result<Option<String>, Error> {
+        let work = self.session.schemas(&self.client);
+        self.exchange(self.statement_timeout, work).await
+    }
+
+    /// Says whether a transaction was open, and rolls it back unless it had failed already.
+    ///
+    /// It asks the server, since the driver hides the status that comes with every answer.
+    pub async fn roll_back_if_open(&self) -> Result<bool, Error> {
+        // The two times agree only in the request that starts a transaction. Starting one here
+        // keeps the rollback from logging a warning.
+        let sql = "START TRANSACTION; \
+                   SELECT pg_catalog.now() <> pg_catalog.statement_timestamp(); ROLLBACK";
         let work = self.client.simple_query(sql);
         match self.exchange(self.statement_timeout, work).await {
             Ok(messages) => Ok(messages.iter().any(
@@ -135,20 +142,12 @@ impl Connection {
     }
 
     /// Undoes what the borrower did to the session, and says whether another may have it.
-    pub(super) async fn reset(&self) -> bool {
-        self.cache.publish_schema_change();
-        if !self.is_usable() || self.prepared_changed.load(SeqCst) {
-            return false;
-        }
-        match RecyclingMethod::Clean.query() {
-            Some(sql) if self.session_changed.swap(false, SeqCst) => {
-                self.command(sql).await.is_ok()
-            }
-            _ => true,
-        }
+    pub(super) async fn reset(&self) -> Result<bool, tokio_postgres::Error> {
+        let cached = lock(&self.cache).len();
+        self.session.reset(&self.client, cached).await
     }
 
-    async fn exchange<T>(
+    pub(super) async fn exchange<T>(
         &self,
         limit: Duration,
         work: impl Future<Output = Result<T, tokio_postgres::Error>>,
@@ -160,6 +159,11 @@ impl Connection {
         };
         if !outcome.as_ref().is_err_and(Error::is_unanswered) {
             self.unanswered.fetch_sub(1, SeqCst);
+        }
+        // A proxy need not report that its server was demoted, so a refused write counts too.
+        let code = outcome.as_ref().err().and_then(Error::code);
+        if self.wants_writable && code == Some(&SqlState::READ_ONLY_SQL_TRANSACTION) {
+            self.retire();
         }
         outcome
     }
@@ -186,7 +190,12 @@ impl Connection {
     }
 
     /// Closes the socket, even if a stray future still refers to this connection.
-    pub(super) fn close(&self) {
-        self.driver.abort();
+    pub fn close(&self) {
+        self.driver.close();
     }
+}
+
+fn is_read_only(driver: &Driver) -> bool {
+    let is_on = |name| driver.parameter(name).is_some_and(|value| value == "on");
+    is_on("in_hot_standby") || is_on("default_transaction_read_only")
 }

@@ -2,10 +2,12 @@ use std::{
     collections::BTreeMap,
     fmt,
     panic::Location,
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::Mutex,
     thread::{self, Thread},
     time::{Duration, Instant},
 };
+
+use super::lock;
 
 /// Who held a connection at the moment of asking.
 #[derive(Debug, Clone)]
@@ -30,7 +32,7 @@ impl fmt::Display for Holder {
     }
 }
 
-/// The leases of one pool. deadpool's own count is approximate.
+/// The leases of one pool.
 #[derive(Default)]
 pub(crate) struct Holders(Mutex<Entries>);
 
@@ -49,7 +51,7 @@ pub(crate) struct Registration<'a> {
 impl Holders {
     pub fn add(&self, location: &'static Location<'static>) -> Registration<'_> {
         let entry = (location, thread::current(), Instant::now());
-        let mut entries = self.lock();
+        let mut entries = lock(&self.0);
         let id = entries.next_id;
         entries.next_id += 1;
         entries.by_id.insert(id, entry);
@@ -57,11 +59,11 @@ impl Holders {
     }
 
     pub fn count(&self) -> usize {
-        self.lock().by_id.len()
+        lock(&self.0).by_id.len()
     }
 
     pub fn list(&self) -> Vec<Holder> {
-        let entries = self.lock();
+        let entries = lock(&self.0);
         let holders = entries.by_id.values().cloned();
         holders
             .map(|(location, thread, since)| Holder {
@@ -71,14 +73,10 @@ impl Holders {
             })
             .collect()
     }
-
-    fn lock(&self) -> MutexGuard<'_, Entries> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 impl Drop for Registration<'_> {
     fn drop(&mut self) {
-        self.holders.lock().by_id.remove(&self.id);
+        lock(&self.holders.0).by_id.remove(&self.id);
     }
 }

@@ -1,78 +1,116 @@
-use std::sync::Arc;
+use std::{future::poll_fn, panic::Location, pin::pin, sync::Arc};
 
-use deadpool::managed::Object;
+use futures_util::future::maybe_done;
+use tokio::{sync::OwnedSemaphorePermit, time::timeout};
 
-use super::{Connection, Manager, holders::Registration};
+use super::{Connection, Pool, background, holders::Registration, idle::Member, lock};
+use crate::{SqlState, describe::describe};
 
-/// A borrowed connection. It is presumed dirty: only [`Lease::release`] puts it back in the pool,
-/// and a lease that is dropped, at whatever await, closes it.
+/// A borrowed connection. It is presumed dirty: it goes back to the pool only if it is dropped
+/// after [`Lease::finish_with`] has reset it. Dropped at any other await, it closes.
 pub(crate) struct Lease<'a> {
-    connection: Arc<Connection>,
-    // Dropped before the slot, so that the count never exceeds the pool's size.
-    _registration: Registration<'a>,
-    slot: Slot,
-}
-
-/// The connection's place in the pool.
-struct Slot {
-    object: Option<Object<Manager>>,
+    pool: &'a Pool,
+    member: Member,
+    /// Taken only by `drop`.
+    place: Option<(Registration<'a>, OwnedSemaphorePermit)>,
     is_clean: bool,
 }
 
 impl<'a> Lease<'a> {
-    pub(super) fn new(object: Object<Manager>, registration: Registration<'a>) -> Self {
+    pub(super) fn new(
+        pool: &'a Pool,
+        member: Member,
+        permit: OwnedSemaphorePermit,
+        caller: &'static Location<'static>,
+    ) -> Self {
         Self {
-            connection: Arc::clone(&object),
-            _registration: registration,
-            slot: Slot {
-                object: Some(object),
-                is_clean: false,
-            },
+            pool,
+            member,
+            place: Some((pool.holders.add(caller), permit)),
+            is_clean: false,
         }
     }
 
     pub fn connection(&self) -> &Arc<Connection> {
-        &self.connection
+        &self.member.connection
     }
 
-    /// Gives the connection back. The caller vouches that no transaction is open on it.
-    pub async fn release(mut self) {
-        self.slot.is_clean = self.connection.reset().await;
-    }
-
-    /// Rolls back and releases. If that fails, closing the connection rolls back just as well.
-    pub async fn roll_back(self) {
-        if self.connection.is_usable() && self.connection.command("ROLLBACK").await.is_ok() {
-            self.release().await;
+    /// Runs the last request, and resets the session in the same round trip. `request` must send
+    /// itself in its first poll, and leave no transaction open, unless a failed one.
+    ///
+    /// The reset has no say in the outcome: if it fails, the connection closes.
+    pub async fn finish_with<F: Future>(&mut self, request: F) -> F::Output {
+        let connection = Arc::clone(self.connection());
+        let (outcome, mut reset) = self.then_reset(request).await;
+        let code = reset.as_ref().err().and_then(tokio_postgres::Error::code);
+        if code == Some(&SqlState::IN_FAILED_SQL_TRANSACTION) {
+            reset = self.then_reset(connection.command("ROLLBACK")).await.1;
         }
+        self.is_clean = reset.unwrap_or_else(|error| {
+            tracing::debug!(
+                "closing a connection whose reset failed: {}",
+                describe(&error)
+            );
+            false
+        });
+        outcome
+    }
+
+    /// Call before using the connection again after [`Lease::finish_with`].
+    pub fn resume(&mut self) {
+        self.is_clean = false;
+    }
+
+    /// Rolls back and resets. If that fails, closing the connection rolls back just as well.
+    pub async fn roll_back(mut self) {
+        let connection = Arc::clone(self.connection());
+        if connection.is_usable() {
+            let outcome = self.finish_with(connection.command("ROLLBACK")).await;
+            self.is_clean &= outcome.is_ok();
+        }
+    }
+
+    async fn then_reset<F: Future>(
+        &self,
+        request: F,
+    ) -> (F::Output, Result<bool, tokio_postgres::Error>) {
+        let connection = self.connection();
+        let (mut request, mut reset) = (pin!(request), pin!(maybe_done(connection.reset())));
+        let both = poll_fn(|cx| {
+            let outcome = request.as_mut().poll(cx);
+            let _ = reset.as_mut().poll(cx);
+            outcome
+        });
+        // A pooler keeps us on a session for as long as a request is unanswered. So the reset must
+        // reach it with the request before, or it could run on another session than the dirty one.
+        let outcome = connection.driver.in_one_write(pin!(both)).await;
+        if connection.is_usable() {
+            let _ = timeout(self.pool.settings.short_timeout(), reset.as_mut()).await;
+        }
+        (outcome, reset.take_output().unwrap_or(Ok(false)))
     }
 }
 
-impl Drop for Slot {
+impl Drop for Lease<'_> {
     fn drop(&mut self) {
-        let Some(object) = self.object.take().filter(|_| !self.is_clean) else {
-            return;
-        };
-        // The slot stays taken until the server has stopped work, so that a storm of cancellations
-        // cannot pile up connections there. The connection's own runtime does the waiting, because
-        // this thread may have none; if that has shut down, it drops the task at once.
-        let doomed = Closing(Some(object));
-        if let Some(connection) = doomed.0.as_deref().filter(|it| it.is_busy()).cloned() {
-            connection.runtime().clone().spawn(async move {
-                let _doomed = doomed;
+        // The registration goes first, so that the count never exceeds the pool's size.
+        let permit = self.place.take().map(|(_, permit)| permit);
+        let connection = self.connection();
+        lock(&connection.cache).publish_schema_change();
+        if self.is_clean && connection.is_usable() && !connection.is_retired() {
+            self.pool.idle.put(self.member.clone());
+            self.pool.admission.note_return();
+        } else if let Some(runtime) = connection.is_busy().then(background::runtime).flatten() {
+            // The place stays taken until the server has stopped work, so that a storm of
+            // cancellations cannot pile up connections there.
+            let connection = Arc::clone(connection);
+            runtime.spawn(async move {
                 connection.cancel().await;
+                connection.close();
+                drop(permit);
             });
-        }
-    }
-}
-
-/// Closes a connection and frees its slot when dropped.
-struct Closing(Option<Object<Manager>>);
-
-impl Drop for Closing {
-    fn drop(&mut self) {
-        if let Some(object) = self.0.take() {
-            Object::take(object).close();
+        } else {
+            connection.close();
         }
     }
 }

@@ -1,82 +1,136 @@
-use super::tokens::Tokens;
+use super::{
+    statements::{Statement, is, split},
+    tokens::Tokens,
+};
 
-/// What SQL does to its connection, read from the text: once a `COMMIT` has been sent, it is too
-/// late to object, and asking the server about every statement would cost a round trip.
-#[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
+/// What SQL does to its transaction, read from the text: once a `COMMIT` has been sent, it is too
+/// late to object.
+#[derive(Debug, Default)]
 pub(crate) struct Effects {
     /// It begins or ends a transaction. Savepoints do neither.
     pub controls_transaction: bool,
-    /// It may leave a setting, a role, a lock, a cursor, a listener or a temporary table behind.
-    pub changes_session: bool,
-    /// It makes or removes prepared statements, which the statement cache would not know of.
-    pub changes_prepared: bool,
-    /// It can change the columns or parameter types of statements that are already prepared.
+    /// Why it cannot be sent.
+    pub unsupported: Option<&'static str>,
+    /// It can change the parameter types of statements that are already prepared.
     pub changes_schema: bool,
+    /// It removes prepared statements.
+    pub deallocates: bool,
+    /// Its savepoint commands, each with the number of statements before it.
+    pub savepoints: Vec<(usize, Savepoint)>,
+    /// What its last statement is.
+    pub class: Class,
 }
 
-const SESSION_WORDS: &[&str] = &[
-    "pg_advisory_lock",
-    "pg_advisory_lock_shared",
-    "pg_try_advisory_lock",
-    "pg_try_advisory_lock_shared",
-    "set_config",
-    "pg_temp",
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Class {
+    /// It may look names up, and it takes a snapshot.
+    Query,
+    /// It runs a cursor, a procedure or a prepared statement, whose columns its text does not fix.
+    Indirect,
+    /// It takes no snapshot and no parameters.
+    #[default]
+    Control,
+}
+
+/// A savepoint command, and the name as the server stores it.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Savepoint {
+    Create(String),
+    Release(String),
+    RollBack(String),
+}
+
+const CONTROL_WORDS: &[&str] = &[
+    "set",
+    "reset",
+    "show",
+    "lock",
+    "savepoint",
+    "release",
+    "rollback",
+    "listen",
+    "unlisten",
+    "notify",
+    "checkpoint",
 ];
 
+/// The server cuts names to this many bytes.
+const MAX_NAME: usize = 63;
+
 impl Effects {
-    pub fn of(sql: &str) -> Self {
+    /// `standard_strings` is the session's `standard_conforming_strings`.
+    pub fn of(sql: &str, standard_strings: bool) -> Self {
+        let tokens = Tokens {
+            rest: sql.as_bytes(),
+            standard_strings,
+        };
         let mut effects = Self::default();
-        let mut tokens = Tokens(sql.as_bytes());
-        // Inside a function's `BEGIN ATOMIC …; END`, that END is no commit.
-        let mut in_function_body = false;
-        while !tokens.0.is_empty() {
-            let mut head: [&[u8]; 3] = [b""; 3];
-            let mut previous: &[u8] = b"";
-            for (index, token) in (&mut tokens).take_while(|token| token != b";").enumerate() {
-                if let Some(slot) = head.get_mut(index) {
-                    *slot = token;
-                }
-                let is_temporary = is(token, &["temp", "temporary"])
-                    && is(previous, &["create", "replace", "into", "local", "global"]);
-                effects.changes_session |= is_temporary || is(token, SESSION_WORDS);
-                if is(previous, &["begin"]) && is(token, &["atomic"]) {
-                    in_function_body = is(head[0], &["create"]);
-                } else if is(previous, &["atomic"]) && is(token, &["end"]) {
-                    in_function_body = false;
-                }
-                previous = token;
-            }
-            if in_function_body && is(head[0], &["end"]) {
-                in_function_body = false;
-            } else {
-                effects.add_statement(head);
-            }
+        for (index, statement) in split(tokens).enumerate() {
+            effects.add(index, &statement);
         }
         effects
     }
 
-    fn add_statement(&mut self, [first, second, third]: [&[u8]; 3]) {
-        let two_phase = is(first, &["prepare"]) && is(second, &["transaction"]);
-        let rolls_back = is(first, &["rollback"]) && !is(second, &["to"]) && !is(third, &["to"]);
-        let replaces = is(second, &["or"]) && is(third, &["replace"]);
-        let sets = is(first, &["set"]) && !is(second, &["local", "transaction", "constraints"]);
-        self.controls_transaction |=
-            two_phase || rolls_back || is(first, &["begin", "start", "commit", "end", "abort"]);
+    fn add(&mut self, index: usize, statement: &Statement<'_>) {
+        let [first, second, third, _] = statement.head;
+        let two_phase =
+            is(first, &["prepare"]) && is(second, &["transaction"]) && !is(third, &["as", "("]);
+        let is_partial = is(second, &["to"]) || is(third, &["to"]);
+        let creates = is(first, &["create"]) && !is(second, &["temp", "temporary"]);
+        self.controls_transaction |= two_phase
+            || (is(first, &["rollback"]) && !is_partial)
+            || is(first, &["begin", "start", "commit", "end", "abort"]);
         // The body of a DO block is quoted, so it could hold anything.
-        self.changes_session |= sets || is(first, &["listen", "declare", "do"]);
-        self.changes_schema |= is(first, &["alter", "drop", "do"]) || replaces;
-        self.changes_prepared |= is(first, &["prepare", "deallocate", "discard"]) && !two_phase;
+        self.changes_schema |= is(first, &["alter", "drop", "do"]) || creates;
+        self.deallocates |=
+            is(first, &["deallocate"]) || (is(first, &["discard"]) && is(second, &["all"]));
+        self.class = if is(first, CONTROL_WORDS) {
+            Class::Control
+        } else if is(first, &["fetch", "execute", "call"]) {
+            Class::Indirect
+        } else {
+            Class::Query
+        };
+        if is(first, &["copy"]) && statement.names_client {
+            self.unsupported = Some(
+                "COPY FROM STDIN and COPY TO STDOUT need a connection outside the pool, from \
+                 ConnectOptions::connect",
+            );
+        }
+
+        let command = if is(first, &["savepoint"]) {
+            Savepoint::Create
+        } else if is(first, &["release"]) {
+            Savepoint::Release
+        } else if is(first, &["rollback"]) && is_partial {
+            Savepoint::RollBack
+        } else {
+            return;
+        };
+        if statement.has_ampersand {
+            self.unsupported = Some("a savepoint's name cannot be written with U&");
+        }
+        self.savepoints.push((index, command(name(statement.last))));
     }
 }
 
-fn is(token: &[u8], words: &[&str]) -> bool {
-    let matches = |word: &&str| token.eq_ignore_ascii_case(word.as_bytes());
-    words.iter().any(matches)
+fn name(token: &[u8]) -> String {
+    let token = String::from_utf8_lossy(token);
+    let mut name = match token.strip_prefix('"').and_then(|it| it.strip_suffix('"')) {
+        Some(quoted) => quoted.replace("\"\"", "\""),
+        None => token.to_ascii_lowercase(),
+    };
+    name.truncate(name.floor_char_boundary(MAX_NAME));
+    name
 }
 
 #[cfg(test)]
 mod tests {
-    use super::Effects;
+    use super::{Effects, Savepoint};
+
+    fn controls(sql: &str) -> bool {
+        Effects::of(sql, true).controls_transaction
+    }
 
     #[test]
     fn transaction_control_is_found_wherever_it_stands() {
@@ -94,8 +148,13 @@ mod tests {
             "select $$'$$; commit",
             "create function f() returns int begin atomic select 1; end; end",
             "create procedure p() begin atomic end; end",
+            "create function f(begin atomic) returns int return 1; end",
+            "select E'a'\r'\\''; commit",
+            "select E'a' /* no continuation */\n'\\'; commit",
+            r"select U&'\0061', U&'!0061\' uescape '!'; commit",
+            r#"select 1 as U&"a""'"; commit"#,
         ] {
-            assert!(Effects::of(sql).controls_transaction, "{sql}");
+            assert!(controls(sql), "{sql}");
         }
     }
 
@@ -111,11 +170,13 @@ mod tests {
             "select case when true then 1 end",
             "savepoint a; rollback to a; rollback work to savepoint a; release a",
             "create function f() returns int begin atomic select 1; select 2; end",
-            "set local lock_timeout = 1; update t set a = 1",
-            "select pg_advisory_xact_lock(1)",
-            "insert into readings (temp) values (1)",
+            "create or replace procedure p() begin atomic select case when a then atomic end; end",
+            "select E'a'\n'\\'; commit'",
+            "prepare transaction as select 1",
+            "copy (select * from stdin) to '/file'",
         ] {
-            assert_eq!(Effects::of(sql), Effects::default(), "{sql}");
+            assert!(!controls(sql), "{sql}");
+            assert_eq!(Effects::of(sql, true).unsupported, None, "{sql}");
         }
     }
 
@@ -124,8 +185,24 @@ mod tests {
         for opening in ["'", "\"", r"E'\", "$$", "$é$", "/*", "/*/", "--"] {
             let sql = format!("select {opening}; commit");
             for end in (0..=sql.len()).filter(|end| sql.is_char_boundary(*end)) {
-                assert_eq!(Effects::of(&sql[..end]), Effects::default(), "{sql}");
+                assert!(!controls(&sql[..end]), "{sql}");
             }
         }
+    }
+
+    #[test]
+    fn savepoints_are_numbered_as_the_server_numbers_statements() {
+        let sql = r#";create rule r as on insert to t do (select 1; select 2);; SAVEPOINT Aé;
+            create function f() returns int begin atomic select 1; end; release "B""c" "#;
+        let expected = [
+            (1, Savepoint::Create("aé".into())),
+            (3, Savepoint::Release("B\"c".into())),
+        ];
+        assert_eq!(Effects::of(sql, true).savepoints, expected);
+        assert!(
+            Effects::of(r#"savepoint U&"\0061""#, true)
+                .unsupported
+                .is_some()
+        );
     }
 }

@@ -2,7 +2,8 @@
 
 mod effects;
 mod request;
+mod statements;
 mod tokens;
 
-pub(crate) use effects::Effects;
+pub(crate) use effects::{Class, Effects, Savepoint};
 pub(crate) use request::{Kind, Reply, Request};

@@ -1,29 +1,36 @@
 //! Just enough of PostgreSQL's lexer to tell keywords from comments and quoted text.
 
-/// Yields words and single punctuation marks. Quoted text comes out as its first character.
-pub(super) struct Tokens<'a>(pub &'a [u8]);
+/// Yields words, quoted names and single punctuation marks. A string comes out as one character.
+pub(super) struct Tokens<'a> {
+    pub rest: &'a [u8],
+    /// The session's `standard_conforming_strings`. Without it, every string reads as `E'…'`.
+    pub standard_strings: bool,
+}
 
 impl<'a> Iterator for Tokens<'a> {
     type Item = &'a [u8];
 
     fn next(&mut self) -> Option<&'a [u8]> {
+        let whole = |length| (length, length);
         loop {
-            let text = self.0;
+            let text = self.rest;
             let (length, kept) = match text {
                 [] => return None,
                 [b' ' | b'\t'..=b'\r', ..] => (1, 0),
-                [b'-', b'-', ..] => (span(text, |byte| !matches!(byte, b'\n' | b'\r')), 0),
+                [b'-', b'-', ..] => (line_comment(text), 0),
                 [b'/', b'*', ..] => (block_comment(text), 0),
-                [b'\'' | b'"', ..] => (quoted(text, false), 1),
-                [b'e' | b'E', b'\'', ..] => (1 + quoted(&text[1..], true), 1),
+                [b'"', ..] => whole(quoted(text, false)),
+                [b'\'', ..] => (string(text, !self.standard_strings), 1),
+                [b'e' | b'E', b'\'', ..] => (1 + string(&text[1..], true), 1),
+                [b'b' | b'B' | b'x' | b'X', b'\'', ..] => (1 + string(&text[1..], false), 1),
                 [b'$', ..] => (dollar_quoted(text), 1),
+                [b'0'..=b'9', ..] => whole(span(text, is_word)),
                 [first, ..] if is_word(*first) => {
-                    let length = span(text, |byte| is_word(byte) || byte == b'$');
-                    (length, length)
+                    whole(span(text, |byte| is_word(byte) || byte == b'$'))
                 }
                 _ => (1, 1),
             };
-            self.0 = &text[length..];
+            self.rest = &text[length..];
             if kept > 0 {
                 return Some(&text[..kept]);
             }
@@ -39,6 +46,10 @@ fn span(text: &[u8], belongs: impl Fn(u8) -> bool) -> usize {
     text.iter().take_while(|byte| belongs(**byte)).count()
 }
 
+fn line_comment(text: &[u8]) -> usize {
+    span(text, |byte| !matches!(byte, b'\n' | b'\r'))
+}
+
 fn block_comment(text: &[u8]) -> usize {
     let (mut at, mut depth) = (2, 1_usize);
     while depth > 0 && at < text.len() {
@@ -49,6 +60,24 @@ fn block_comment(text: &[u8]) -> usize {
         };
     }
     at
+}
+
+/// A string goes on, with the escapes of its first part, if the next line opens with a quote.
+fn string(text: &[u8], backslash_escapes: bool) -> usize {
+    let mut end = quoted(text, backslash_escapes);
+    let (mut at, mut is_next_line) = (end, false);
+    loop {
+        match text[at..] {
+            [b'\n' | b'\r', ..] => (at, is_next_line) = (at + 1, true),
+            [b' ' | b'\t'..=b'\r', ..] => at += 1,
+            [b'-', b'-', ..] => at += line_comment(&text[at..]),
+            [b'\'', ..] if is_next_line => {
+                end = at + quoted(&text[at..], backslash_escapes);
+                (at, is_next_line) = (end, false);
+            }
+            _ => return end,
+        }
+    }
 }
 
 fn quoted(text: &[u8], backslash_escapes: bool) -> usize {

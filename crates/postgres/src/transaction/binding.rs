@@ -1,6 +1,6 @@
 //! Which transaction the current task has on each database.
 
-use std::{ptr, sync::Arc};
+use std::ptr;
 
 use super::Transaction;
 use crate::pool::Pool;
@@ -9,13 +9,13 @@ use crate::pool::Pool;
 type PoolId = usize;
 
 tokio::task_local! {
-    static BINDINGS: Vec<(PoolId, Arc<Transaction>)>;
+    static BINDINGS: Vec<(PoolId, Transaction)>;
 }
 
-pub(crate) fn current(pool: &Pool) -> Option<Arc<Transaction>> {
+pub(crate) fn current(pool: &Pool) -> Option<Transaction> {
     let found = BINDINGS.try_with(|bindings| {
         let (_, transaction) = bindings.iter().find(|(id, _)| *id == id_of(pool))?;
-        Some(Arc::clone(transaction))
+        Some(transaction.clone())
     });
     found.ok().flatten()
 }
@@ -23,12 +23,12 @@ pub(crate) fn current(pool: &Pool) -> Option<Arc<Transaction>> {
 /// Runs `future` with `transaction`, or with none, on `pool`. Other databases keep theirs.
 pub(super) fn bind<F: Future>(
     pool: &Pool,
-    transaction: Option<&Arc<Transaction>>,
+    transaction: Option<&Transaction>,
     future: F,
 ) -> impl Future<Output = F::Output> {
     let mut bindings = BINDINGS.try_with(Vec::clone).unwrap_or_default();
     bindings.retain(|(id, _)| *id != id_of(pool));
-    bindings.extend(transaction.map(|transaction| (id_of(pool), Arc::clone(transaction))));
+    bindings.extend(transaction.map(|transaction| (id_of(pool), transaction.clone())));
     BINDINGS.scope(bindings, future)
 }
 

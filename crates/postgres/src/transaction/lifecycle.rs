@@ -33,18 +33,18 @@ pub(crate) async fn run<T, E: From<Error>>(
 
 async fn join<T, E: From<Error>>(
     pool: &Pool,
-    outer: &Arc<Transaction>,
+    outer: &Transaction,
     wanted: TransactionOptions,
     caller: Caller,
     body: impl Future<Output = Result<T, E>>,
 ) -> Result<T, E> {
-    let current = outer.options;
+    let current = outer.options();
     if wanted.is_stricter_than(current) {
         return Err(Error::StricterThanOuter { wanted, current }.into());
     }
     let participant = outer.enter(Doom::JoinedAbandoned(caller), false)?;
     // Bound again, so that a body that outlives the outer one fails rather than autocommits.
-    let outcome = bind(pool, Some(outer), body).await;
+    let outcome = bind(pool, Some(&outer.joined()), body).await;
     participant.finish(outcome.is_err().then_some(Doom::JoinedFailed(caller)));
     let value = outcome?;
     if outer.is_open() {
@@ -63,13 +63,13 @@ async fn own<T, E: From<Error>>(
     let begin = options.begin_sql();
     let lease = pool.lease(caller, Opening::Begin(&begin)).await?;
     let transaction = Transaction::new(Arc::clone(lease.connection()), options);
-    let transaction = EndOnDrop(Arc::new(transaction));
+    let transaction = EndOnDrop(transaction);
 
     let outcome = bind(pool, Some(&transaction.0), body).await;
     let state = transaction.0.end();
     if state.participants > 0 {
         // A future has escaped from the body, and could still reach this connection: close it.
-        return outcome.and(Err(Error::Doomed(Doom::Unfinished).into()));
+        return outcome.and(Err(state.doomed_by(Doom::Unfinished).into()));
     }
     if outcome.is_err() {
         lease.roll_back().await;
@@ -79,7 +79,7 @@ async fn own<T, E: From<Error>>(
         lease.roll_back().await;
         return Err(objection.into());
     }
-    commit(lease, state.failure, state.ran_script, caller).await?;
+    commit(lease, state.failure, state.may_have_ended, caller).await?;
 
     for hook in state.hooks {
         let hook = AssertUnwindSafe(bind(pool, None, hook));
@@ -91,14 +91,14 @@ async fn own<T, E: From<Error>>(
 }
 
 fn objection(state: &State) -> Option<Error> {
-    let doomed = state.doom.clone().map(Error::Doomed);
+    let doomed = state.doom.clone().map(|doom| state.doomed_by(doom));
     doomed.or(state.rollback_only.map(Error::RollbackOnly))
 }
 
 async fn commit(
-    lease: Lease<'_>,
+    mut lease: Lease<'_>,
     failure: Option<Doom>,
-    ran_script: bool,
+    may_have_ended: bool,
     caller: Caller,
 ) -> Result<(), Error> {
     if !lease.connection().is_usable() {
@@ -106,20 +106,22 @@ async fn commit(
         return Err(Error::ConnectionLost(when.to_owned()));
     }
     // A bare COMMIT also succeeds when the transaction is aborted, or gone. SAVEPOINT fails in both
-    // cases, in the same round trip. Only an error or a script can bring either about.
-    let sql = if failure.is_some() || ran_script {
+    // cases, in the same round trip.
+    let sql = if may_have_ended {
         "SAVEPOINT task_postgres; COMMIT"
     } else {
         "COMMIT"
     };
-    let mut warning = WarnOnDrop(Some(caller));
-    let outcome = lease.connection().command(sql).await;
-    warning.0 = None;
-    let Err(error) = outcome else {
-        lease.release().await;
+    let connection = Arc::clone(lease.connection());
+    let commit = async {
+        let mut warning = WarnOnDrop(Some(caller));
+        let outcome = connection.command(sql).await;
+        warning.0 = None;
+        outcome
+    };
+    let Err(error) = lease.finish_with(commit).await else {
         return Ok(());
     };
-    lease.roll_back().await;
     Err(match (error.code(), failure) {
         (Some(&SqlState::IN_FAILED_SQL_TRANSACTION), Some(failure)) => Error::Doomed(failure),
         (Some(&SqlState::NO_ACTIVE_SQL_TRANSACTION), _) => {
@@ -130,7 +132,7 @@ async fn commit(
 }
 
 /// Ends the transaction on a panic or a drop too.
-struct EndOnDrop(Arc<Transaction>);
+struct EndOnDrop(Transaction);
 
 impl Drop for EndOnDrop {
     fn drop(&mut self) {

@@ -3,6 +3,8 @@
 mod binding;
 mod lifecycle;
 mod options;
+mod savepoints;
+mod sender;
 mod shared;
 
 pub(crate) use binding::current;

@@ -38,7 +38,8 @@ impl TransactionOptions {
         self
     }
 
-    /// Has the server refuse writes. To join, the outer transaction must be read-only too.
+    /// Has the server refuse writes. As in Spring, this is ignored on joining a transaction that may
+    /// write: the body sees that transaction's rows, and its own writes are not refused.
     pub fn read_only(mut self) -> Self {
         self.read_only = true;
         self
@@ -46,7 +47,7 @@ impl TransactionOptions {
 
     pub(super) fn is_stricter_than(self, outer: Self) -> bool {
         let level = |options: Self| options.isolation.unwrap_or(Isolation::ReadCommitted);
-        level(self) > level(outer) || (self.read_only && !outer.read_only)
+        level(self) > level(outer)
     }
 
     pub(super) fn begin_sql(self) -> String {

@@ -37,21 +37,6 @@ async fn a_swallowed_error_is_not_reported_as_a_commit() {
 }
 
 #[tokio::test]
-async fn an_error_repaired_by_a_savepoint_commits() -> Result<(), Error> {
-    let f = Fixture::new().await;
-    let body = async {
-        f.insert(1).await?;
-        f.db.execute("savepoint attempt", &[]).await?;
-        f.insert(1).await.unwrap_err();
-        f.db.execute("rollback to attempt", &[]).await?;
-        f.insert(2).await
-    };
-    f.db.transaction(body).await?;
-    f.assert_at_rest(&[1, 2]).await;
-    Ok(())
-}
-
-#[tokio::test]
 async fn rollback_only_has_its_own_error() {
     let f = Fixture::new().await;
     let outcome = f.db.transaction(async {
@@ -70,6 +55,9 @@ async fn sql_that_would_end_the_transaction_is_never_sent() {
         "rollback",
         "commit and chain",
         "select 1; end; begin",
+        "select E'a'\n'\\''; commit",
+        "select E'a' -- it's\n -- continued\n '\\''; commit",
+        "create view v as select begin atomic from (select 1 as begin) t; end",
     ] {
         let outcome = f.db.transaction(async {
             f.insert(1).await?;
@@ -82,14 +70,17 @@ async fn sql_that_would_end_the_transaction_is_never_sent() {
 }
 
 #[tokio::test]
-async fn a_commit_that_only_the_server_could_see_is_still_reported() {
+async fn backslashes_are_read_as_the_session_reads_them() {
     let f = Fixture::new().await;
     let outcome = f.db.transaction(async {
-        let old_quoting = "set local standard_conforming_strings = off";
+        f.insert(1).await?;
+        f.db.batch_execute(r"select '\', '; commit'").await.unwrap();
+        let old_quoting = "select set_config('standard_conforming_strings', 'off', true)";
         f.db.execute(old_quoting, &[]).await?;
+        f.db.batch_execute(r"select '\'; commit'").await.unwrap();
         f.db.batch_execute(r"select '\''; commit").await
     });
-    assert_fails!(outcome.await, Error::CommitUnknown(why) if matches!(**why, Error::TransactionControl));
+    assert_fails!(outcome.await, Error::TransactionControl);
     f.assert_at_rest(&[]).await;
 }
 

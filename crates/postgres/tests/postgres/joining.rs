@@ -75,13 +75,9 @@ async fn joining_takes_weaker_options_and_refuses_stricter_ones() -> Result<(), 
     let f = Fixture::new().await;
     let at = |level| TransactionOptions::new().isolation(level);
     let body = async {
-        for stricter in [
-            at(Isolation::Serializable),
-            TransactionOptions::new().read_only(),
-        ] {
-            let outcome = f.db.transaction_with(stricter, f.insert(1)).await;
-            assert_fails!(outcome, Error::StricterThanOuter { .. });
-        }
+        let outcome =
+            f.db.transaction_with(at(Isolation::Serializable), f.insert(1));
+        assert_fails!(outcome.await, Error::StricterThanOuter { .. });
         let level = f.db.query_one("show transaction_isolation", &[]);
         f.db.transaction_with(at(Isolation::ReadCommitted), level)
             .await
@@ -91,5 +87,21 @@ async fn joining_takes_weaker_options_and_refuses_stricter_ones() -> Result<(), 
             .await?;
     assert_eq!(row.get::<_, &str>(0), "repeatable read");
     f.assert_at_rest(&[]).await;
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_read_only_transaction_joins_a_writing_one_and_sees_its_rows() -> Result<(), Error> {
+    let f = Fixture::new().await;
+    let body = async {
+        f.insert(1).await?;
+        let read_only = TransactionOptions::new().read_only();
+        let rows =
+            f.db.transaction_with(read_only, f.db.query("table orders", &[]));
+        assert_eq!(rows.await?.len(), 1);
+        f.insert(2).await
+    };
+    f.db.transaction(body).await?;
+    f.assert_at_rest(&[1, 2]).await;
     Ok(())
 }

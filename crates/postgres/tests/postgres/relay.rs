@@ -30,6 +30,7 @@ pub enum Fault {
 struct State {
     fault: Option<(&'static str, Fault)>,
     round_trips: usize,
+    accepted: usize,
     connections: JoinSet<io::Result<()>>,
 }
 
@@ -50,7 +51,9 @@ impl Relay {
         tokio::spawn(async move {
             while let Ok((client, _)) = listener.accept().await {
                 let connection = forward(client, socket.clone(), Arc::clone(&state));
-                state.lock().unwrap().connections.spawn(connection);
+                let mut state = state.lock().unwrap();
+                state.accepted += 1;
+                state.connections.spawn(connection);
             }
         });
         relay
@@ -58,6 +61,15 @@ impl Relay {
 
     pub fn options(&self) -> ConnectOptions {
         parse(format!("postgres://postgres@127.0.0.1:{}", self.port))
+    }
+
+    /// `key=value` pairs for the host and port.
+    pub fn place(&self) -> String {
+        format!("host=127.0.0.1 port={} sslmode=disable", self.port)
+    }
+
+    pub fn connections_accepted(&self) -> usize {
+        self.state.lock().unwrap().accepted
     }
 
     /// Strikes the next request that contains `text`, once.

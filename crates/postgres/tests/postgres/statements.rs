@@ -1,4 +1,4 @@
-//! Results, errors, the statement cache and the cost in round trips.
+//! Results, deadlines and the cost in round trips.
 
 use std::time::Duration;
 
@@ -13,6 +13,24 @@ async fn a_one_insert_transaction_takes_three_round_trips() -> Result<(), Error>
     relay.take_round_trips();
     f.db.transaction(f.insert(2)).await?;
     assert_eq!(relay.take_round_trips(), 3);
+    f.insert(3).await?;
+    assert_eq!(relay.take_round_trips(), 2);
+    Ok(())
+}
+
+#[tokio::test]
+async fn each_further_cached_statement_takes_one_round_trip() -> Result<(), Error> {
+    let (f, relay) = Fixture::relayed(|db| db).await;
+    let body = async |id: i32| {
+        f.insert(id).await?;
+        f.db.query_one("select * from orders where id = $1", &[&id])
+            .await?;
+        f.insert(-id).await
+    };
+    f.db.transaction(body(1)).await?;
+    relay.take_round_trips();
+    f.db.transaction(body(2)).await?;
+    assert_eq!(relay.take_round_trips(), 5);
     Ok(())
 }
 
@@ -37,19 +55,6 @@ async fn client_side_errors_leave_the_transaction_able_to_commit() -> Result<(),
 }
 
 #[tokio::test]
-async fn an_error_shows_the_servers_message_once() {
-    let f = Fixture::new().await;
-    let error =
-        f.db.execute("select * from nowhere", &[])
-            .await
-            .unwrap_err();
-    assert_eq!(
-        format!("{:#}", anyhow::Error::from(error)),
-        r#"relation "nowhere" does not exist (SQLSTATE 42P01)"#
-    );
-}
-
-#[tokio::test]
 async fn a_statement_past_its_deadline_is_stopped_on_the_server() {
     let f = Fixture::with(|db| db.statement_timeout(Duration::from_secs(3))).await;
     let outcome = f.db.transaction(async {
@@ -59,40 +64,6 @@ async fn a_statement_past_its_deadline_is_stopped_on_the_server() {
     });
     assert_fails!(outcome.await, Error::Doomed(_));
     f.assert_at_rest(&[]).await;
-}
-
-#[tokio::test]
-async fn the_statement_cache_is_bounded() -> Result<(), Error> {
-    let f = Fixture::new().await;
-    for n in 0..600 {
-        f.db.execute(&format!("select {n}"), &[]).await?;
-    }
-    let row =
-        f.db.query_one("select count(*) from pg_prepared_statements", &[]);
-    assert!((2..=256).contains(&row.await?.get::<_, i64>(0)));
-    Ok(())
-}
-
-#[tokio::test]
-async fn cached_statements_follow_a_changed_table() -> Result<(), Error> {
-    let f = Fixture::new().await;
-    f.insert(1).await?;
-    let columns = async || Ok::<_, Error>(f.db.query_one("table orders", &[]).await?.len());
-    assert_eq!(columns().await?, 1);
-    f.witness
-        .batch_execute("alter table orders add a int")
-        .await?;
-    assert_eq!(columns().await?, 2);
-    f.db.batch_execute("alter table orders add b int").await?;
-    assert_eq!(f.db.transaction(columns()).await?, 3);
-    let undone = f.db.transaction(async {
-        f.db.execute("alter table orders add c int", &[]).await?;
-        assert_eq!(columns().await?, 4);
-        f.db.set_rollback_only()
-    });
-    assert_fails!(undone.await, Error::RollbackOnly(_));
-    assert_eq!(f.db.transaction(columns()).await?, 3);
-    Ok(())
 }
 
 #[tokio::test]

@@ -1,0 +1,87 @@
+//! The task that does a connection's I/O.
+
+use std::{
+    future::poll_fn,
+    pin::Pin,
+    sync::{Arc, Mutex},
+    task::Poll,
+};
+
+use futures_util::{FutureExt, future::Either};
+use tokio::task::AbortHandle;
+
+use super::lock;
+use crate::{connect, describe::describe};
+
+/// Shares the socket with its task, so that it can be closed even if that task never runs again.
+pub(super) struct Driver {
+    socket: Socket,
+    task: AbortHandle,
+}
+
+/// Closes the socket when either of its two owners is dropped.
+struct Socket(Arc<Mutex<Option<connect::Driver>>>);
+
+impl Driver {
+    pub fn spawn(driver: connect::Driver) -> Self {
+        let socket = Socket(Arc::new(Mutex::new(Some(driver))));
+        let shared = Socket(Arc::clone(&socket.0));
+        let task = tokio::spawn(async move {
+            let driving = poll_fn(|cx| match &mut *lock(&shared.0) {
+                Some(driver) => driver.poll_unpin(cx),
+                None => Poll::Ready(Ok(())),
+            });
+            if let Err(error) = driving.await {
+                tracing::debug!("a connection ended: {}", describe(&error));
+            }
+            drop(shared);
+        });
+        let task = task.abort_handle();
+        Self { socket, task }
+    }
+
+    /// The latest value of a setting that the server reports unasked.
+    pub fn parameter(&self, name: &str) -> Option<String> {
+        let socket = lock(&self.socket.0);
+        let value = match socket.as_ref()? {
+            Either::Left(driver) => driver.parameter(name),
+            Either::Right(driver) => driver.parameter(name),
+        };
+        value.map(str::to_owned)
+    }
+
+    /// Awaits `requests`, and holds the task back during the first poll, so that all which that
+    /// poll sends goes out in one write.
+    pub async fn in_one_write<F: Future>(&self, mut requests: Pin<&mut F>) -> F::Output {
+        let mut is_first = true;
+        poll_fn(|cx| {
+            let _held_back = std::mem::take(&mut is_first).then(|| lock(&self.socket.0));
+            requests.as_mut().poll(cx)
+        })
+        .await
+    }
+
+    pub fn close(&self) {
+        self.socket.close();
+        self.task.abort();
+    }
+}
+
+impl Drop for Driver {
+    fn drop(&mut self) {
+        self.close();
+    }
+}
+
+impl Socket {
+    fn close(&self) {
+        let driver = lock(&self.0).take();
+        drop(driver);
+    }
+}
+
+impl Drop for Socket {
+    fn drop(&mut self) {
+        self.close();
+    }
+}

@@ -1,0 +1,111 @@
+//! The connections that nobody has borrowed.
+
+use std::{
+    sync::{Arc, Mutex, Once},
+    time::{Duration, Instant},
+};
+
+use tokio::runtime;
+
+use super::{Connection, Settings, background, lock};
+
+/// A connection, and where and for how long it may be lent.
+#[derive(Clone)]
+pub(super) struct Member {
+    pub connection: Arc<Connection>,
+    /// The caller's runtime that does its I/O, or `None` for the background runtime.
+    runtime: Option<runtime::Id>,
+    opened: Instant,
+    max_age: Duration,
+}
+
+impl Member {
+    pub fn new(connection: Connection, runtime: Option<runtime::Id>, max_age: Duration) -> Self {
+        // Up to a tenth less, so that connections that opened together do not all close together.
+        let thousandths = fastrand::u32(..100);
+        Self {
+            connection: Arc::new(connection),
+            runtime,
+            opened: Instant::now(),
+            max_age: max_age - max_age / 1000 * thousandths,
+        }
+    }
+}
+
+/// With the time of each one's return, latest last. `None` once the pool is closed.
+type Stack = Mutex<Option<Vec<(Member, Instant)>>>;
+
+pub(super) struct Idle {
+    stack: Arc<Stack>,
+    max_idle_time: Duration,
+    sweep_period: Duration,
+    sweeper: Once,
+}
+
+impl Idle {
+    pub fn new(settings: &Settings) -> Self {
+        let shortest = settings.max_idle_time.min(settings.max_connection_age);
+        Self {
+            stack: Arc::new(Mutex::new(Some(Vec::new()))),
+            max_idle_time: settings.max_idle_time,
+            sweep_period: (shortest / 10).clamp(Duration::from_millis(10), Duration::from_secs(30)),
+            sweeper: Once::new(),
+        }
+    }
+
+    /// Takes the connection that was used last, so that spare ones stay idle and close.
+    ///
+    /// One whose I/O is done by another caller's runtime is closed, because that runtime may stand
+    /// still or shut down at any time.
+    pub fn take(&self, caller: runtime::Id) -> Option<Member> {
+        loop {
+            let idle = lock(&self.stack).as_mut()?.pop()?;
+            if is_fit(&idle, self.max_idle_time) && idle.0.runtime.is_none_or(|id| id == caller) {
+                return Some(idle.0);
+            }
+            idle.0.connection.close();
+        }
+    }
+
+    pub fn put(&self, member: Member) {
+        match &mut *lock(&self.stack) {
+            Some(stack) => stack.push((member, Instant::now())),
+            None => member.connection.close(),
+        }
+        self.sweeper.call_once(|| self.start_sweeper());
+    }
+
+    /// Closes the connections that are idle now.
+    pub fn clear(&self) {
+        lock(&self.stack).iter_mut().for_each(Vec::clear);
+    }
+
+    /// Also closes those that come back later.
+    pub fn close(&self) {
+        *lock(&self.stack) = None;
+    }
+
+    fn start_sweeper(&self) {
+        let stack = Arc::downgrade(&self.stack);
+        let (period, max_idle_time) = (self.sweep_period, self.max_idle_time);
+        let sweep = async move {
+            loop {
+                tokio::time::sleep(period).await;
+                let Some(stack) = stack.upgrade() else { return };
+                let Some(stack) = &mut *lock(&stack) else {
+                    return;
+                };
+                stack.retain(|idle| is_fit(idle, max_idle_time));
+            }
+        };
+        if let Some(runtime) = background::runtime() {
+            runtime.spawn(sweep);
+        }
+    }
+}
+
+fn is_fit((member, since): &(Member, Instant), max_idle_time: Duration) -> bool {
+    member.connection.is_usable()
+        && member.opened.elapsed() < member.max_age
+        && since.elapsed() < max_idle_time
+}

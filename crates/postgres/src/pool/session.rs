@@ -1,0 +1,98 @@
+//! What a connection asks about its session, and how it resets it for the next borrower.
+
+use futures_util::future::try_join;
+use tokio_postgres::{Client, Error, SimpleQueryMessage, Statement};
+
+use super::driver::Driver;
+
+/// `DISCARD ALL`, but for prepared statements and advisory locks. Settings go back to what the
+/// connection string gave them. They come first, as a borrower's timeout could cancel the rest.
+const RESET: &str = "RESET ALL; SET SESSION AUTHORIZATION DEFAULT; RESET ROLE; CLOSE ALL; \
+                     UNLISTEN *; DISCARD TEMP; DISCARD SEQUENCES";
+
+/// Frees advisory locks, and counts our prepared statements. It fails if the borrower has left one
+/// of its own: SQL has no plainer way to raise an error than to ask for an unknown setting.
+const FINISH_RESET: &str = "SELECT pg_catalog.pg_advisory_unlock_all(), pg_catalog.count(CASE \
+    WHEN from_sql THEN pg_catalog.current_setting('PREPARE outlived its lease: ' || name) ELSE '' END) \
+    FROM pg_catalog.pg_prepared_statement()";
+
+/// The schemas in which names are looked up, or null if a temporary object may hide any of them.
+const SCHEMAS: &str = "SELECT CASE WHEN pg_catalog.pg_my_temp_schema() = 0 OR NOT EXISTS ( \
+    SELECT FROM pg_catalog.pg_depend WHERE refobjid = pg_catalog.pg_my_temp_schema() \
+    AND refclassid = 'pg_catalog.pg_namespace'::pg_catalog.regclass) \
+    THEN pg_catalog.current_schemas(false)::pg_catalog.text END";
+
+/// What has been `SET` in a session that we have not used yet, as calls that would set it again.
+const ALREADY_SET: &str = "SELECT name, \
+    pg_catalog.format('pg_catalog.set_config(%L, %L, false)', name, setting) \
+    FROM pg_catalog.pg_settings WHERE source = 'session'";
+
+pub(super) enum Session {
+    /// The connection has a session to itself.
+    Direct {
+        finish_reset: Statement,
+        schemas: Statement,
+    },
+    /// A pooler, such as PgBouncer, may give each transaction another session.
+    Pooled { reset: String },
+}
+
+impl Session {
+    /// Also returns the schemas with which every lease starts.
+    ///
+    /// A pooler gives itself away by applying the connection string's settings with `SET`, and
+    /// the pool's connections always have one: their application name. `RESET ALL` undoes those
+    /// settings, and the pooler would take that for our wish, so the reset sets them again.
+    pub async fn open(client: &Client, driver: &Driver) -> Result<(Self, String), Error> {
+        let schemas = client.query_typed_one(SCHEMAS, &[]);
+        let (settings, schemas) = try_join(client.simple_query(ALREADY_SET), schemas).await?;
+        let initial = schemas.try_get::<_, Option<String>>(0)?.unwrap_or_default();
+        // A pooler can follow only the settings that the server reports. Others are not ours.
+        let calls = Vec::from_iter(settings.iter().filter_map(|message| match message {
+            SimpleQueryMessage::Row(row) => driver.parameter(row.get(0)?).and(row.get(1)),
+            _ => None,
+        }));
+        let session = if calls.is_empty() {
+            let both = try_join(client.prepare(FINISH_RESET), client.prepare(SCHEMAS));
+            let (finish_reset, schemas) = both.await?;
+            Self::Direct {
+                finish_reset,
+                schemas,
+            }
+        } else {
+            // If this fails, its transaction stays open. The pooler then lends the session to
+            // nobody else, and ends it when we close the connection.
+            let reset = format!(
+                "START TRANSACTION ISOLATION LEVEL READ COMMITTED; {RESET}; SELECT {}; \
+                 {FINISH_RESET}; END",
+                calls.join(", ")
+            );
+            Self::Pooled { reset }
+        };
+        Ok((session, initial))
+    }
+
+    pub fn is_pooled(&self) -> bool {
+        matches!(self, Self::Pooled { .. })
+    }
+
+    /// Sends the whole reset in its first poll. False if any of the `cached` statements is gone.
+    pub async fn reset(&self, client: &Client, cached: usize) -> Result<bool, Error> {
+        match self {
+            Self::Direct { finish_reset, .. } => {
+                let finish = client.query_one(finish_reset, &[]);
+                let ((), row) = try_join(client.batch_execute(RESET), finish).await?;
+                Ok(row.try_get::<_, i64>(1)? >= cached as i64 + 2)
+            }
+            Self::Pooled { reset } => client.batch_execute(reset).await.map(|()| true),
+        }
+    }
+
+    pub async fn schemas(&self, client: &Client) -> Result<Option<String>, Error> {
+        let row = match self {
+            Self::Direct { schemas, .. } => client.query_one(schemas, &[]).await?,
+            Self::Pooled { .. } => client.query_typed_one(SCHEMAS, &[]).await?,
+        };
+        row.try_get(0)
+    }
+}

@@ -1,0 +1,164 @@
+//! Runs a caller's SQL on a connection.
+
+use std::{
+    pin::pin,
+    sync::{Arc, atomic::Ordering::SeqCst},
+};
+
+use futures_util::TryStreamExt;
+use tokio_postgres::SimpleQueryMessage;
+
+use super::{Connection, Entry, lock};
+use crate::{
+    Error, SqlState,
+    sql::{Class, Effects, Reply, Request},
+};
+
+/// Above this many bytes, a result may not fit in what the driver buffers for one request.
+const LARGE_RESULT: usize = 2048;
+
+/// What the server says when a table or a type has changed under a prepared statement.
+const STALE_CODES: [SqlState; 6] = [
+    SqlState::FEATURE_NOT_SUPPORTED,
+    SqlState::UNDEFINED_FUNCTION,
+    SqlState::AMBIGUOUS_FUNCTION,
+    SqlState::DATATYPE_MISMATCH,
+    SqlState::CANNOT_COERCE,
+    SqlState::INTERNAL_ERROR,
+];
+
+/// A statement that is ready to run.
+pub(crate) struct Prepared {
+    pub entry: Arc<Entry>,
+    pub is_cached: bool,
+    /// Whether to send its text again, so that the server describes the rows that it returns now.
+    is_parsed_again: bool,
+}
+
+/// Whether the caller can start over if the server refuses a stale statement.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Restart {
+    Possible,
+    /// The refusal would abort a transaction that has already done something.
+    Impossible,
+}
+
+pub(crate) struct Failure {
+    pub error: Error,
+    /// The statement came from the cache and did not run. Prepared again, it may work.
+    pub is_stale: bool,
+}
+
+impl Connection {
+    /// Call before sending SQL with these effects.
+    pub fn expect(&self, effects: &Effects) {
+        if effects.changes_schema || effects.deallocates {
+            lock(&self.cache).note_schema_change();
+        }
+        // The driver has statements of its own, and behind a pooler no reset can count them.
+        if effects.deallocates {
+            self.retire();
+        }
+    }
+
+    /// Runs a script, and counts its statements that succeed.
+    pub async fn run_script(&self, sql: &str, completed: &mut usize) -> Result<(), Error> {
+        self.exchange(self.statement_timeout, async {
+            let mut messages = pin!(self.client.simple_query_raw(sql).await?);
+            while let Some(message) = messages.try_next().await? {
+                *completed +=
+                    usize::from(matches!(message, SimpleQueryMessage::CommandComplete(_)));
+            }
+            Ok(())
+        })
+        .await
+    }
+
+    /// Finds `sql` among the statements for `schemas` without waiting, or else prepares it.
+    /// With no schemas, it leaves the cache alone.
+    pub async fn prepare(
+        &self,
+        sql: &str,
+        class: Class,
+        schemas: Option<&str>,
+        restart: Restart,
+    ) -> Result<Prepared, Error> {
+        let schemas = schemas.filter(|_| class != Class::Indirect);
+        // A pooler prepares a statement again on each session, and does not tell us what changed.
+        let is_pooled = self.session.is_pooled();
+        if let Some(entry) = schemas.and_then(|schemas| lock(&self.cache).get(schemas, sql)) {
+            let has_rows = !entry.statement.columns().is_empty();
+            let is_parsed_again = is_pooled || (has_rows && restart == Restart::Impossible);
+            // The driver looks up a column's unknown type while the rows wait unread. Behind a
+            // large result that would never end, so such a statement is described beforehand.
+            if !(is_parsed_again && entry.had_large_result.load(SeqCst)) {
+                return Ok(Prepared {
+                    entry,
+                    is_cached: true,
+                    is_parsed_again,
+                });
+            }
+        }
+        // For a text that it has seen before, a pooler answers from its own cache.
+        let unique = is_pooled.then(|| format!("{sql}\n-- {:x}", fastrand::u64(..)));
+        let work = self.client.prepare(unique.as_deref().unwrap_or(sql));
+        let entry = Entry::new(self.exchange(self.statement_timeout, work).await?);
+        if let Some(schemas) = schemas {
+            lock(&self.cache).insert(schemas, sql, Arc::clone(&entry));
+        }
+        Ok(Prepared {
+            entry,
+            is_cached: false,
+            is_parsed_again: is_pooled,
+        })
+    }
+
+    /// Sends the statement in its first poll. Rows past `keep_rows` are read and dropped.
+    pub async fn run(
+        &self,
+        prepared: &Prepared,
+        request: &Request<'_>,
+        keep_rows: usize,
+    ) -> Result<Reply, Failure> {
+        let (statement, params) = (&prepared.entry.statement, request.params.iter().copied());
+        let mut has_started = false;
+        let work = async {
+            // Only `query_raw` checks the number of parameters, and then it sends nothing.
+            let rows = if prepared.is_parsed_again && params.len() == statement.params().len() {
+                let typed = params.zip(statement.params().iter().cloned());
+                self.client.query_typed_raw(request.sql, typed).await?
+            } else {
+                self.client.query_raw(statement, params).await?
+            };
+            has_started = true;
+            let mut rows = pin!(rows);
+            let (mut reply, mut bytes) = (Reply::default(), 0);
+            while let Some(row) = rows.try_next().await? {
+                reply.returned += 1;
+                bytes += row.raw_size_bytes();
+                if reply.rows.len() < keep_rows {
+                    reply.rows.push(row);
+                }
+            }
+            reply.affected = rows.rows_affected().unwrap_or(0);
+            prepared
+                .entry
+                .had_large_result
+                .fetch_or(bytes > LARGE_RESULT, SeqCst);
+            Ok(reply)
+        };
+        let outcome = self.exchange(self.statement_timeout, work).await;
+        outcome.map_err(|error| {
+            let may_be_stale = prepared.is_cached && !has_started && !error.is_unanswered();
+            // With no code, the client found that a value does not suit the cached type.
+            let is_stale =
+                may_be_stale && error.code().is_none_or(|code| STALE_CODES.contains(code));
+            let mut cache = lock(&self.cache);
+            cache.remove(request.sql);
+            if is_stale && error.code().is_some() {
+                cache.empty_every_cache();
+            }
+            Failure { error, is_stale }
+        })
+    }
+}

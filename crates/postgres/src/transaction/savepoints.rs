@@ -1,0 +1,32 @@
+//! The savepoints that a body's own SQL has made, as the server has them.
+
+use crate::sql::Savepoint;
+
+/// How far the transaction had come when a savepoint was made.
+#[derive(Clone, Copy)]
+pub(super) struct Mark {
+    pub hooks: usize,
+    pub overlaps: u64,
+}
+
+/// Oldest first. A name may repeat, and then means the latest.
+#[derive(Default)]
+pub(super) struct Savepoints(Vec<(String, Mark)>);
+
+impl Savepoints {
+    /// Follows a command that the server has carried out, and returns the savepoint that it named.
+    pub fn apply(&mut self, command: &Savepoint, now: Mark) -> Option<Mark> {
+        let (name, is_kept) = match command {
+            Savepoint::Create(name) => {
+                self.0.push((name.clone(), now));
+                return Some(now);
+            }
+            Savepoint::Release(name) => (name, false),
+            Savepoint::RollBack(name) => (name, true),
+        };
+        let index = self.0.iter().rposition(|(known, _)| known == name)?;
+        let mark = self.0[index].1;
+        self.0.truncate(index + usize::from(is_kept));
+        Some(mark)
+    }
+}
