@@ -11,6 +11,7 @@ use crate::settings::{Capacity, Limits, Policy, SettingsError};
 
 const DEFAULT_QUEUE: Capacity = Capacity::Bounded(1024);
 const DEFAULT_KEEP_ALIVE: Duration = Duration::from_secs(60);
+const DEFAULT_EXIT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Describes an executor. Made by [`Executor::builder`].
 #[must_use]
@@ -26,6 +27,7 @@ pub struct Builder {
     core_timeout: bool,
     thread_prefix: Option<String>,
     stack_size: Option<usize>,
+    exit_timeout: Duration,
     hooks: Hooks,
     #[cfg(feature = "metrics")]
     metrics: Option<crate::Metrics>,
@@ -44,6 +46,7 @@ impl Builder {
             core_timeout: false,
             thread_prefix: None,
             stack_size: None,
+            exit_timeout: DEFAULT_EXIT_TIMEOUT,
             hooks: Hooks {
                 on_failure: Box::new(failure::log),
                 decorators: Vec::new(),
@@ -109,6 +112,18 @@ impl Builder {
         self
     }
 
+    /// How long accepted tasks may take to finish once the process exits, by returning or panicking
+    /// from `main` or through [`std::process::exit`]. The default is 10 seconds. What is left then is
+    /// reported on standard error.
+    ///
+    /// The time starts at the exit for all executors at once, and tasks may go on submitting. There is
+    /// no wait after [`shutdown_now`](Executor::shutdown_now), or after a shutdown whose termination
+    /// was already waited for. A fatal signal or an abort ends the process with no wait and no report.
+    pub fn exit_timeout(mut self, timeout: Duration) -> Self {
+        self.exit_timeout = timeout;
+        self
+    }
+
     /// Starts a fresh thread for every task instead of pooling them. With `limit` tasks running,
     /// the policy applies.
     pub fn thread_per_task(mut self, limit: usize) -> Self {
@@ -136,7 +151,8 @@ impl Builder {
         self
     }
 
-    /// Adds a receiver of [`Event`]s. It runs in the task's path, so keep it short.
+    /// Adds a receiver of [`Event`]s. It runs in the task's path, while the task holds its place, so
+    /// keep it short.
     pub fn observer(mut self, observer: impl Fn(&Event<'_>) + Send + Sync + 'static) -> Self {
         self.hooks.observers.push(Box::new(observer));
         self
@@ -193,6 +209,7 @@ impl Builder {
             policy: self.policy,
             thread_prefix,
             stack_size: self.stack_size,
+            exit_timeout: self.exit_timeout,
         };
         let build = |hooks| Pool::new(&self.name, blueprint, limits, hooks);
         #[cfg(feature = "metrics")]

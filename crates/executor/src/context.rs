@@ -46,12 +46,12 @@ pub trait Decorator: Send + Sync + 'static {
     fn within(&self, context: &mut Self::Context, body: &mut dyn FnMut());
 }
 
-/// Carries the current `tracing` span and subscriber.
+/// Carries the current `tracing` span and subscriber. The failure handler runs inside them too.
 #[derive(Debug, Clone, Copy)]
 pub struct CurrentSpan;
 
 /// What [`CurrentSpan`] captures.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct SpanContext {
     span: tracing::Span,
     subscriber: tracing::Dispatch,
@@ -60,7 +60,7 @@ pub struct SpanContext {
 
 /// The addresses of this thread and of its subscriber. Only the global subscriber has the same
 /// address on two threads.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 struct Origin {
     thread: usize,
     subscriber: usize,
@@ -150,6 +150,8 @@ pub(crate) type Contexts = Option<Box<dyn Any + Send>>;
 pub(crate) trait Layer: Send + Sync {
     fn wrap(&self, inner: Contexts) -> Contexts;
     fn within(&self, contexts: &mut Contexts, body: &mut dyn FnMut(&mut Contexts));
+    /// The outermost context, and the others.
+    fn split<'a>(&self, contexts: &'a Contexts) -> Option<(&'a dyn Any, &'a Contexts)>;
     /// Drops the outermost context.
     fn unwrap(&self, contexts: Contexts) -> Contexts;
 }
@@ -167,6 +169,14 @@ impl<D: Decorator> Layer for D {
             .and_then(|link| link.downcast_mut::<(D::Context, Contexts)>())
             .expect(OWN);
         Decorator::within(self, own, &mut || body(inner));
+    }
+
+    fn split<'a>(&self, contexts: &'a Contexts) -> Option<(&'a dyn Any, &'a Contexts)> {
+        let (own, inner) = contexts
+            .as_ref()?
+            .downcast_ref::<(D::Context, Contexts)>()
+            .expect(OWN);
+        Some((own, inner))
     }
 
     fn unwrap(&self, contexts: Contexts) -> Contexts {

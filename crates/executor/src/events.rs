@@ -107,7 +107,7 @@ pub enum Outcome {
     Discarded,
     /// It was cancelled before it started, or its caller stopped awaiting a caller-run future.
     Cancelled,
-    /// The executor stopped first.
+    /// The executor stopped first, or the tokio runtime that the task needed did.
     Abandoned,
 }
 

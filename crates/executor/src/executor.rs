@@ -9,12 +9,13 @@ use crate::builder::Builder;
 use crate::pool::Pool;
 use crate::settings::{Limits, SettingsError};
 use crate::snapshot::{Snapshot, Unfinished};
+use crate::timeout;
 
 /// A named, bounded executor. Clones share it.
 ///
-/// Dropping the last clone is a [`shutdown`](Self::shutdown): accepted tasks still run, and nothing
-/// waits for them. Threads do not keep a process alive, so to finish that work before `main`
-/// returns, shut down and [`wait_terminated`](Self::wait_terminated).
+/// Dropping the last clone is a [`shutdown`](Self::shutdown): accepted tasks still run, and the drop
+/// does not wait for them. When the process exits they get a deadline to finish: see
+/// [`Builder::exit_timeout`].
 #[derive(Clone)]
 pub struct Executor {
     pub(crate) pool: Arc<Pool>,
@@ -113,19 +114,21 @@ impl Executor {
 
     /// Blocks until [`is_terminated`](Self::is_terminated), or says what is left after `timeout`.
     pub fn wait_terminated(&self, timeout: Duration) -> Result<(), Unfinished> {
-        self.or_unfinished(block::until(
-            block::deadline_after(timeout),
-            self.pool.terminated(),
-        ))
+        let reached = block::until(block::deadline_after(timeout), self.pool.terminated());
+        self.after_termination_wait(reached)
     }
 
-    /// [`wait_terminated`](Self::wait_terminated) for async code. It needs tokio's timers.
+    /// [`wait_terminated`](Self::wait_terminated) for async code. The timeout is real time, also
+    /// when tokio's clock is paused.
     pub async fn terminated(&self, timeout: Duration) -> Result<(), Unfinished> {
-        self.or_unfinished(
-            tokio::time::timeout(timeout, self.pool.terminated())
-                .await
-                .ok(),
-        )
+        self.after_termination_wait(timeout::within(timeout, self.pool.terminated()).await)
+    }
+
+    fn after_termination_wait(&self, reached: Option<()>) -> Result<(), Unfinished> {
+        if self.is_shut_down() {
+            self.pool.exit.note_termination_wait();
+        }
+        self.or_unfinished(reached)
     }
 
     /// Blocks until nothing will move unless a body returns or somebody calls the executor: every
@@ -138,13 +141,10 @@ impl Executor {
         ))
     }
 
-    /// [`wait_at_rest`](Self::wait_at_rest) for async code. It needs tokio's timers.
+    /// [`wait_at_rest`](Self::wait_at_rest) for async code. The timeout is real time, also when
+    /// tokio's clock is paused.
     pub async fn at_rest(&self, timeout: Duration) -> Result<(), Unfinished> {
-        self.or_unfinished(
-            tokio::time::timeout(timeout, self.pool.at_rest())
-                .await
-                .ok(),
-        )
+        self.or_unfinished(timeout::within(timeout, self.pool.at_rest()).await)
     }
 
     fn or_unfinished(&self, reached: Option<()>) -> Result<(), Unfinished> {

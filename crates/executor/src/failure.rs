@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use tracing::subscriber::NoSubscriber;
 
+use crate::context::{CurrentSpan, Decorator, SpanContext};
 use crate::label::Label;
 use crate::panic::{Panic, contain};
 use crate::pool::Pool;
@@ -62,7 +63,14 @@ impl fmt::Display for Failure {
     }
 }
 
-impl std::error::Error for Failure {}
+impl std::error::Error for Failure {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        match &self.cause {
+            Cause::Error(error) => Some(&**error),
+            Cause::Panic(panic) => Some(panic),
+        }
+    }
+}
 
 /// The default handler. With no subscriber a log line would vanish, so it goes to standard error.
 pub(crate) fn log(failure: Failure) {
@@ -84,11 +92,18 @@ pub(crate) struct Fault<E> {
     arguments: Option<String>,
     erase: fn(E) -> BoxError,
     pool: Arc<Pool>,
+    /// The span that the task ran in, if its executor carries spans.
+    span: Option<SpanContext>,
 }
 
 impl<E> Fault<E> {
     #[cold]
-    pub(crate) fn new(pool: &Arc<Pool>, cause: Cause<E>, label: &impl Label) -> Box<Self>
+    pub(crate) fn new(
+        pool: &Arc<Pool>,
+        cause: Cause<E>,
+        label: &impl Label,
+        span: Option<SpanContext>,
+    ) -> Box<Self>
     where
         E: Into<BoxError>,
     {
@@ -102,6 +117,7 @@ impl<E> Fault<E> {
             arguments,
             erase: E::into,
             pool: Arc::clone(pool),
+            span,
         })
     }
 
@@ -113,7 +129,19 @@ impl<E> Fault<E> {
     }
 
     #[cold]
-    pub(crate) fn report(self) {
+    pub(crate) fn report(mut self) {
+        let Some(mut span) = self.span.take() else {
+            return self.call_handler();
+        };
+        let mut fault = Some(self);
+        contain(move || {
+            CurrentSpan.within(&mut span, &mut || {
+                fault.take().map_or((), Self::call_handler)
+            });
+        });
+    }
+
+    fn call_handler(self) {
         contain(|| {
             let cause = match self.cause {
                 Cause::Error(error) => Cause::Error((self.erase)(error)),

@@ -3,17 +3,16 @@
 use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
 use std::task::Poll;
 
 use scopeguard::{ScopeGuard, guard};
 use tokio::runtime::Handle;
 
 use crate::cells::job::Job;
-use crate::cells::task::Ending;
 use crate::failure::BoxError;
 use crate::label::Label;
-use crate::outlet::{Entry, Outlet};
+use crate::outlet::Entry;
 use crate::panic::{catch, contain};
 use crate::pool::Pool;
 use crate::run::{self, Packet, Place, Station};
@@ -99,8 +98,10 @@ impl Guest {
             };
             let mut running = guard(
                 (guest, label, trace, outlet),
-                move |(guest, label, trace, outlet)| {
-                    guest.cut_short(&label, trace, outlet, if_dropped);
+                move |(mut guest, label, trace, outlet)| {
+                    guest.at_station(|station| {
+                        run::cut_short(&label, trace, outlet, station, if_dropped)
+                    });
                 },
             );
             let mut body = pin!(Some(body));
@@ -123,21 +124,6 @@ impl Guest {
             let (mut guest, label, trace, outlet) = ScopeGuard::into_inner(running);
             guest.at_station(|station| run::conclude(result, label, trace, outlet, station));
         }
-    }
-
-    fn cut_short<T, E>(
-        mut self,
-        label: &impl Label,
-        trace: impl Trace,
-        outlet: impl Outlet<T, E>,
-        why: Dismissal,
-    ) {
-        // Dropping the guest publishes this.
-        self.pool.counters.guest_tally.started.fetch_sub(1, Relaxed);
-        self.pool.counters.count_dismissal(why);
-        trace.ended(&self.pool, label.name(), why.into());
-        self.at_station(|station| station.free());
-        outlet.resolve(Ending::Dismissed(why));
     }
 }
 

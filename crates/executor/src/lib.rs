@@ -5,9 +5,13 @@ mod builder;
 #[allow(unsafe_code)]
 mod cells;
 pub mod context;
+mod coop;
+mod deadlock;
 mod events;
 mod executor;
+mod exit;
 mod failure;
+mod future_job;
 mod guest;
 mod label;
 #[cfg(all(test, loom))]
@@ -21,6 +25,7 @@ mod registry;
 mod rejected;
 mod room;
 mod run;
+mod runtime_watch;
 mod settings;
 mod snapshot;
 mod spin;
@@ -29,12 +34,14 @@ mod submit;
 mod sync;
 mod task;
 mod task_error;
+mod timeout;
 mod trace;
 mod waiters;
 mod work;
 
 pub use bounded_executor_macros::proxy;
 pub use builder::Builder;
+pub use deadlock::Deadlock;
 pub use events::{Event, Moment, Outcome, Placement, Route};
 pub use executor::Executor;
 pub use failure::{BoxError, Cause, Failure};

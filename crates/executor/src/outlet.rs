@@ -26,12 +26,21 @@ pub(crate) trait Entry<P, T, E>: Send + 'static {
 
     /// `None` if it was cancelled meanwhile.
     fn claim(self, purpose: Purpose) -> Option<(P, Self::Outlet)>;
+
+    /// Tells the handle, if there is one, that only a tokio runtime can run the task.
+    fn mark_spawned(&self) {}
 }
 
 /// The duty to end a task.
 pub(crate) trait Outlet<T, E>: Send + 'static {
     /// `None` for a task that has no handle.
     fn state(&self) -> Option<&State>;
+
+    /// Whether the task has no handle, or its handle was dropped.
+    #[inline]
+    fn is_unread(&self) -> bool {
+        self.state().is_none_or(|state| state.see().unread())
+    }
 
     /// Hands the ending back if nobody will read it.
     fn deliver(self, ending: End<T, E>) -> Option<End<T, E>>;
@@ -76,6 +85,10 @@ impl<P: Dismiss, T: 'static, E: 'static> Entry<P, T, E> for Waiting<P, T, Box<Fa
     #[inline]
     fn claim(self, purpose: Purpose) -> Option<(P, Self::Outlet)> {
         Waiting::claim(self, purpose)
+    }
+
+    fn mark_spawned(&self) {
+        Waiting::mark_spawned(self);
     }
 }
 

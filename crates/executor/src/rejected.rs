@@ -2,6 +2,9 @@ use std::fmt;
 use std::io;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use smallbox::SmallBox;
+use smallbox::space::S4;
+
 /// A submission that was turned away. It holds the work, untouched, to be offered again.
 pub struct Rejected<W = ()> {
     pub(crate) executor: Arc<str>,
@@ -10,7 +13,8 @@ pub struct Rejected<W = ()> {
     pub(crate) busy: usize,
     pub(crate) queue_len: usize,
     /// The mutex only makes the work `Sync`, which `anyhow` asks of an error.
-    pub(crate) work: Mutex<W>,
+    /// Large work is on the heap, or every submission's `Result` would be as large.
+    pub(crate) work: Mutex<SmallBox<W, S4>>,
 }
 
 /// Why a submission was turned away.
@@ -58,15 +62,16 @@ impl<W> Rejected<W> {
         self.work
             .into_inner()
             .unwrap_or_else(PoisonError::into_inner)
+            .into_inner()
     }
 
     /// Drops the work, leaving an error whose type can be named.
     pub fn without_work(self) -> Rejected {
-        self.holding(())
+        self.holding(SmallBox::new(()))
     }
 
     #[inline]
-    pub(crate) fn holding<V>(self, work: V) -> Rejected<V> {
+    pub(crate) fn holding<V>(self, work: SmallBox<V, S4>) -> Rejected<V> {
         let Self {
             executor,
             reason,

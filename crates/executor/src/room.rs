@@ -8,6 +8,7 @@ use std::time::Duration;
 use scopeguard::{ScopeGuard, guard};
 
 use crate::block;
+use crate::coop;
 use crate::events::Route;
 use crate::executor::Executor;
 use crate::outlet::{Detached, WithHandle};
@@ -33,8 +34,8 @@ impl Executor {
     /// Waits until a task would be accepted, and reserves that place. The policy does not apply.
     ///
     /// It is cancel-safe: the work stays with the caller until there is room, and a wait that is
-    /// dropped holds nothing. Waiters are woken in order of arrival, but a plain submission may
-    /// take a place first.
+    /// dropped holds nothing. Waiters get places in order of arrival. A plain submission does not
+    /// queue behind them, and may take a place first.
     ///
     /// ```
     /// # tokio::runtime::Runtime::new()?.block_on(async {
@@ -45,6 +46,7 @@ impl Executor {
     /// # Ok::<(), anyhow::Error>(()) })?; Ok::<(), anyhow::Error>(())
     /// ```
     pub async fn room(&self) -> Result<Room<'_>, Rejected> {
+        coop::proceed().await;
         let waiting = guard((), |()| {
             self.pool.counters.count_bypass();
             self.pool.counters.count_dismissal(Dismissal::Cancelled);
@@ -57,9 +59,9 @@ impl Executor {
     /// [`room`](Self::room) for a thread, which it blocks for at most `timeout`.
     #[inline]
     pub fn wait_for_room(&self, timeout: Duration) -> Result<Room<'_>, Rejected> {
-        let attempt = || self.pool.ticket_unless_full();
-        let sleep = || block::until(block::deadline_after(timeout), self.pool.ticket_when_free());
-        let ticket = Patience::of_caller(|patience| patience.wait(attempt, sleep));
+        let attempt = || self.pool.ticket_without_waiting();
+        let sleep = |left| block::until(block::deadline_after(left), self.pool.ticket_when_free());
+        let ticket = Patience::of_caller(|patience| patience.wait(timeout, attempt, sleep));
         self.room_from(ticket.unwrap_or(Err(Reason::TimedOut)))
     }
 
@@ -106,12 +108,21 @@ impl Room<'_> {
 
     /// Like [`Executor::submit_async`], with nothing to await.
     pub fn submit_async<W: AsyncWork>(self, work: W) -> Task<W::Output, W::Error> {
-        accepted(submit::future::<WithHandle, W>(self.pool, work, self)).handle
+        accepted(submit::future::<WithHandle, W>(
+            self.pool,
+            Box::new(work),
+            self,
+        ))
+        .handle
     }
 
     /// Like [`Executor::execute_async`], with nothing to await.
     pub fn execute_async<W: AsyncWork<Output = ()>>(self, work: W) {
-        accepted(submit::future::<Detached, W>(self.pool, work, self));
+        accepted(submit::future::<Detached, W>(
+            self.pool,
+            Box::new(work),
+            self,
+        ));
     }
 }
 

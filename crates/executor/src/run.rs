@@ -13,6 +13,7 @@ use crate::cells::job::{Job, Runnable};
 use crate::cells::state::Purpose;
 use crate::cells::task::{Dismiss, Ending};
 use crate::events::Outcome;
+use crate::exit;
 use crate::failure::{BoxError, Cause, Fault};
 use crate::label::Label;
 use crate::outlet::{Entry, Outlet, dispose};
@@ -86,9 +87,35 @@ pub(crate) fn dismiss<P: Dismiss, T, E>(entry: impl Entry<P, T, E>, pool: &Pool,
     match entry.claim(Purpose::Dismiss) {
         Some((packet, outlet)) => {
             packet.dismiss(pool, why);
+            note_if_unseen(pool, &outlet, why);
             outlet.resolve(Ending::Dismissed(why));
         }
         None => pool.counters.count_cancelled_leaving(),
+    }
+}
+
+/// Ends a future that was dropped after it had started.
+pub(crate) fn cut_short<T, E>(
+    label: &impl Label,
+    trace: impl Trace,
+    outlet: impl Outlet<T, E>,
+    station: &mut Station<'_>,
+    why: Dismissal,
+) {
+    let pool = station.pool;
+    // Freeing the place, or dropping the guest, publishes this.
+    station.tally.started.fetch_sub(1, Relaxed);
+    pool.counters.count_dismissal(why);
+    trace.ended(pool, label.name(), why.into());
+    note_if_unseen(pool, &outlet, why);
+    station.free();
+    outlet.resolve(Ending::Dismissed(why));
+}
+
+/// A task that is abandoned though nobody stopped its executor must not vanish without a word.
+fn note_if_unseen<T, E>(pool: &Pool, outlet: &impl Outlet<T, E>, why: Dismissal) {
+    if why == Dismissal::Abandoned && !pool.is_stopping() && outlet.is_unread() {
+        exit::count_unseen_abandoned(pool);
     }
 }
 
@@ -148,6 +175,7 @@ pub(crate) fn conclude<T, E: Into<BoxError>>(
     } else {
         &station.tally.failed
     });
+    let span = result.is_err().then(|| trace.span(pool)).flatten();
     trace.ended(
         pool,
         label.name(),
@@ -159,9 +187,9 @@ pub(crate) fn conclude<T, E: Into<BoxError>>(
     );
     let mut ending = match result {
         Ok(value) => Ending::Value(value),
-        Err(cause) => Ending::Failure(Fault::new(pool, cause, &label)),
+        Err(cause) => Ending::Failure(Fault::new(pool, cause, &label, span)),
     };
-    if outlet.state().is_none_or(|state| state.see().unread()) {
+    if outlet.is_unread() {
         // No handle is left. What takes the ending's place only tells cancellers that it is over.
         dispose(Some(mem::replace(
             &mut ending,

@@ -38,7 +38,7 @@ pub struct Snapshot {
     pub discarded: u64,
     /// Tasks cancelled before they started, and submissions or rooms that were dropped.
     pub cancelled: u64,
-    /// Tasks that had not started when the executor stopped.
+    /// Tasks that had not started when the executor stopped, or that lost their tokio runtime.
     pub abandoned: u64,
     /// Tasks that returned a value.
     pub succeeded: u64,

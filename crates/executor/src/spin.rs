@@ -2,16 +2,11 @@
 //! small tasks, so a wait that is likely to be short is cheaper spent awake.
 
 use std::cell::Cell;
-use std::future::poll_fn;
 use std::hint::spin_loop;
-use std::pin::pin;
-use std::ptr;
-use std::sync::{Once, OnceLock};
-use std::task::{Context, Poll, RawWakerVTable, Waker};
 use std::time::{Duration, Instant};
 
-use tokio::runtime::Handle;
-
+/// A model checker has no use for spinning, and needs the same steps on every run.
+const MAY_SPIN: bool = cfg!(not(all(test, loom)));
 /// Checks made before the first system call: a few microseconds.
 const EAGER_CHECKS: u32 = 128;
 /// About the cost of a wake-up, so that spinning in vain at most doubles the cost of a wait.
@@ -53,36 +48,33 @@ impl Patience {
         self.streak.set(self.streak.get().saturating_add(1));
     }
 
-    /// Checks, spins on `check` if the last wait was short, and then resorts to `sleep`.
+    /// Checks, spins on `check` if the last wait was short, and then resorts to `sleep`, which is
+    /// told what is left of `timeout`.
     #[inline]
     pub(crate) fn wait<T>(
         &self,
+        timeout: Duration,
         mut check: impl FnMut() -> Option<T>,
-        sleep: impl FnOnce() -> Option<T>,
+        sleep: impl FnOnce(Duration) -> Option<T>,
     ) -> Option<T> {
         check()
             .inspect(|_| self.count_hit())
-            .or_else(|| self.after_miss(check, sleep))
+            .or_else(|| self.after_miss(timeout, check, sleep))
     }
 
     #[inline(never)]
     pub(crate) fn after_miss<T>(
         &self,
+        timeout: Duration,
         mut check: impl FnMut() -> Option<T>,
-        sleep: impl FnOnce() -> Option<T>,
+        sleep: impl FnOnce(Duration) -> Option<T>,
     ) -> Option<T> {
-        // A model checker has no use for spinning, and needs the same steps on every run.
-        let spins = self.spins.get() && cfg!(not(all(test, loom)));
+        let spins = self.spins.get() && timeout > LIMIT && MAY_SPIN;
         if self.streak.replace(0) >= STREAK && spins {
             let_a_batch_build();
         }
-        if spins {
-            for _ in 0..EAGER_CHECKS {
-                if let Some(found) = check() {
-                    return Some(found);
-                }
-                spin_loop();
-            }
+        if spins && let Some(found) = check_eagerly(&mut check) {
+            return Some(found);
         }
         let began = Instant::now();
         let mut found = None;
@@ -91,8 +83,8 @@ impl Patience {
             std::thread::yield_now();
             found = check();
         }
-        let found = found.or_else(sleep);
-        self.spins.set(began.elapsed() < SHORT);
+        let found = found.or_else(|| sleep(timeout.saturating_sub(began.elapsed())));
+        self.spins.set(found.is_some() && began.elapsed() < SHORT);
         found
     }
 }
@@ -106,56 +98,23 @@ fn let_a_batch_build() {
     }
 }
 
-/// The async counterpart of [`Patience`]: how often this thread's awaits may still yield.
-#[derive(Clone, Copy)]
-enum Yields {
-    Left(u8),
-    UsedUpAt(Instant),
+fn check_eagerly<T>(mut check: impl FnMut() -> Option<T>) -> Option<T> {
+    (0..EAGER_CHECKS).find_map(|_| {
+        spin_loop();
+        check()
+    })
 }
 
-/// A yield on an idle runtime takes a fraction of a microsecond.
-const MOST_YIELDS: u8 = 32;
+thread_local!(static AWAIT_MAY_SPIN: Cell<bool> = const { Cell::new(false) });
 
-thread_local!(static YIELDS: Cell<Yields> = const { Cell::new(Yields::Left(0)) });
-
-/// Has tokio poll again once it has nothing else to do, if the last await was short. That keeps
-/// its thread awake for a quick result, and unlike spinning holds up no other task.
-pub(crate) fn look_again_soon(context: &mut Context<'_>) -> bool {
-    match YIELDS.get() {
-        Yields::Left(left @ 1..) if wakes_a_tokio_task(context.waker()) => {
-            YIELDS.set(Yields::Left(left - 1));
-            pin!(tokio::task::yield_now()).poll(context).is_pending()
-        }
-        _ => {
-            YIELDS.set(Yields::UsedUpAt(Instant::now()));
-            false
-        }
-    }
-}
-
-/// Only such a waker is sure to return to tokio's scheduler. Any other may belong to a `block_on`
-/// inside the task, which would sleep on a yield that tokio never gets to deliver.
-fn wakes_a_tokio_task(waker: &Waker) -> bool {
-    static TOKIOS: OnceLock<&RawWakerVTable> = OnceLock::new();
-    static ASKED: Once = Once::new();
-    if let Some(tokios) = TOKIOS.get() {
-        return ptr::eq(*tokios, waker.vtable());
-    }
-    // All of tokio's task wakers share one table, and the only way to see it is from a task.
-    if let Ok(runtime) = Handle::try_current() {
-        ASKED.call_once(|| {
-            drop(runtime.spawn(poll_fn(|context| {
-                Poll::Ready(TOKIOS.set(context.waker().vtable()))
-            })))
-        });
-    }
-    false
+/// Spins for a few microseconds inside a poll, so that a quick result costs no wake-up. After a
+/// miss the thread does not spin again until an await has ended, so polling many unfinished handles
+/// pays for one spin.
+pub(crate) fn ends_at_once(has_ended: impl Fn() -> bool) -> bool {
+    AWAIT_MAY_SPIN.replace(false) && check_eagerly(|| has_ended().then_some(())).is_some()
 }
 
 /// Notes that an await has ended.
 pub(crate) fn count_awaited() {
-    YIELDS.set(match YIELDS.get() {
-        Yields::UsedUpAt(then) if then.elapsed() > SHORT => Yields::Left(0),
-        _ => Yields::Left(MOST_YIELDS),
-    });
+    AWAIT_MAY_SPIN.set(MAY_SPIN);
 }

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use scoped_tls::scoped_thread_local;
 
 use crate::cells::state::State;
-use crate::pool::Pool;
+use crate::coop;
+use crate::pool::{Pool, PoolId};
 
 scoped_thread_local!(static POOL: Arc<Pool>);
 scoped_thread_local!(static TASK: State);
@@ -24,6 +25,12 @@ pub(crate) fn in_task<R>(task: Option<&State>, body: impl FnOnce() -> R) -> R {
     }
 }
 
+/// The pool and the address of the task that this thread is running.
+pub(crate) fn current_task() -> Option<(PoolId, usize)> {
+    POOL.is_set()
+        .then(|| (POOL.with(|pool| pool.id), TASK.with(State::address)))
+}
+
 /// Whether the task that calls this was cancelled while running, or its executor was told to
 /// [`shutdown_now`](crate::Executor::shutdown_now). False outside a task.
 ///
@@ -39,6 +46,7 @@ pub async fn stop_signal() {
     if !POOL.is_set() {
         return std::future::pending().await;
     }
+    coop::proceed().await;
     let (pool, task) = (POOL.with(Arc::clone), TASK.with(State::address));
     pool.stop_listeners
         .until(task, |_| stop_requested().then_some(()))

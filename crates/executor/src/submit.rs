@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
+use smallbox::SmallBox;
 
-use crate::block;
+use crate::coop;
 use crate::events::{Outcome, Route};
 use crate::executor::Executor;
+use crate::future_job;
 use crate::guest::Guest;
-use crate::outlet::{Delivery, Detached, WithHandle};
+use crate::outlet::{Delivery, Detached, Entry, WithHandle};
 use crate::pool::{Admission, Kind, Pool, Ticket};
 use crate::rejected::{Reason, Rejected};
 use crate::run::{self, Packet, Place};
@@ -16,6 +18,9 @@ use crate::task::Task;
 use crate::task_error::Dismissal;
 use crate::trace::{Trace, Traced};
 use crate::work::{AsyncWork, Work};
+
+/// In bytes.
+const MAX_UNBOXED_CLOSURE: usize = 16 << 10;
 
 impl Executor {
     /// Submits a closure and returns its handle.
@@ -37,17 +42,18 @@ impl Executor {
     /// Submits a future and returns its handle.
     ///
     /// A worker drives it to its end, on the tokio runtime that submitted it if there is one. The
-    /// submission completes at once, except under caller-runs, where it awaits the future itself.
+    /// submission waits for nothing, except under caller-runs, where it awaits the future itself.
     /// Dropping the submission then cancels the task.
     ///
-    /// The future's timers and sockets need that runtime to keep running. With a current-thread
-    /// runtime, await the handle: a blocking wait on the runtime's thread would stall them.
+    /// The future's timers and sockets need that runtime to keep running. If it is dropped first,
+    /// the task ends as [`Abandoned`](crate::TaskError::Abandoned). On a current-thread runtime,
+    /// await the handle: [`Task::join`] would stall them.
     pub fn submit_async<W: AsyncWork>(
         &self,
         work: W,
     ) -> impl Future<Output = Result<Task<W::Output, W::Error>, Rejected<W>>> + Send {
         // `Send` is declared, because rustc cannot infer it for callers whose types have lifetimes.
-        self.submit_future::<WithHandle, W>(work)
+        self.submit_future::<WithHandle, W>(Box::new(work))
     }
 
     /// Submits a future with no handle. A failure goes to the failure handler.
@@ -55,13 +61,14 @@ impl Executor {
         &self,
         work: W,
     ) -> impl Future<Output = Result<(), Rejected<W>>> + Send {
-        self.submit_future::<Detached, W>(work)
+        self.submit_future::<Detached, W>(Box::new(work))
     }
 
     async fn submit_future<D: Delivery<W::Output, W::Error>, W: AsyncWork>(
         &self,
-        work: W,
+        work: Box<W>,
     ) -> Result<D::Handle, Rejected<W>> {
+        coop::proceed().await;
         let Accepted { handle, on_caller } = future::<D, W>(&self.pool, work, ByPolicy)?;
         if let Some(task) = on_caller {
             task.await;
@@ -120,7 +127,9 @@ where
     D: Delivery<W::Output, W::Error>,
     W: Work,
 {
-    if pool.hooks.need_trace() {
+    if size_of::<W>() > MAX_UNBOXED_CLOSURE {
+        large_closure::<D, W>(pool, Box::new(work), admit)
+    } else if pool.hooks.need_trace() {
         closure_with::<Traced, D, W>(pool, work, admit)
     } else {
         closure_with::<(), D, W>(pool, work, admit)
@@ -140,9 +149,29 @@ where
 {
     let (trace, admission) = match offer::<X>(pool, work.name(), admit) {
         Ok(offered) => offered,
-        Err(rejected) => return Err(rejected.holding(work)),
+        Err(rejected) => return Err(rejected.holding(SmallBox::new(work))),
     };
     let (label, body) = work.into_parts();
+    let (entry, handle) = D::pair(pool, Packet { label, body, trace });
+    pool.place(admission, run::job(entry));
+    Ok(handle)
+}
+
+/// Moves the closure only in a box, because a debug build copies it at every move.
+fn large_closure<D, W>(
+    pool: &Arc<Pool>,
+    work: Box<W>,
+    admit: impl Admit,
+) -> Result<D::Handle, Rejected<W>>
+where
+    D: Delivery<W::Output, W::Error>,
+    W: Work,
+{
+    let (trace, admission) = match offer::<Traced>(pool, work.name(), admit) {
+        Ok(offered) => offered,
+        Err(rejected) => return Err(rejected.holding(SmallBox::from_box(work))),
+    };
+    let (label, body) = work.into_boxed_parts();
     let (entry, handle) = D::pair(pool, Packet { label, body, trace });
     pool.place(admission, run::job(entry));
     Ok(handle)
@@ -157,7 +186,7 @@ pub(crate) struct Accepted<H> {
 
 pub(crate) fn future<D, W>(
     pool: &Arc<Pool>,
-    work: W,
+    work: Box<W>,
     admit: impl Admit,
 ) -> Result<Accepted<D::Handle>, Rejected<W>>
 where
@@ -173,7 +202,7 @@ where
 
 fn future_with<X, D, W>(
     pool: &Arc<Pool>,
-    work: W,
+    work: Box<W>,
     admit: impl Admit,
 ) -> Result<Accepted<D::Handle>, Rejected<W>>
 where
@@ -183,37 +212,20 @@ where
 {
     let (trace, admission) = match offer::<X>(pool, work.name(), admit) {
         Ok(offered) => offered,
-        Err(rejected) => return Err(rejected.holding(work)),
+        Err(rejected) => return Err(rejected.holding(SmallBox::from_box(work))),
     };
     let (label, body) = work.into_parts();
-    Ok(match (admission, &pool.blueprint.kind) {
+    let (entry, handle) = D::pair(pool, Packet { label, body, trace });
+    let mut on_caller: Option<BoxFuture<'static, ()>> = None;
+    match (admission, &pool.blueprint.kind) {
         (Admission::OnCaller(guest), _) => {
-            let (entry, handle) = D::pair(pool, Packet { label, body, trace });
-            Accepted {
-                handle,
-                on_caller: Some(Box::pin(guest.drive(entry, Dismissal::Cancelled))),
-            }
+            on_caller = Some(Box::pin(guest.drive(entry, Dismissal::Cancelled)));
         }
         (Admission::Granted(Ticket::Permit), Kind::Tokio(runtime)) => {
-            let (entry, handle) = D::pair(pool, Packet { label, body, trace });
+            entry.mark_spawned();
             runtime.spawn(Guest::enter(pool, Place::Permit).drive(entry, Dismissal::Abandoned));
-            Accepted {
-                handle,
-                on_caller: None,
-            }
         }
-        (admission, _) => {
-            let runtime = tokio::runtime::Handle::try_current().ok();
-            let body = move || match runtime {
-                Some(runtime) => runtime.block_on(body),
-                None => block::to_end(body),
-            };
-            let (entry, handle) = D::pair(pool, Packet { label, body, trace });
-            pool.place(admission, run::job(entry));
-            Accepted {
-                handle,
-                on_caller: None,
-            }
-        }
-    })
+        (admission, _) => pool.place(admission, future_job::job(entry, pool.runtimes.current())),
+    }
+    Ok(Accepted { handle, on_caller })
 }

@@ -5,15 +5,18 @@ use std::convert::Infallible;
 use std::fmt;
 use std::future::poll_fn;
 use std::pin::Pin;
-use std::task::{Context, Poll};
-use std::time::{Duration, Instant};
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
 
 use futures_util::future::FusedFuture;
 
 use crate::block;
 use crate::cells::task::{Control, Ending, Reader};
+use crate::coop;
+use crate::deadlock::{self, Deadlock};
 use crate::failure::Fault;
 use crate::outlet::dispose;
+use crate::runtime_watch;
 use crate::spin::{self, Patience};
 use crate::task_error::TaskError;
 
@@ -60,15 +63,25 @@ impl<T, E> Task<T, E> {
     }
 
     /// Blocks this thread until the task ends. In async code, `.await` the handle instead.
+    ///
+    /// A join that keeps its own task from ending returns [`TaskError::Deadlock`] instead of
+    /// hanging. The task then goes on as if its handle had been dropped.
     #[inline]
     pub fn join(mut self) -> Result<T, TaskError<E>> {
-        self.block(|| None);
+        let sleep = |task: &mut Self, _| {
+            let control = |task: &Self| task.0.control().expect(SPENT);
+            Some(deadlock::join(task, control, Self::sleep))
+        };
+        if let Some(Err(deadlock)) = self.block(Duration::MAX, sleep) {
+            return Err(TaskError::Deadlock(deadlock));
+        }
         self.try_take().expect(SPENT)
     }
 
-    /// Like [`join`](Self::join), but gives the handle back if the time runs out first.
+    /// Blocks until the task ends, or gives the handle back if the time runs out first. It never
+    /// reports a deadlock.
     pub fn join_timeout(mut self, timeout: Duration) -> Result<Result<T, TaskError<E>>, Self> {
-        self.block(|| block::deadline_after(timeout));
+        self.block(timeout, |task, left| task.sleep(left).then_some(Ok(())));
         self.try_take().ok_or(self)
     }
 
@@ -94,18 +107,27 @@ impl<T, E> Task<T, E> {
         }
     }
 
+    /// False if the time ran out.
+    fn sleep(&mut self, timeout: Duration) -> bool {
+        block::until(
+            block::deadline_after(timeout),
+            poll_fn(|context| self.poll_end(context)),
+        )
+        .is_some()
+    }
+
+    /// `None` if the time ran out.
     #[inline]
-    fn block(&mut self, deadline: impl FnOnce() -> Option<Instant>) {
+    fn block(
+        &mut self,
+        timeout: Duration,
+        sleep: impl FnOnce(&mut Self, Duration) -> Option<Result<(), Deadlock>>,
+    ) -> Option<Result<(), Deadlock>> {
         let task = RefCell::new(self);
-        let sleep = || {
-            block::until(
-                deadline(),
-                poll_fn(|context| task.borrow_mut().poll_end(context)),
-            )
-        };
+        let check = || task.borrow().has_ended().then_some(Ok(()));
         Patience::of_caller(|patience| {
-            patience.wait(|| task.borrow().has_ended().then_some(()), sleep)
-        });
+            patience.wait(timeout, check, |left| sleep(&mut task.borrow_mut(), left))
+        })
     }
 }
 
@@ -125,11 +147,14 @@ impl<T, E> Future for Task<T, E> {
     type Output = Result<T, TaskError<E>>;
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
-        if !self.has_ended()
-            && (spin::look_again_soon(context) || self.poll_end(context).is_pending())
-        {
+        let has_ended = self.has_ended() || spin::ends_at_once(|| self.has_ended());
+        // Only a registered waker may be left pending. Otherwise a task that ends meanwhile has
+        // nobody to wake.
+        if !has_ended && self.poll_end(context).is_pending() {
+            runtime_watch::note_awaited_task();
             return Poll::Pending;
         }
+        ready!(coop::poll_proceed(context));
         spin::count_awaited();
         self.try_take().map_or(Poll::Pending, Poll::Ready)
     }

@@ -1,9 +1,16 @@
+use std::any::Any;
 use std::convert::Infallible;
+use std::error::Error;
 use std::fmt;
 
+use crate::deadlock::Deadlock;
+use crate::failure::BoxError;
 use crate::panic::Panic;
 
 /// Why an accepted task gave no value.
+///
+/// Its [`source`](Error::source) is the panic, or the work's error if that is an `anyhow::Error`, a
+/// [`BoxError`] or an `io::Error`. For any other type, [`boxed`](Self::boxed) makes it one.
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum TaskError<E = Infallible> {
@@ -15,9 +22,12 @@ pub enum TaskError<E = Infallible> {
     Cancelled,
     /// The discard or discard-oldest policy dropped it before it started.
     Discarded,
-    /// The executor was stopped before the task started, or the tokio runtime that it was
-    /// spawned on shut down or could start no thread for it.
+    /// The executor was stopped before the task started, or the tokio runtime that it needed was
+    /// dropped or could start no thread for it. A future may have run in part.
     Abandoned,
+    /// [`join`](crate::Task::join) gave up, because waiting kept the task from ending. The task may
+    /// still run.
+    Deadlock(Deadlock),
 }
 
 impl<E: fmt::Display> fmt::Display for TaskError<E> {
@@ -27,13 +37,49 @@ impl<E: fmt::Display> fmt::Display for TaskError<E> {
             Self::Panicked(panic) => write!(f, "the task {panic}"),
             Self::Cancelled => f.write_str("the task was cancelled before it started"),
             Self::Discarded => f.write_str("the task was discarded because its executor was full"),
-            Self::Abandoned => f.write_str("the task was abandoned because its executor stopped"),
+            Self::Abandoned => {
+                f.write_str("the task was abandoned because its executor or its runtime stopped")
+            }
+            Self::Deadlock(deadlock) => deadlock.fmt(f),
         }
     }
 }
 
-// `E: Error` would shut out `anyhow::Error`, so the cause is printed and is not a `source`.
-impl<E: fmt::Debug + fmt::Display> std::error::Error for TaskError<E> {}
+impl<E: Into<BoxError>> TaskError<E> {
+    /// Boxes the work's error, so that it is the [`source`](Error::source) whatever its type.
+    pub fn boxed(self) -> TaskError<BoxError> {
+        match self {
+            Self::Failed(error) => TaskError::Failed(error.into()),
+            Self::Panicked(panic) => TaskError::Panicked(panic),
+            Self::Cancelled => TaskError::Cancelled,
+            Self::Discarded => TaskError::Discarded,
+            Self::Abandoned => TaskError::Abandoned,
+            Self::Deadlock(deadlock) => TaskError::Deadlock(deadlock),
+        }
+    }
+}
+
+impl<E: fmt::Debug + fmt::Display + 'static> Error for TaskError<E> {
+    fn source(&self) -> Option<&(dyn Error + 'static)> {
+        match self {
+            Self::Failed(error) => as_error(error),
+            Self::Panicked(panic) => Some(panic),
+            _ => None,
+        }
+    }
+}
+
+/// `E: Error` would shut out `anyhow::Error`, `BoxError` and `String`, and Rust allows no second
+/// impl for them. So the types are told apart at run time, which works only for known ones.
+fn as_error(error: &dyn Any) -> Option<&(dyn Error + 'static)> {
+    if let Some(error) = error.downcast_ref::<anyhow::Error>() {
+        Some(&**error)
+    } else if let Some(error) = error.downcast_ref::<BoxError>() {
+        Some(&**error)
+    } else {
+        Some(error.downcast_ref::<std::io::Error>()?)
+    }
+}
 
 /// The ways in which an accepted task ends without a result.
 #[derive(Clone, Copy, PartialEq, Eq)]

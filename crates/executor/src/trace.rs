@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
-use crate::context::{Contexts, Layer};
+use crate::context::{Contexts, Layer, SpanContext};
 use crate::events::{Event, Moment, Outcome, Placement};
 use crate::failure::{Cause, Fault};
 use crate::label::Label;
@@ -34,6 +34,12 @@ pub(crate) trait Trace: Send + Sized + 'static {
         body: impl FnOnce() -> Result<R, Panic>,
     ) -> Result<R, Panic> {
         body()
+    }
+
+    /// The span that the task runs in, for the report of its failure.
+    #[inline]
+    fn span(&self, _: &Pool) -> Option<SpanContext> {
+        None
     }
 
     #[inline]
@@ -148,12 +154,22 @@ impl Trace for Traced {
             (Some(result), Ok(())) => result,
             (Some(result), Err(panic)) => {
                 // The body has run, so its result stands, and the panic needs another reader.
-                Fault::<Infallible>::new(pool, Cause::Panic(panic), label).report();
+                Fault::<Infallible>::new(pool, Cause::Panic(panic), label, self.span(pool))
+                    .report();
                 result
             }
             (None, Err(panic)) => Err(panic),
             (None, Ok(())) => catch(|| panic!("a decorator returned without running the task")),
         }
+    }
+
+    fn span(&self, pool: &Pool) -> Option<SpanContext> {
+        let mut contexts = &self.contexts;
+        pool.hooks.decorators.iter().find_map(|layer| {
+            let (own, inner) = layer.split(contexts)?;
+            contexts = inner;
+            own.downcast_ref().cloned()
+        })
     }
 
     fn ended(mut self, pool: &Pool, name: Option<&str>, outcome: Outcome) {

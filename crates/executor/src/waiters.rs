@@ -36,30 +36,17 @@ impl Waiters {
     ) -> T {
         let mut waiter = Waiter {
             waiters: self,
-            topic,
-            arrival: None,
-            listed: false,
+            key: None,
         };
         poll_fn(|context| {
             waiter.unlist();
             if let Some(value) = check(false) {
                 return Poll::Ready(value);
             }
-            waiter.list(context.waker().clone());
+            waiter.list(topic, context.waker().clone());
             check(true).map_or(Poll::Pending, Poll::Ready)
         })
         .await
-    }
-
-    /// Wakes the longest waiter. `if_last` runs under the lock when none remains.
-    pub(crate) fn wake_first(&self, if_last: impl FnOnce()) {
-        let mut list = lock(&self.0);
-        let first = list.wakers.pop_first();
-        if list.wakers.is_empty() {
-            if_last();
-        }
-        drop(list);
-        wake(first);
     }
 
     pub(crate) fn wake_all(&self) {
@@ -85,36 +72,27 @@ fn wake(entries: impl IntoIterator<Item = (Key, Waker)>) {
 
 struct Waiter<'a> {
     waiters: &'a Waiters,
-    topic: usize,
-    /// Kept across wake-ups, so that a waiter who finds nothing stays at the front.
-    arrival: Option<u64>,
-    listed: bool,
+    key: Option<Key>,
 }
 
 impl Waiter<'_> {
-    fn list(&mut self, waker: Waker) {
+    fn list(&mut self, topic: usize, waker: Waker) {
         let mut list = lock(&self.waiters.0);
         list.arrivals += 1;
-        let arrival = *self.arrival.get_or_insert(list.arrivals);
-        list.wakers.insert((self.topic, arrival), waker);
-        self.listed = true;
+        let key = *self.key.insert((topic, list.arrivals));
+        list.wakers.insert(key, waker);
     }
 
-    /// True if a wake-up had taken it off the list already.
-    fn unlist(&mut self) -> bool {
-        let Some(arrival) = self.arrival.filter(|_| mem::take(&mut self.listed)) else {
-            return false;
-        };
-        let waker = lock(&self.waiters.0).wakers.remove(&(self.topic, arrival));
-        waker.is_none()
+    fn unlist(&mut self) {
+        if let Some(key) = self.key.take() {
+            // Named, so that it is dropped after the lock is released.
+            let _waker = lock(&self.waiters.0).wakers.remove(&key);
+        }
     }
 }
 
 impl Drop for Waiter<'_> {
     fn drop(&mut self) {
-        // A wake-up that this waiter never acted on belongs to the next one.
-        if self.unlist() {
-            self.waiters.wake_first(|| {});
-        }
+        self.unlist();
     }
 }

@@ -26,6 +26,10 @@ pub trait Work: Send + 'static {
 
     #[doc(hidden)]
     fn into_parts(self) -> (impl Label, impl Body<Self::Output, Self::Error>);
+
+    /// The same for large work, which stays in a box until it runs.
+    #[doc(hidden)]
+    fn into_boxed_parts(self: Box<Self>) -> (impl Label, impl Body<Self::Output, Self::Error>);
 }
 
 /// A future, perhaps wrapped by [`fallible`] and then [`named`].
@@ -43,8 +47,9 @@ pub trait AsyncWork: Send + 'static {
         None
     }
 
+    /// The work stays in a box all the way, because a debug build copies a future at every move.
     #[doc(hidden)]
-    fn into_parts(self) -> (impl Label, impl AsyncBody<Self::Output, Self::Error>);
+    fn into_parts(self: Box<Self>) -> (impl Label, impl AsyncBody<Self::Output, Self::Error>);
 }
 
 #[doc(hidden)]
@@ -63,14 +68,18 @@ impl<F: FnOnce() -> T + Send + 'static, T: Send + 'static> Work for F {
     fn into_parts(self) -> (impl Label, impl Body<T, Infallible>) {
         ((), move || Ok(self()))
     }
+
+    fn into_boxed_parts(self: Box<Self>) -> (impl Label, impl Body<T, Infallible>) {
+        ((), move || Ok(self()))
+    }
 }
 
 impl<F: Future<Output: Send + 'static> + Send + 'static> AsyncWork for F {
     type Output = F::Output;
     type Error = Infallible;
 
-    fn into_parts(self) -> (impl Label, impl AsyncBody<F::Output, Infallible>) {
-        ((), self.map(Ok))
+    fn into_parts(self: Box<Self>) -> (impl Label, impl AsyncBody<F::Output, Infallible>) {
+        ((), Box::into_pin(self).map(Ok))
     }
 }
 
@@ -105,6 +114,10 @@ where
     fn into_parts(self) -> (impl Label, impl Body<T, E>) {
         ((), self.0)
     }
+
+    fn into_boxed_parts(self: Box<Self>) -> (impl Label, impl Body<T, E>) {
+        ((), Box::new(self.0))
+    }
 }
 
 impl<F, T, E> AsyncWork for Fallible<F>
@@ -116,8 +129,8 @@ where
     type Output = T;
     type Error = E;
 
-    fn into_parts(self) -> (impl Label, impl AsyncBody<T, E>) {
-        ((), self.0)
+    fn into_parts(self: Box<Self>) -> (impl Label, impl AsyncBody<T, E>) {
+        ((), Box::pin(self.0))
     }
 }
 
@@ -152,6 +165,10 @@ impl<W: Work, L: Label> Work for Named<W, L> {
     fn into_parts(self) -> (impl Label, impl Body<W::Output, W::Error>) {
         (self.label, self.work.into_parts().1)
     }
+
+    fn into_boxed_parts(self: Box<Self>) -> (impl Label, impl Body<W::Output, W::Error>) {
+        (self.label, Box::new(self.work).into_boxed_parts().1)
+    }
 }
 
 impl<W: AsyncWork, L: Label> AsyncWork for Named<W, L> {
@@ -162,8 +179,8 @@ impl<W: AsyncWork, L: Label> AsyncWork for Named<W, L> {
         self.label.name()
     }
 
-    fn into_parts(self) -> (impl Label, impl AsyncBody<W::Output, W::Error>) {
-        (self.label, self.work.into_parts().1)
+    fn into_parts(self: Box<Self>) -> (impl Label, impl AsyncBody<W::Output, W::Error>) {
+        (self.label, Box::new(self.work).into_parts().1)
     }
 }
 

@@ -145,7 +145,8 @@ fn submitter(method: &Method, owner: &Target, executor: &Ident) -> TokenStream {
         });
     let call = quote!(<#target_type>::#name::<#(#explicit),*>(#receiver, #(#names),*));
     let mut work = if asyncness.is_some() {
-        quote!(async move { #call.await })
+        // Boxed where it runs, so that the caller never holds a large future on its stack.
+        quote!(async move { ::std::boxed::Box::pin(#call).await })
     } else {
         quote!(move || #call)
     };

@@ -20,8 +20,10 @@ const DISMISSED: u32 = 1 << 5;
 /// Zero, or one more than an index into `ENDS`. Set once, by the claimant.
 const END: u32 = 0b111 << END_SHIFT;
 const END_SHIFT: u32 = 6;
+/// The work is a future that was spawned as a tokio task. Set before the handle is given out.
+const SPAWNED: u32 = 1 << 9;
 /// The remaining bits count owners of the allocation.
-const OWNER: u32 = 1 << 9;
+const OWNER: u32 = 1 << 10;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Purpose {
@@ -62,6 +64,14 @@ impl Seen {
 
     pub(crate) fn running(self) -> bool {
         self.0 & (CLAIMED | WITHDRAWN | DISMISSED | END) == CLAIMED
+    }
+
+    pub(crate) fn spawned(self) -> bool {
+        self.0 & SPAWNED != 0
+    }
+
+    pub(super) fn owners(self) -> u32 {
+        self.0 / OWNER
     }
 
     pub(crate) fn withdrawn(self) -> bool {
@@ -162,11 +172,15 @@ impl State {
         Seen(self.0.fetch_or(UNREAD, AcqRel))
     }
 
+    pub(super) fn mark_spawned(&self) {
+        self.0.fetch_or(SPAWNED, Relaxed);
+    }
+
     pub(super) fn add_owner(&self) {
         let added = self
             .0
             .fetch_update(Relaxed, Relaxed, |state| state.checked_add(OWNER));
-        assert!(added.is_ok(), "one task has eight million cancellers");
+        assert!(added.is_ok(), "one task has four million cancellers");
     }
 
     /// True for the last owner. A sole owner needs no write, as nobody else can add one.

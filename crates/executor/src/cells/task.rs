@@ -190,6 +190,10 @@ where
 pub(crate) struct Waiting<W, T, F>(Share<Cell<W, T, F>>);
 
 impl<W, T, F> Waiting<W, T, F> {
+    pub(crate) fn mark_spawned(&self) {
+        self.0.state().mark_spawned();
+    }
+
     /// `None` if a canceller came first.
     #[inline]
     pub(crate) fn claim(self, purpose: Purpose) -> Option<(W, Writer<W, T, F>)> {
@@ -286,9 +290,7 @@ impl<T, F> Reader<T, F> {
         // SAFETY: as in `try_take`.
         Some(unsafe { share.cell().take_ending(end) })
     }
-}
 
-impl<T: 'static, F: 'static> Reader<T, F> {
     pub(crate) fn control(&self) -> Option<Control> {
         let share = self.0.as_ref()?;
         share.state().add_owner();
@@ -300,13 +302,26 @@ impl<T: 'static, F: 'static> Reader<T, F> {
 pub(crate) struct Control(Share<dyn AnyCell>);
 
 impl Control {
+    pub(crate) fn pool(&self) -> PoolId {
+        // SAFETY: this share keeps the cell alive, and the field never changes.
+        unsafe { (*self.0.0.cast::<Header>().as_ptr()).pool }
+    }
+
+    pub(crate) fn state(&self) -> &State {
+        self.0.state()
+    }
+
+    /// Whether a task that has not ended, and still has its handle, has another `Control`.
+    pub(crate) fn has_other_cancellers(&self) -> bool {
+        // The job, the handle and this one.
+        self.state().see().owners() > 3
+    }
+
     /// Ends a task that nobody has claimed, or asks a running one to stop. Returns the state
     /// that it found.
     pub(crate) fn cancel(&self) -> Seen {
         let state = self.0.state();
-        // SAFETY: this share keeps the cell alive, and the field never changes.
-        let pool = unsafe { (*self.0.0.cast::<Header>().as_ptr()).pool };
-        let Some(pool) = pool.find() else {
+        let Some(pool) = self.pool().find() else {
             return state.see();
         };
         let before = state.cancel();

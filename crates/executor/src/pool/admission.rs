@@ -1,9 +1,12 @@
 //! The JDK's order of admission: core thread, queue, extra thread, policy.
 //!
-//! A place is reserved before the job is built, so a refused closure is never moved or boxed.
+//! A place is reserved before the job is built, so a refused closure can be handed back as it came.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use smallbox::SmallBox;
 
 use super::crew::Crew;
 use super::permits::Denied;
@@ -14,10 +17,12 @@ use crate::events::{Placement, Route};
 use crate::guest::Guest;
 use crate::rejected::{Reason, Rejected};
 use crate::run::Place;
-use crate::settings::Policy;
+use crate::settings::{Capacity, Policy};
 use crate::sync::{lock, thread};
 use crate::task_error::Dismissal;
-use crate::waiters::ANY;
+
+/// How long discard-oldest waits for a slot that is held up by an observer of its submission.
+const MAX_OBSERVER_WAIT: Duration = Duration::from_millis(100);
 
 /// A reserved place. It must be filled, or become a `Room`.
 pub(crate) enum Ticket {
@@ -61,7 +66,7 @@ impl Pool {
     #[cold]
     fn ticket_with_new_thread(self: &Arc<Self>) -> Result<Ticket, Reason> {
         // The flags hold still under the lock, so ask again.
-        let mut crew = lock(&self.crew);
+        let mut crew = self.lock_for_new_thread();
         self.ticket_or(|| {
             let first_job = FirstJob::new(self.route_to_new_thread(&crew));
             match self.hire(&mut crew, Some(Arc::clone(&first_job))) {
@@ -114,6 +119,7 @@ impl Pool {
     }
 
     fn apply_policy(self: &Arc<Self>) -> Result<Admission, Reason> {
+        let mut waiting_since = None;
         let admission = match self.blueprint.policy {
             Policy::Abort => return Err(Reason::Full),
             Policy::Discard => Admission::Discarded,
@@ -134,8 +140,10 @@ impl Pool {
                     return ticket.map(Admission::Granted);
                 }
                 // Full, with nothing queued: the slots are reserved. A submitter fills its own in
-                // a moment, but a room may be held for long.
-                if self.counters.rooms.load(Relaxed) > 0 {
+                // a moment, but a room may be held for long, and an observer may be this very caller.
+                let observer_is_slow = !self.hooks.observers.is_empty()
+                    && waiting_since.get_or_insert_with(Instant::now).elapsed() > MAX_OBSERVER_WAIT;
+                if observer_is_slow || self.counters.rooms.load(Relaxed) > 0 {
                     break Admission::Discarded;
                 }
                 thread::yield_now();
@@ -153,16 +161,6 @@ impl Pool {
         }
     }
 
-    pub(crate) async fn ticket_when_free(self: &Arc<Self>) -> Result<Ticket, Reason> {
-        let attempt = |listed| {
-            if listed {
-                self.permits.set_awaited(true);
-            }
-            self.ticket_unless_full()
-        };
-        self.room_waiters.until(ANY, attempt).await
-    }
-
     #[inline]
     pub(crate) fn refuse(&self, reason: Reason) -> Rejected {
         self.counters.refused.fetch_add(1, Relaxed);
@@ -174,7 +172,7 @@ impl Pool {
             threads,
             busy,
             queue_len,
-            work: ().into(),
+            work: SmallBox::new(()).into(),
         }
     }
 
@@ -217,7 +215,7 @@ impl Pool {
     pub(crate) fn give_back_permit(&self) {
         let granted = self.permits.grant();
         if granted.awaited() {
-            self.wake_room_waiter();
+            self.offer_room();
         }
         if granted.shrinking() {
             // A sleeper may have stayed only because this permit's task needed a thread.
@@ -226,8 +224,19 @@ impl Pool {
         }
     }
 
-    pub(super) fn wake_room_waiter(&self) {
-        self.room_waiters
-            .wake_first(|| self.permits.set_awaited(false));
+    /// Whether only these of its workers could start a queued task: it has no others, and no stop
+    /// is about to empty the queue.
+    pub(crate) fn has_only(&self, workers: usize) -> bool {
+        workers > 0 && lock(&self.crew).threads == workers && !self.is_stopping()
+    }
+
+    /// Whether further submissions could move the queue of a pool whose workers are all stuck, by
+    /// starting a thread or by evicting.
+    pub(crate) fn submissions_can_move_queue(&self) -> bool {
+        let crew = lock(&self.crew);
+        let acts_when_full =
+            crew.threads < crew.limits.max || self.blueprint.policy == Policy::DiscardOldest;
+        let can_fill = self.blueprint.queue != Capacity::Unbounded;
+        !self.is_shut_down() && (crew.threads < crew.limits.core || (can_fill && acts_when_full))
     }
 }

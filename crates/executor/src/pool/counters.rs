@@ -114,7 +114,7 @@ impl Pool {
         }
     }
 
-    fn room(&self, threads: usize, max: usize) -> usize {
+    pub(super) fn room(&self, threads: usize, max: usize) -> usize {
         let places = match self.blueprint.queue {
             _ if self.is_shut_down() => 0,
             Capacity::Bounded(slots) => slots.saturating_add(threads.max(max)),
@@ -169,6 +169,22 @@ impl Pool {
             running: totals.running(),
             ran_on_caller: ran_on_caller.load(Relaxed),
         }
+    }
+
+    /// How many tasks have been given a place or a caller to run on, and how many of those have not
+    /// ended. Unlike in a snapshot, a task counts until its failure handler has returned, and an
+    /// unused room does not count.
+    pub(crate) fn admitted_and_unfinished(&self) -> (u64, u64) {
+        let crew = lock(&self.crew);
+        let on_caller = self.counters.ran_on_caller.load(Relaxed);
+        let admitted = self.permits.ever_taken() + crew.first_jobs + on_caller;
+        let placed = match self.blueprint.kind {
+            // Its tasks are all guests.
+            Kind::Tokio(_) => 0,
+            _ => self.permits.held(crew.threads) as u64,
+        };
+        let tasks = placed.saturating_sub(self.counters.rooms.load(Relaxed));
+        (admitted, tasks + self.counters.guests.load(Relaxed))
     }
 
     pub(crate) fn unfinished(&self) -> Unfinished {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use crossbeam_utils::CachePadded;
 
@@ -15,7 +15,11 @@ use super::{Kind, Pool};
 use crate::panic::contain;
 use crate::settings::{Limits, SettingsError};
 use crate::stop;
-use crate::sync::{AtomicBool, Condvar, lock, thread, with_epilogue};
+use crate::sync::{AtomicBool, Condvar, MutexGuard, lock, thread, wait, with_epilogue};
+
+/// The longest that starting a thread waits for retired ones to exit. It has a limit because their
+/// thread-local destructors are the user's code, and may be waiting for the submitter.
+const MAX_EXIT_WAIT: Duration = Duration::from_millis(50);
 
 /// What a worker shares with the pool.
 pub(super) struct Seat {
@@ -47,8 +51,8 @@ pub(super) struct Crew {
     /// Workers by number, until their thread-local destructors have run.
     pub(super) members: BTreeMap<u64, Member>,
     pub(super) sleepers: VecDeque<Sleeper>,
-    /// The thread that left last. It joins the one before it, so joining it joins them all.
-    departed: Option<thread::JoinHandle<()>>,
+    /// Threads that have nothing left to do or to wait for, so that joining them is brief.
+    departed: Vec<thread::JoinHandle<()>>,
     joins_under_way: usize,
     pub(super) departed_totals: Totals,
     /// Tasks that came with a thread, and so took no permit.
@@ -68,7 +72,7 @@ impl Crew {
             hired: 0,
             members: BTreeMap::new(),
             sleepers: VecDeque::new(),
-            departed: None,
+            departed: Vec::new(),
             joins_under_way: 0,
             departed_totals: Totals::default(),
             first_jobs: 0,
@@ -94,7 +98,7 @@ impl Crew {
     }
 
     pub(super) fn retired_are_joined(&self) -> bool {
-        self.members.len() == self.threads && self.departed.is_none() && self.joins_under_way == 0
+        self.members.len() == self.threads && self.departed.is_empty() && self.joins_under_way == 0
     }
 }
 
@@ -123,6 +127,17 @@ impl Pool {
             .set_shrinking(self.is_shut_down() || self.is_overstaffed(crew));
     }
 
+    /// Locks the crew in order to start a thread. A retired worker's place is free before its thread
+    /// has exited, so this first waits for those threads if there are too many of them.
+    pub(super) fn lock_for_new_thread(&self) -> MutexGuard<'_, Crew> {
+        let mut crew = lock(&self.crew);
+        let deadline = Instant::now() + MAX_EXIT_WAIT;
+        while crew.members.len() - crew.threads > crew.limits.max && Instant::now() < deadline {
+            crew = wait(&self.thread_exited, crew, Some(deadline));
+        }
+        crew
+    }
+
     /// Starts a worker. Its permit goes to its first job, or is free at once if it has none.
     pub(super) fn hire(
         self: &Arc<Self>,
@@ -141,6 +156,7 @@ impl Pool {
             asleep: AtomicBool::new(false),
             bell: Condvar::new(),
         });
+        self.exit.claim_for_this_process();
         let starts_idle = first_job.is_none();
         let thread = builder.spawn({
             let (pool, seat) = (Arc::clone(self), Arc::clone(&seat));
@@ -183,14 +199,11 @@ impl Pool {
 
     pub(crate) fn prestart(self: &Arc<Self>, most: usize) -> usize {
         let mut crew = lock(&self.crew);
-        let started = if self.is_shut_down() {
+        if self.is_shut_down() {
             0
         } else {
             self.hire_core(&mut crew, most)
-        };
-        drop(crew);
-        self.room_waiters.wake_all();
-        started
+        }
     }
 
     pub(crate) fn change_limits(
@@ -215,7 +228,7 @@ impl Pool {
         self.hire_core(&mut crew, growth.min(queue_len));
         crew.rouse_sleepers();
         drop(crew);
-        self.room_waiters.wake_all();
+        self.offer_room();
         self.progress.wake_all();
         Ok(())
     }
@@ -258,37 +271,40 @@ impl Pool {
         let drained = self.is_shut_down() && self.permits.held(crew.threads) <= crew.threads;
         let retires = drained || self.is_overstaffed(&crew);
         if retires {
+            worker::leave_pool();
             crew.threads -= 1;
             self.publish(&crew);
             drop(crew);
-            self.wake_room_waiter();
+            self.offer_room();
         }
         retires
     }
 
     /// A worker's last act, after its thread-local destructors. A join from here on is brief.
     fn depart(&self, number: u64) {
+        // Join the others before becoming joinable. The other way round, each thread would wait
+        // for one that is itself waiting, and that chain grows faster than it unwinds.
+        self.join_departed();
         let mut crew = lock(&self.crew);
         let Some(Member { seat, thread }) = crew.members.remove(&number) else {
             return;
         };
         crew.departed_totals += seat.tally.read();
-        let previous = crew.departed.replace(thread);
+        crew.departed.push(thread);
         drop(crew);
-        if let Some(previous) = previous {
-            let _ = previous.join();
-        }
+        self.thread_exited.notify_all();
         self.progress.wake_all();
     }
 
     pub(super) fn join_departed(&self) {
         let mut crew = lock(&self.crew);
-        let Some(departed) = crew.departed.take() else {
+        let departed = std::mem::take(&mut crew.departed);
+        if departed.is_empty() {
             return;
-        };
+        }
         crew.joins_under_way += 1;
         drop(crew);
-        let _ = departed.join();
+        departed.into_iter().for_each(|thread| _ = thread.join());
         lock(&self.crew).joins_under_way -= 1;
         self.progress.wake_all();
     }

@@ -24,6 +24,11 @@ impl PoolId {
     }
 }
 
+pub(crate) fn live_pools() -> Vec<Arc<Pool>> {
+    let pools = POOLS.read().unwrap_or_else(PoisonError::into_inner);
+    pools.values().filter_map(Weak::upgrade).collect()
+}
+
 /// Lists a new pool under a number that no live one has.
 pub(super) fn list(new: impl FnOnce(PoolId) -> Pool) -> Arc<Pool> {
     static NEXT: AtomicU32 = AtomicU32::new(0);

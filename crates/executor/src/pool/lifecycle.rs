@@ -30,7 +30,7 @@ impl Pool {
         self.publish(&crew);
         crew.rouse_sleepers();
         drop(crew);
-        self.room_waiters.wake_all();
+        self.offer_room();
         self.progress.wake_all();
     }
 

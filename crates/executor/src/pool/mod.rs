@@ -25,22 +25,27 @@ mod lifecycle;
 #[cfg(all(test, loom))]
 mod loom_tests;
 mod permits;
+mod room_queue;
 mod worker;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use crossbeam_utils::CachePadded;
 
 pub(crate) use admission::{Admission, Ticket};
 pub(crate) use counters::Tally;
-pub(crate) use directory::PoolId;
+pub(crate) use directory::{PoolId, live_pools};
+pub(crate) use worker::own_pool;
 
 use crate::cells::job::Job;
 use crate::context::Layer;
 use crate::events::Observer;
+use crate::exit::ExitState;
 use crate::failure::Handler;
+use crate::runtime_watch::RuntimeWatches;
 use crate::settings::{Capacity, Limits, Policy};
-use crate::sync::{AtomicBool, AtomicUsize, Mutex, Queue, lock};
+use crate::sync::{AtomicBool, AtomicUsize, Condvar, Mutex, Queue, lock};
 use crate::waiters::Waiters;
 
 pub(crate) enum Kind {
@@ -58,6 +63,7 @@ pub(crate) struct Blueprint {
     pub(crate) policy: Policy,
     pub(crate) thread_prefix: String,
     pub(crate) stack_size: Option<usize>,
+    pub(crate) exit_timeout: Duration,
 }
 
 /// The user's code that the pool calls, never under a lock.
@@ -89,7 +95,11 @@ pub(crate) struct Pool {
     idle: CachePadded<idle::Idle>,
     crew: CachePadded<Mutex<crew::Crew>>,
     pub(crate) counters: counters::Counters,
-    room_waiters: CachePadded<Waiters>,
+    /// Signalled, with the crew's lock, when a retired worker's thread has finished.
+    thread_exited: Condvar,
+    pub(crate) exit: ExitState,
+    pub(crate) runtimes: RuntimeWatches,
+    room_queue: CachePadded<room_queue::RoomQueue>,
     /// Those who wait for rest or termination.
     pub(crate) progress: CachePadded<Waiters>,
     /// Bodies that await `stop_signal`, by task.
@@ -116,10 +126,14 @@ impl Pool {
             idle: idle::Idle::new().into(),
             crew: Mutex::new(crew::Crew::new(limits)).into(),
             counters: counters::Counters::default(),
-            room_waiters: Waiters::new().into(),
+            thread_exited: Condvar::new(),
+            exit: ExitState::default(),
+            runtimes: RuntimeWatches::default(),
+            room_queue: room_queue::RoomQueue::new().into(),
             progress: Waiters::new().into(),
             stop_listeners: Waiters::new().into(),
         });
+        pool.exit.claim_for_this_process();
         pool.publish(&lock(&pool.crew));
         pool
     }

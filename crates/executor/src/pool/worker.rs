@@ -1,15 +1,27 @@
 //! The life of a worker thread.
 
+use std::cell::Cell;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use super::Pool;
 use super::crew::Seat;
+use super::{Pool, PoolId};
 use crate::cells::job::Job;
 use crate::events::Route;
 use crate::run::{Place, Station};
 use crate::spin::Patience;
 use crate::sync::{Condvar, Mutex, lock, wait};
+
+thread_local!(static OWN_POOL: Cell<Option<PoolId>> = const { Cell::new(None) });
+
+/// The pool that counts this thread among its workers.
+pub(crate) fn own_pool() -> Option<PoolId> {
+    OWN_POOL.get()
+}
+
+pub(super) fn leave_pool() {
+    OWN_POOL.set(None);
+}
 
 /// Carries a task to the thread that was started for it. With `None`, the task will come
 /// through the queue.
@@ -46,6 +58,8 @@ impl FirstJob {
 }
 
 pub(super) fn work(pool: &Arc<Pool>, seat: &Arc<Seat>, first_job: Option<Arc<FirstJob>>) {
+    OWN_POOL.set(Some(pool.id));
+    scopeguard::defer!(leave_pool());
     let mut station = Station {
         pool,
         tally: &seat.tally,
@@ -71,7 +85,7 @@ pub(super) fn work(pool: &Arc<Pool>, seat: &Arc<Seat>, first_job: Option<Arc<Fir
 fn search(pool: &Pool, seat: &Arc<Seat>, patience: &Patience) -> Option<Job> {
     pool.idle.start_searching();
 
-    let sleep = || {
+    let sleep = |_| {
         let idle_since = Instant::now();
         while pool.sleep(seat, idle_since) {
             if let Some(job) = pool.queue.pop() {
@@ -80,7 +94,7 @@ fn search(pool: &Pool, seat: &Arc<Seat>, patience: &Patience) -> Option<Job> {
         }
         None
     };
-    let job = patience.after_miss(|| pool.queue.pop(), sleep)?;
+    let job = patience.after_miss(Duration::MAX, || pool.queue.pop(), sleep)?;
     // This job may block for ever, so the last searcher must not leave others unattended.
     if pool.idle.stop_searching() && !pool.queue.is_empty() {
         pool.wake_one();

@@ -10,7 +10,10 @@ pub(crate) use std::{thread, thread_local};
 pub(crate) fn with_epilogue(body: impl FnOnce(), last: impl FnOnce() + 'static) {
     type Epilogue = scopeguard::ScopeGuard<(), Box<dyn FnOnce(())>>;
     thread_local!(static EPILOGUE: std::cell::Cell<Option<Epilogue>> = const { std::cell::Cell::new(None) });
-    EPILOGUE.set(Some(scopeguard::guard((), Box::new(|()| last()))));
+    EPILOGUE.set(None);
+    // `process::exit` runs the calling thread's destructors too, so `last` is stored only once
+    // the body is over.
+    scopeguard::defer!(EPILOGUE.set(Some(scopeguard::guard((), Box::new(|()| last())))));
     body();
 }
 

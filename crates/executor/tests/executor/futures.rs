@@ -107,7 +107,7 @@ async fn a_foreign_block_on_inside_a_tokio_task_is_woken() {
     let pool = pool(1, 1, 1).build().unwrap();
     let inside = async move {
         for _ in 0..20 {
-            // A short await makes the next one on this thread prefer yielding to sleeping.
+            // An await that has ended makes the next one on this thread spin first.
             let quick = pool.submit(|| ()).unwrap();
             rest(&pool);
             quick.await.unwrap();

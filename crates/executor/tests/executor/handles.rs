@@ -2,7 +2,8 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use bounded_executor::{
-    Cancellation, Canceller, Cause, TaskError, TaskState, fallible, named, stop_requested,
+    BoxError, Cancellation, Canceller, Cause, Executor, Panic, TaskError, TaskState, fallible,
+    named, stop_requested,
 };
 use futures_util::future::{self, FutureExt, TryFutureExt};
 
@@ -55,7 +56,7 @@ fn a_typed_error_and_a_panic_payload_reach_the_reader_and_not_the_handler() {
 #[test]
 fn every_error_passes_into_anyhow() {
     let pool = pool(1, 1, 0).build().unwrap();
-    let text = |attempt: &dyn Fn() -> anyhow::Result<()>| format!("{:#}", attempt().unwrap_err());
+    let text = |attempt: &dyn Fn() -> anyhow::Result<()>| attempt().unwrap_err().to_string();
     let nested = || Err(anyhow::anyhow!("inner").context("outer"));
     assert_eq!(
         text(&|| Ok(pool.submit(fallible(nested))?.join()?)),
@@ -65,12 +66,49 @@ fn every_error_passes_into_anyhow() {
         text(&|| Ok(pool.submit(|| panic!("boom"))?.join()?)),
         "the task panicked: boom"
     );
+    assert_eq!(
+        text(&|| Ok(pool
+            .submit(fallible(|| Err(String::from("text"))))?
+            .join()?)),
+        "the task failed: text"
+    );
     pool.shutdown();
     let holding_a_cell = || {
         let not_sync = std::cell::Cell::new(());
         Ok(pool.execute(move || not_sync.get())?)
     };
     assert!(text(&holding_a_cell).contains("it is shut down"));
+}
+
+#[test]
+fn the_cause_is_in_the_chain_of_sources() {
+    fn holds<C: std::error::Error + 'static>(error: impl Into<anyhow::Error>) -> bool {
+        error.into().chain().any(|cause| cause.is::<C>())
+    }
+    fn failure_of<E: Into<BoxError> + Send + 'static>(pool: &Executor, error: E) -> TaskError<E> {
+        pool.submit(fallible(|| Err::<(), _>(error)))
+            .unwrap()
+            .join()
+            .unwrap_err()
+    }
+
+    let (pool, failures) = with_failures(pool(1, 1, 9));
+    let with_context = anyhow::Error::from(Invalid(1)).context("outer");
+    assert!(holds::<Invalid>(failure_of(&pool, with_context)));
+    assert!(holds::<Invalid>(failure_of(
+        &pool,
+        BoxError::from(Invalid(1))
+    )));
+    assert!(holds::<Invalid>(failure_of(&pool, Invalid(1)).boxed()));
+    assert!(holds::<std::io::Error>(failure_of(
+        &pool,
+        std::io::Error::other("disk")
+    )));
+    assert!(holds::<Panic>(
+        pool.submit(|| panic!("boom")).unwrap().join().unwrap_err()
+    ));
+    pool.execute(fallible(|| Err(Invalid(1)))).unwrap();
+    assert!(holds::<Invalid>(failures.recv().unwrap()));
 }
 
 #[test]

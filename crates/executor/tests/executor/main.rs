@@ -3,8 +3,12 @@
 mod admission;
 mod alternatives;
 mod context;
+mod cooperation;
+mod deadlocks;
+mod dropped_runtime;
 mod futures;
 mod handles;
+mod large_work;
 mod limits;
 mod observation;
 mod panics;
@@ -16,4 +20,5 @@ mod routes;
 mod shutdown;
 mod stress;
 mod support;
+mod thread_exit;
 mod thread_shortage;

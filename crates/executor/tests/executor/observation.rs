@@ -1,6 +1,7 @@
-use std::sync::{Arc, Mutex, mpsc};
+use std::sync::{Arc, OnceLock, mpsc};
 
-use bounded_executor::{Moment, Outcome, fallible, named};
+use bounded_executor::context::CurrentSpan;
+use bounded_executor::{Executor, Moment, Outcome, Policy, fallible, named};
 
 use crate::support::*;
 
@@ -42,40 +43,68 @@ fn events_give_each_moment_with_its_thread_and_time() {
 
 #[test]
 fn by_default_an_unread_failure_is_logged() {
-    #[derive(Clone, Default)]
-    struct Log(Arc<Mutex<Vec<u8>>>);
-    impl std::io::Write for Log {
-        fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-            self.0.lock().unwrap().write(bytes)
-        }
-        fn flush(&mut self) -> std::io::Result<()> {
-            Ok(())
-        }
-    }
-
     let (pool, log) = (pool(1, 1, 1).build().unwrap(), Log::default());
     let task = pool
         .submit(named("mail", fallible(|| Err::<(), _>("no route"))))
         .unwrap();
     finish(&pool);
-    let writer = log.clone();
-    tracing::subscriber::with_default(
-        tracing_subscriber::fmt()
-            .with_writer(move || writer.clone())
-            .finish(),
-        || drop(task),
-    );
-    let log = String::from_utf8(log.0.lock().unwrap().clone()).unwrap();
+    tracing::subscriber::with_default(log.subscriber(), || drop(task));
+    let log = log.text();
     assert!(
         log.contains("ERROR") && log.contains("mail failed on executor \"test\": no route"),
         "{log}"
     );
 }
 
+#[test]
+fn an_unread_failure_is_logged_inside_its_span() {
+    let (pool, log) = (
+        pool(1, 1, 9).decorator(CurrentSpan).build().unwrap(),
+        Log::default(),
+    );
+    let unread = tracing::subscriber::with_default(log.subscriber(), || {
+        let _span = tracing::info_span!("request", id = 31).entered();
+        pool.execute(fallible(|| Err("detached"))).unwrap();
+        pool.execute(|| panic!("boom")).unwrap();
+        pool.submit(fallible(|| Err::<(), _>("unread"))).unwrap()
+    });
+    finish(&pool);
+    drop(unread);
+    assert_eq!(
+        log.text().matches("ERROR request{id=31}").count(),
+        3,
+        "{}",
+        log.text()
+    );
+}
+
+#[test]
+fn an_observer_may_submit_while_its_own_submission_holds_the_last_slot() {
+    let own = Arc::new(OnceLock::<Executor>::new());
+    let seen = Arc::downgrade(&own);
+    let pool = pool(1, 1, 1)
+        .policy(Policy::DiscardOldest)
+        .observer(move |event| {
+            if (event.name, event.moment) == (Some("outer"), Moment::Submitted) {
+                seen.upgrade()
+                    .unwrap()
+                    .get()
+                    .unwrap()
+                    .execute(|| ())
+                    .unwrap();
+            }
+        });
+    let pool = own.get_or_init(|| pool.build().unwrap()).clone();
+    let (held, submitter) = (hold(&pool), pool.clone());
+    in_time(move || submitter.execute(named("outer", || ())).unwrap());
+    held.release();
+    assert_eq!(finish(&pool).discarded, 1);
+}
+
 #[cfg(feature = "metrics")]
 #[test]
 fn metrics_agree_with_the_snapshot_and_keep_a_name_as_text() {
-    use bounded_executor::{Capacity, Executor, Metrics, SettingsError};
+    use bounded_executor::{Capacity, Metrics, SettingsError};
 
     let metrics = Metrics::new();
     let odd = Executor::builder("a\"b\\\nc")

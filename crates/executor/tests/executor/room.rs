@@ -1,6 +1,6 @@
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::task::{Context, Poll, Wake};
+use std::sync::atomic::Ordering::SeqCst;
+use std::task::{Context, Poll};
 use std::time::Duration;
 
 use bounded_executor::{Policy, Reason, TaskError};
@@ -46,14 +46,6 @@ fn a_waiter_counts_only_once_it_is_admitted_or_gives_up() {
 
 #[test]
 fn a_woken_waiter_that_is_dropped_passes_its_turn_on() {
-    #[derive(Default)]
-    struct Flag(AtomicBool);
-    impl Wake for Flag {
-        fn wake(self: Arc<Self>) {
-            self.0.store(true, SeqCst);
-        }
-    }
-
     let (pool, woken) = (pool(1, 1, 0).build().unwrap(), Arc::new(Flag::default()));
     let held = hold(&pool);
     let (mut first, mut second) = (Box::pin(pool.room()), Box::pin(pool.room()));
@@ -156,4 +148,49 @@ fn a_try_that_finds_no_room_is_no_submission() {
     assert!(pool.try_room().is_none());
     let counts = finish(&pool);
     assert_eq!((counts.submitted, counts.succeeded), (2, 2));
+}
+
+#[test]
+fn newcomers_do_not_take_the_place_of_an_older_waiter() {
+    let pool = pool(1, 1, 0).build().unwrap();
+    let held = hold(&pool);
+    let mut waiters = [(); 3].map(|()| Box::pin(pool.room()));
+    assert!(poll_once(&mut waiters[0]).is_pending() && poll_once(&mut waiters[1]).is_pending());
+    held.release();
+    assert_eq!(
+        pool.wait_for_room(Duration::ZERO).unwrap_err().reason(),
+        Reason::TimedOut
+    );
+    for turn in 0..3 {
+        assert!(
+            waiters[turn + 1..]
+                .iter_mut()
+                .all(|later| poll_once(later).is_pending())
+        );
+        assert!(matches!(poll_once(&mut waiters[turn]), Poll::Ready(Ok(_))));
+    }
+}
+
+#[test]
+fn a_waiter_keeps_its_position_when_a_plain_submission_takes_its_place() {
+    let pool = pool(1, 1, 0).build().unwrap();
+    let held = hold(&pool);
+    let (mut first, mut second) = (Box::pin(pool.room()), Box::pin(pool.room()));
+    assert!(poll_once(&mut first).is_pending() && poll_once(&mut second).is_pending());
+    held.release();
+    let plain = hold(&pool);
+    assert!(poll_once(&mut first).is_pending());
+    plain.release();
+    assert!(poll_once(&mut second).is_pending() && poll_once(&mut first).is_ready());
+}
+
+#[test]
+fn a_waiter_that_is_not_polled_holds_up_one_place_only() {
+    let pool = pool(2, 2, 0).build().unwrap();
+    let held = [hold(&pool), hold(&pool)];
+    let mut forgotten = Box::pin(pool.room());
+    assert!(poll_once(&mut forgotten).is_pending());
+    _ = held.map(Held::release);
+    let _room = pool.wait_for_room(Duration::ZERO).unwrap();
+    assert!(pool.wait_for_room(Duration::ZERO).is_err());
 }

@@ -120,3 +120,17 @@ fn dropping_the_last_clone_on_a_worker_drains_and_frees_the_pool() {
         Err(mpsc::RecvTimeoutError::Disconnected)
     );
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_paused_clock_does_not_cut_a_wait_short() {
+    for _ in 0..if cfg!(miri) { 2 } else { 200 } {
+        let pool = pool(2, 2, 1).build().unwrap();
+        pool.execute(|| ()).unwrap();
+        pool.at_rest(DEADLINE).await.unwrap();
+        pool.execute_async(async { tokio::time::sleep(10 * DEADLINE).await })
+            .await
+            .unwrap();
+        pool.shutdown();
+        pool.terminated(DEADLINE).await.unwrap();
+    }
+}
