@@ -6,7 +6,7 @@ use futures_util::future::join;
 
 use crate::{
     Error,
-    pool::{Lease, Opening, Pool, Restart},
+    pool::{Connection, Lease, Opening, Pool, Restart},
     sql::{Effects, Kind, Reply, Request},
 };
 
@@ -43,10 +43,13 @@ async fn statement(
             Ok(prepared) => prepared,
             Err(error) => return give_up(lease, error).await,
         };
-        match lease
-            .finish_with(connection.run(&prepared, request, keep_rows))
-            .await
-        {
+        let run = connection.run(&prepared, request, keep_rows);
+        let outcome = if needs_transaction(&connection, effects) {
+            in_transaction(&mut lease, run).await
+        } else {
+            lease.finish_with(run).await
+        };
+        match outcome {
             Ok(reply) => return Ok(reply),
             Err(failure) if failure.is_stale => lease.resume(),
             Err(failure) => return Err(failure.error.of_commit()),
@@ -57,10 +60,13 @@ async fn statement(
 async fn script(mut lease: Lease<'_>, sql: &str, effects: &Effects) -> Result<(), Error> {
     let connection = Arc::clone(lease.connection());
     let mut completed = 0;
-    let both = join(
-        connection.run_script(sql, &mut completed),
-        connection.roll_back_if_open(),
-    );
+    let run = connection.run_script(sql, &mut completed);
+    if needs_transaction(&connection, effects) {
+        return in_transaction(&mut lease, run)
+            .await
+            .map_err(Error::of_commit);
+    }
+    let both = join(run, connection.roll_back_if_open());
     let (outcome, was_open) = lease.finish_with(both).await;
     outcome.map_err(Error::of_commit)?;
     match was_open {
@@ -69,6 +75,27 @@ async fn script(mut lease: Lease<'_>, sql: &str, effects: &Effects) -> Result<()
         Err(error) if effects.controls_transaction => Err(Error::CommitUnknown(Box::new(error))),
         _ => Ok(()),
     }
+}
+
+/// A large request can reach a pooler well ahead of the reset behind it, and the pooler may lend
+/// the dirty session out in between. An open transaction keeps the session ours.
+fn needs_transaction(connection: &Connection, effects: &Effects) -> bool {
+    connection.is_pooled() && effects.fits_transaction
+}
+
+/// `BEGIN` can be pipelined here: if it failed, `run` would commit on its own, as it is meant to.
+async fn in_transaction<T, E: From<Error>>(
+    lease: &mut Lease<'_>,
+    run: impl Future<Output = Result<T, E>>,
+) -> Result<T, E> {
+    let connection = Arc::clone(lease.connection());
+    let (_, outcome) = connection.pipeline(connection.command("BEGIN"), run).await;
+    if outcome.is_ok() {
+        lease.finish_with(connection.command("COMMIT")).await?;
+    } else {
+        lease.roll_back().await;
+    }
+    outcome
 }
 
 /// Returns the connection when no statement has run on it.

@@ -94,7 +94,12 @@ impl DatabaseBuilder {
                 return Err(BuildError::ZeroTimeout(name));
             }
         }
-        if settings.options.given_application_name().is_none() {
+        // An empty name would not show that a pooler is in the way.
+        if settings
+            .options
+            .given_application_name()
+            .is_none_or(str::is_empty)
+        {
             settings.options = settings.options.application_name(unique_name());
         }
         Ok(Database::new(Pool::new(settings)))

@@ -69,6 +69,11 @@ impl Connection {
         !self.client.is_closed() && !self.is_busy()
     }
 
+    /// Whether a pooler may give each transaction another session.
+    pub fn is_pooled(&self) -> bool {
+        matches!(self.session, Session::Pooled { .. })
+    }
+
     /// Whether the server may still be running a statement.
     pub(super) fn is_busy(&self) -> bool {
         self.unanswered.load(SeqCst) > 0

@@ -62,7 +62,7 @@ impl<'a> Lease<'a> {
     }
 
     /// Rolls back and resets. If that fails, closing the connection rolls back just as well.
-    pub async fn roll_back(mut self) {
+    pub async fn roll_back(&mut self) {
         let connection = Arc::clone(self.connection());
         if connection.is_usable() {
             let outcome = self.finish_with(connection.command("ROLLBACK")).await;

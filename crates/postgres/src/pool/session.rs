@@ -72,10 +72,6 @@ impl Session {
         Ok((session, initial))
     }
 
-    pub fn is_pooled(&self) -> bool {
-        matches!(self, Self::Pooled { .. })
-    }
-
     /// Sends the whole reset in its first poll. False if any of the `cached` statements is gone.
     pub async fn reset(&self, client: &Client, cached: usize) -> Result<bool, Error> {
         match self {

@@ -49,6 +49,13 @@ pub(crate) struct Failure {
     pub is_stale: bool,
 }
 
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        let is_stale = false;
+        Self { error, is_stale }
+    }
+}
+
 impl Connection {
     /// Call before sending SQL with these effects.
     pub fn expect(&self, effects: &Effects) {
@@ -85,7 +92,7 @@ impl Connection {
     ) -> Result<Prepared, Error> {
         let schemas = schemas.filter(|_| class != Class::Indirect);
         // A pooler prepares a statement again on each session, and does not tell us what changed.
-        let is_pooled = self.session.is_pooled();
+        let is_pooled = self.is_pooled();
         if let Some(entry) = schemas.and_then(|schemas| lock(&self.cache).get(schemas, sql)) {
             let has_rows = !entry.statement.columns().is_empty();
             let is_parsed_again = is_pooled || (has_rows && restart == Restart::Impossible);

@@ -15,6 +15,8 @@ pub(crate) struct Effects {
     pub changes_schema: bool,
     /// It removes prepared statements.
     pub deallocates: bool,
+    /// It does the same between `BEGIN` and `COMMIT` as on its own, unlike `VACUUM`, say.
+    pub fits_transaction: bool,
     /// Its savepoint commands, each with the number of statements before it.
     pub savepoints: Vec<(usize, Savepoint)>,
     /// What its last statement is.
@@ -39,6 +41,10 @@ pub(crate) enum Savepoint {
     Release(String),
     RollBack(String),
 }
+
+const DATA_WORDS: &[&str] = &[
+    "select", "insert", "update", "delete", "merge", "with", "values", "table", "(",
+];
 
 const CONTROL_WORDS: &[&str] = &[
     "set",
@@ -67,7 +73,10 @@ impl Effects {
         let mut effects = Self::default();
         for (index, statement) in split(tokens).enumerate() {
             effects.add(index, &statement);
+            // The server runs a script of several statements as one transaction anyway.
+            effects.fits_transaction = index > 0 || is(statement.head[0], DATA_WORDS);
         }
+        effects.fits_transaction &= !effects.controls_transaction && effects.savepoints.is_empty();
         effects
     }
 

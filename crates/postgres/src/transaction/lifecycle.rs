@@ -61,7 +61,7 @@ async fn own<T, E: From<Error>>(
     body: impl Future<Output = Result<T, E>>,
 ) -> Result<T, E> {
     let begin = options.begin_sql();
-    let lease = pool.lease(caller, Opening::Begin(&begin)).await?;
+    let mut lease = pool.lease(caller, Opening::Begin(&begin)).await?;
     let transaction = Transaction::new(Arc::clone(lease.connection()), options);
     let transaction = EndOnDrop(transaction);
 

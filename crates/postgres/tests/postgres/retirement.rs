@@ -5,7 +5,7 @@ use std::time::Duration;
 use task_postgres::{Database, DatabaseBuilder, Error};
 use throwaway_postgres::Server;
 
-use crate::fixture::{Fixture, parse};
+use crate::fixture::{Fixture, parse, server};
 
 #[tokio::test]
 async fn the_pool_leaves_a_demoted_primary_without_failing_a_write() -> anyhow::Result<()> {
@@ -73,4 +73,14 @@ async fn a_connection_that_is_never_idle_still_grows_old() -> Result<(), Error> 
     let backend: i32 = f.db.query_one(sql, &[]).await?.get(0);
     assert_ne!(f.backend().await, backend);
     Ok(())
+}
+
+#[tokio::test]
+async fn a_refused_write_ends_a_connection_that_was_to_be_writable() {
+    let text = server().await.connection_string() + " target_session_attrs=read-write";
+    let f = Fixture::through(parse(text), |db| db).await;
+    let backend = f.backend().await;
+    let refuse = "do 'begin raise read_only_sql_transaction; end'";
+    f.db.execute(refuse, &[]).await.unwrap_err();
+    assert_ne!(f.backend().await, backend);
 }

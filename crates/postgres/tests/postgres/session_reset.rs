@@ -1,6 +1,6 @@
 //! What one borrower does to a session never reaches the next.
 
-use task_postgres::Database;
+use task_postgres::{Database, SqlState};
 use throwaway_postgres::Server;
 use tokio::task::JoinSet;
 
@@ -188,6 +188,18 @@ async fn pgbouncer_gets_its_session_back_clean_and_keeps_the_clients_settings() 
         text(&db, "show application_name").await,
         db.application_name()
     );
+    db.execute("vacuum orders", &[]).await.unwrap();
+    db.batch_execute("vacuum orders;").await.unwrap();
+    db.batch_execute("do 'begin commit; end'").await.unwrap();
+    let defer =
+        "create table pairs (id int unique initially deferred); insert into orders values (1)";
+    db.batch_execute(defer).await.unwrap();
+    let refused = db.execute("insert into pairs values (1), (1)", &[]).await;
+    assert_eq!(
+        refused.unwrap_err().code(),
+        Some(&SqlState::UNIQUE_VIOLATION)
+    );
+    assert_eq!(text(&db, "select count(*)::text from orders").await, "1");
     // The driver looks each new type up with a prepared statement of its own.
     for query in ["select null::pg_am", "select null::pg_cast"] {
         db.execute(query, &[]).await.unwrap();
@@ -227,12 +239,14 @@ async fn pgbouncer_never_shows_one_tenant_anothers_session() {
         let db = db.clone();
         tenants.spawn(async move {
             let sql = "select coalesce(current_setting('app.tenant', true), ''), run($1)";
-            let enter = format!("set app.tenant = {tenant}");
-            for round in 0..200 {
+            for round in 0..400 {
+                // A request of over 8 KiB leaves the driver in a write of its own.
+                let padding = " ".repeat(round * 61);
+                let enter = format!("set app.tenant = {tenant}{padding}");
                 let swap = async { db.query_one(sql, &[&enter]).await };
-                let row = match round % 2 {
-                    0 => swap.await,
-                    _ => db.transaction(swap).await,
+                let row = match round % 4 {
+                    0 => db.transaction(swap).await,
+                    _ => swap.await,
                 };
                 assert_eq!(row.unwrap().get::<_, &str>(0), "");
             }
