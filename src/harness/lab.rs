@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use bounded_executor::{Builder, Executor};
@@ -12,6 +13,9 @@ use tokio_postgres::Client;
 use super::{Check, Claim};
 use crate::cli::PoolOptions;
 use crate::timeline::Recorder;
+
+/// Only a task that is stuck takes this long to end once its experiment has been dropped.
+const STOP_DEADLINE: Duration = Duration::from_secs(1);
 
 /// The run's database, as experiments see it.
 #[derive(Clone)]
@@ -91,6 +95,11 @@ impl Lab {
             notes.executors.clone()
         };
         executors.iter().for_each(Executor::shutdown_now);
+        // A task that is still ending at the exit would be reported as unfinished.
+        let began = Instant::now();
+        for executor in executors {
+            let _ = executor.wait_terminated(STOP_DEADLINE.saturating_sub(began.elapsed()));
+        }
     }
 
     /// Draws `during` as a span in the picture, on the caller's lane.
