@@ -117,3 +117,24 @@ fn rest_is_signalled_when_a_task_ends_on_its_caller() {
         assert_eq!(pool.snapshot().ran_on_caller, 1);
     });
 }
+
+#[test]
+fn the_exit_hook_sees_what_a_task_did_on_its_caller() {
+    model(|| {
+        let pool = pool(1, 0).policy(Policy::CallerRuns).build().unwrap();
+        let _room = pool.wait_for_room(FOR_EVER).unwrap();
+        pool.wait_at_rest(FOR_EVER).unwrap();
+        let shared = pool.clone();
+        let task = pool.submit(move || {
+            let done = Arc::new(AtomicBool::new(false));
+            let seen = Arc::clone(&done);
+            let hook = beside(&shared, move |executor| {
+                let (_, unfinished) = executor.pool.admitted_and_unfinished();
+                assert!(unfinished > 0 || seen.load(Relaxed));
+            });
+            done.store(true, Relaxed);
+            hook
+        });
+        task.unwrap().join().unwrap().join().unwrap();
+    });
+}

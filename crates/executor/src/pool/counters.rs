@@ -2,7 +2,7 @@
 //! submissions are read off the permits.
 
 use std::ops::AddAssign;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
 
 use crossbeam_utils::CachePadded;
 
@@ -184,7 +184,8 @@ impl Pool {
             _ => self.permits.held(crew.threads) as u64,
         };
         let tasks = placed.saturating_sub(self.counters.rooms.load(Relaxed));
-        (admitted, tasks + self.counters.guests.load(Relaxed))
+        // Whoever sees that a task has ended must also see what it submitted elsewhere.
+        (admitted, tasks + self.counters.guests.load(Acquire))
     }
 
     pub(crate) fn unfinished(&self) -> Unfinished {
