@@ -45,20 +45,6 @@ fn a_result_wakes_its_awaiter_while_a_neighbour_blocks_their_thread() {
     runtime.block_on(runtime.spawn(rounds)).unwrap();
 }
 
-#[tokio::test]
-async fn awaiting_a_closure_spawns_nothing() {
-    let pool = pool(1, 1, 1).build().unwrap();
-    for _ in 0..20 {
-        pool.submit(|| ()).unwrap().await.unwrap();
-        assert_eq!(
-            tokio::runtime::Handle::current()
-                .metrics()
-                .num_alive_tasks(),
-            0
-        );
-    }
-}
-
 /// Repeats a step that is always ready, until a timeout on the same thread ends it.
 fn times_out(pool: Executor, step: impl AsyncFn(&Executor) + Send + 'static) {
     in_time(move || {

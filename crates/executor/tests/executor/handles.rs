@@ -108,7 +108,7 @@ fn the_cause_is_in_the_chain_of_sources() {
         pool.submit(|| panic!("boom")).unwrap().join().unwrap_err()
     ));
     pool.execute(fallible(|| Err(Invalid(1)))).unwrap();
-    assert!(holds::<Invalid>(failures.recv().unwrap()));
+    assert!(holds::<Invalid>(failures.recv_timeout(DEADLINE).unwrap()));
 }
 
 #[test]

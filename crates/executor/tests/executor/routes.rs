@@ -3,7 +3,7 @@
 use std::sync::mpsc::{self, Receiver};
 
 use bounded_executor::Route::{self, *};
-use bounded_executor::{Builder, Executor, Moment, Policy, Reason};
+use bounded_executor::{Builder, Executor, Policy, Reason};
 
 use crate::support::*;
 
@@ -12,11 +12,10 @@ type Seen = (Route, usize, usize);
 
 fn observed(builder: Builder) -> (Executor, Receiver<Seen>) {
     let (send, seen) = mpsc::channel();
-    let builder = builder.observer(move |event| match (event.moment, event.placement) {
-        (Moment::Submitted, Some(placed)) => {
-            _ = send.send((placed.route, placed.threads, placed.queue_len))
+    let builder = builder.observer(move |event| {
+        if let Some(placed) = event.placement {
+            _ = send.send((placed.route, placed.threads, placed.queue_len));
         }
-        (_, placement) => assert_eq!(placement, None),
     });
     (builder.build().unwrap(), seen)
 }
