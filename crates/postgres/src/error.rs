@@ -1,6 +1,6 @@
 mod relay;
 
-use std::{fmt, panic::Location, time::Duration};
+use std::{panic::Location, time::Duration};
 
 use tokio_postgres::error::{DbError, Severity, SqlState};
 
@@ -13,8 +13,8 @@ pub use relay::RelayError;
 
 /// Why a statement or a transaction failed. Only [`Error::CommitUnknown`] leaves its fate open.
 ///
-/// The server's message is in the chain of sources, which `anyhow` and other reporters print. To
-/// get it with no reporter, format the error with `{:#}`.
+/// Its text includes the cause, so that a plain log line is complete. The cause is also its
+/// `source`, to be found in a chain.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -33,7 +33,7 @@ pub enum Error {
     #[error("the database is closed")]
     Closed,
     /// The server refused a statement or a commit, or a value did not suit its type.
-    #[error(fmt = statement)]
+    #[error("{}", describe(.0))]
     Statement(#[source] tokio_postgres::Error),
     /// The connection ended, or can no longer be understood.
     #[error("the connection was lost: {0}")]
@@ -58,7 +58,7 @@ pub enum Error {
     Doomed(Doom),
     /// The answer to a commit, or to a statement outside a transaction, never came, for the reason
     /// inside. The work may have been committed, so repeating it may do it twice.
-    #[error(fmt = commit_unknown)]
+    #[error("the outcome is unknown, and the work may or may not be committed: {0}")]
     CommitUnknown(#[source] Box<Error>),
     /// A transaction asked for a stricter isolation level than the one that it would join provides.
     #[error("a {wanted} transaction cannot join a {current} one: give the outer one that level")]
@@ -191,7 +191,7 @@ impl Error {
     pub(crate) fn as_doom(&self) -> Doom {
         Doom::StatementFailed {
             code: self.code().cloned(),
-            message: format!("{self:#}"),
+            message: self.to_string(),
         }
     }
 }
@@ -211,26 +211,6 @@ impl From<tokio_postgres::Error> for Error {
             Self::Statement(error)
         }
     }
-}
-
-fn statement(error: &tokio_postgres::Error, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-    match error.code() {
-        _ if f.alternate() => f.write_str(&describe(error)),
-        Some(code) => write!(
-            f,
-            "the server refused the statement (SQLSTATE {})",
-            code.code()
-        ),
-        None => f.write_str("a value or a column does not suit the statement"),
-    }
-}
-
-fn commit_unknown(reason: &Error, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-    f.write_str("the outcome is unknown, and the work may or may not be committed")?;
-    if f.alternate() {
-        write!(f, ": {reason:#}")?;
-    }
-    Ok(())
 }
 
 fn list(holders: &[Holder]) -> String {

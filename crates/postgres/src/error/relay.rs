@@ -7,7 +7,7 @@ use super::Error;
 #[non_exhaustive]
 pub enum RelayError {
     /// Its last request failed. It reconnects and tries again, every two seconds at the longest.
-    #[error("the outbox relay cannot use the database, and keeps trying: {0:#}")]
+    #[error("the outbox relay cannot use the database, and keeps trying: {0}")]
     Database(Arc<Error>),
     /// Its connections share their server sessions with other clients.
     #[error(

@@ -65,7 +65,7 @@ async fn own<T, E: From<Error>>(
     let transaction = Transaction::new(Arc::clone(lease.connection()), options);
     let transaction = EndOnDrop(transaction);
 
-    let outcome = bind(pool, Some(&transaction.0), body).await;
+    let outcome = bind(pool, Some(&transaction.0), transaction.0.watch(body)).await;
     let state = transaction.0.end();
     if state.participants > 0 {
         // A future has escaped from the body, and could still reach this connection: close it.

@@ -6,6 +6,7 @@ mod options;
 mod savepoints;
 mod sender;
 mod shared;
+mod turns;
 
 pub(crate) use binding::current;
 pub(crate) use lifecycle::run;

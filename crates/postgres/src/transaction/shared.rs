@@ -1,7 +1,9 @@
 use std::{
+    future::poll_fn,
     mem,
     panic::Location,
-    sync::{Arc, Mutex},
+    pin::pin,
+    sync::{Arc, Mutex, OnceLock},
 };
 
 use futures_util::future::BoxFuture;
@@ -9,6 +11,7 @@ use futures_util::future::BoxFuture;
 use super::{
     savepoints::{Mark, Savepoints},
     sender::Sender,
+    turns::Turns,
 };
 use crate::{
     Doom, Error, SqlState, TransactionOptions,
@@ -30,6 +33,8 @@ pub(crate) struct Transaction {
 struct Shared {
     options: TransactionOptions,
     sender: Sender,
+    /// Set by the first savepoint.
+    turns: OnceLock<Arc<Turns>>,
     /// `None` once the body has ended: the connection may then be somebody else's.
     state: Mutex<Option<State>>,
 }
@@ -38,7 +43,7 @@ struct Shared {
 pub(super) struct State {
     /// Statements and joined transactions that are under way.
     pub participants: usize,
-    /// How often work has begun while another branch's was under way.
+    /// How often work has begun while another branch's was under way, or in another's turn.
     overlaps: u64,
     pub rollback_only: Option<&'static Location<'static>>,
     pub doom: Option<Doom>,
@@ -64,6 +69,7 @@ impl Transaction {
         let shared = Arc::new(Shared {
             options,
             sender: Sender::new(connection, options),
+            turns: OnceLock::new(),
             state: Mutex::new(Some(State::default())),
         });
         Self { shared, depth: 0 }
@@ -89,7 +95,25 @@ impl Transaction {
         self.with_state(|state| state.rollback_only = state.rollback_only.or(Some(caller)))
     }
 
+    /// Runs the outermost body.
+    pub(super) async fn watch<F: Future>(&self, body: F) -> F::Output {
+        let mut body = pin!(body);
+        poll_fn(|cx| match self.shared.turns.get() {
+            Some(turns) => turns.poll_body(body.as_mut(), cx),
+            None => body.as_mut().poll(cx),
+        })
+        .await
+    }
+
+    fn note_turn(&self) -> Result<(), Error> {
+        match self.shared.turns.get() {
+            Some(turns) if turns.begin_work() => self.with_state(|state| state.overlaps += 1),
+            _ => Ok(()),
+        }
+    }
+
     pub fn after_commit(&self, hook: Hook) -> Result<(), Error> {
+        self.note_turn()?;
         self.with_state(|state| {
             state.note_work(self.depth);
             state.hooks.push(hook);
@@ -99,10 +123,21 @@ impl Transaction {
     pub async fn send(&self, request: &Request<'_>) -> Result<Reply, Error> {
         let sender = &self.shared.sender;
         let standard_strings = sender.connection.has_standard_strings();
+        self.note_turn()?;
         let (effects, overlaps) = self.admit(request, standard_strings)?;
+        if !effects.savepoints.is_empty() {
+            self.shared.turns.get_or_init(Turns::new);
+        }
         let statement = self.enter(Doom::StatementDropped(request.caller), true)?;
         let mut completed = 0;
-        let mut outcome = sender.send(request, &effects, &mut completed).await;
+        let mut outcome = {
+            let mut send = pin!(sender.send(request, &effects, &mut completed));
+            poll_fn(|cx| match self.shared.turns.get() {
+                Some(turns) => turns.poll_statement(send.as_mut(), cx),
+                None => send.as_mut().poll(cx),
+            })
+            .await
+        };
 
         for (_, command) in effects
             .savepoints

@@ -48,22 +48,16 @@ async fn a_session_that_the_server_ends_has_its_code() {
 }
 
 #[tokio::test]
-async fn a_chain_holds_the_servers_report_and_prints_it_once() {
+async fn the_servers_report_is_in_the_text_and_in_the_chain() {
     let f = Fixture::new().await;
     let error = f.db.execute("table nowhere", &[]).await.unwrap_err();
     let message = r#"relation "nowhere" does not exist"#;
-    assert_eq!(format!("{error:#}"), format!("{message} (SQLSTATE 42P01)"));
+    assert_eq!(error.to_string(), format!("{message} (SQLSTATE 42P01)"));
     let error = anyhow::Error::from(error);
     let report = error
         .chain()
         .find_map(|cause| cause.downcast_ref::<DbError>());
     assert_eq!(report.unwrap().code(), &SqlState::UNDEFINED_TABLE);
-    let text = format!("{error:#}");
-    assert_eq!(
-        (text.matches(message).count(), text.matches("42P01").count()),
-        (1, 1),
-        "{text}"
-    );
 }
 
 #[tokio::test]
@@ -74,7 +68,7 @@ async fn an_unknown_outcome_has_its_reason_as_its_source() {
     let error = anyhow::Error::from(assert_fails!(outcome, Error::CommitUnknown(_)));
     let reason = error.chain().nth(1).unwrap().to_string();
     assert!(reason.starts_with("the connection was lost"), "{reason}");
-    assert_eq!(format!("{error:#}").matches(&reason).count(), 1);
+    assert!(error.to_string().ends_with(&reason), "{error}");
 }
 
 #[tokio::test]

@@ -2,10 +2,10 @@
 
 use std::sync::mpsc;
 
-use task_postgres::Error;
-use tokio::sync::oneshot;
+use task_postgres::{Doom, Error};
+use tokio::{sync::oneshot, time::timeout};
 
-use crate::fixture::{Fixture, assert_fails};
+use crate::fixture::{Fixture, PATIENCE, assert_fails};
 
 /// Runs `steps` in one transaction: a number inserts that row with a hook, and the rest is SQL.
 /// Asserts that exactly `kept` are committed, and that exactly their hooks run.
@@ -165,4 +165,70 @@ async fn so_does_one_in_a_joined_transaction_whose_sibling_only_works_while_it_w
     let body = async { tokio::try_join!(undo, sibling) };
     assert_fails!(f.db.transaction(body).await, Error::Doomed(_));
     f.assert_at_rest(&[]).await;
+}
+
+#[tokio::test]
+async fn so_does_one_whose_plain_sibling_strictly_takes_turns_with_it() {
+    for (sibling_is_first, only_adds_a_hook) in
+        [(false, false), (true, false), (false, true), (true, true)]
+    {
+        let f = Fixture::new().await;
+        let (saved, is_saved) = oneshot::channel();
+        let (worked, has_worked) = oneshot::channel();
+        let undo = async {
+            f.db.batch_execute("savepoint a").await?;
+            saved.send(()).unwrap();
+            has_worked.await.unwrap();
+            f.db.batch_execute("rollback to a").await
+        };
+        let sibling = async {
+            is_saved.await.unwrap();
+            if only_adds_a_hook {
+                f.db.after_commit(async {})?;
+            } else {
+                f.insert(2).await?;
+            }
+            worked.send(()).unwrap();
+            Ok::<_, Error>(())
+        };
+        let body = async {
+            if sibling_is_first {
+                tokio::join!(biased; sibling, undo).0
+            } else {
+                tokio::join!(biased; undo, sibling).1
+            }
+        };
+        assert_fails!(
+            f.db.transaction(body).await,
+            Error::Doomed(Doom::ConcurrentRollback(_))
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_sequence_may_wait_or_have_a_deadline_inside_its_savepoint() -> Result<(), Error> {
+    let f = Fixture::new().await;
+    let waits = async {
+        f.db.batch_execute("savepoint a").await?;
+        f.insert(1).await?;
+        // Stands for a call to another service.
+        f.witness.batch_execute("select 1").await?;
+        f.insert(2).await?;
+        tokio::task::yield_now().await;
+        f.db.batch_execute("rollback to a").await?;
+        f.insert(3).await
+    };
+    let has_deadline = async {
+        f.db.batch_execute("savepoint b").await?;
+        timeout(PATIENCE, f.insert(4)).await.unwrap()?;
+        f.db.batch_execute("rollback to b").await?;
+        f.insert(5).await
+    };
+    let body = async {
+        waits.await?;
+        timeout(PATIENCE, has_deadline).await.unwrap()
+    };
+    f.db.transaction(body).await?;
+    f.assert_at_rest(&[3, 5]).await;
+    Ok(())
 }
