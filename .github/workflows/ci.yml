@@ -19,6 +19,7 @@ jobs:
           components: clippy, rustfmt
       - uses: Swatinem/rust-cache@v2
       - uses: mamba-org/setup-micromamba@v2
+      - run: sudo apt-get update && sudo apt-get install --yes pgbouncer
       - run: .ci/run
       - name: Docker and compose
         run: |

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use tokio::time::timeout;
-use tokio_postgres::{Client, Config};
+use tokio_postgres::{Client, Config, SimpleQueryMessage};
 
 use super::{
     ConnectError, ConnectOptions,
@@ -111,15 +111,39 @@ impl ConnectOptions {
     ) -> Result<(Connected, Option<&'static str>), Failure> {
         let (client, mut driver, canceller) =
             self.log_in(config, host, address, must_encrypt).await?;
+        let questions = async {
+            self.require_search_path(&client).await?;
+            Ok::<_, Failure>(self.wanted.mismatch(&client).await?)
+        };
         let mismatch = tokio::select! {
             biased;
-            mismatch = self.wanted.mismatch(&client) => mismatch?,
+            mismatch = questions => mismatch?,
             ended = &mut driver => {
                 ended?;
                 return Err(Failure::Other("the server closed the connection".to_owned()));
             }
         };
         Ok(((client, driver, canceller), mismatch))
+    }
+
+    /// A pooler can be told to drop the path, and tables of another schema would then be written.
+    async fn require_search_path(&self, client: &Client) -> Result<(), Failure> {
+        let Some(wanted) = &self.search_path else {
+            return Ok(());
+        };
+        let answer = client.simple_query("SHOW search_path").await?;
+        let found = answer.iter().find_map(|message| match message {
+            SimpleQueryMessage::Row(row) => row.try_get(0).ok()?,
+            _ => None,
+        });
+        let found = found.unwrap_or_default();
+        if first_schema(found) == first_schema(wanted) {
+            return Ok(());
+        }
+        Err(Failure::Other(format!(
+            "the session's search_path is {found}, and not {wanted}: a connection pooler may have \
+             dropped it, so connect directly or set it on the role"
+        )))
     }
 
     async fn limited<T>(
@@ -134,6 +158,15 @@ impl ConnectOptions {
         timeout(limit, step)
             .await
             .unwrap_or(Err(Failure::TimedOut(limit)))
+    }
+}
+
+/// A role's own path may quote the same schema differently, and go on with others.
+fn first_schema(path: &str) -> String {
+    let first = path.split(',').next().unwrap_or_default().trim();
+    match first.strip_prefix('"') {
+        Some(quoted) => quoted.trim_end_matches('"').to_owned(),
+        None => first.to_ascii_lowercase(),
     }
 }
 

@@ -43,6 +43,8 @@ impl ConnectOptions {
     }
 
     /// Resolves unqualified names in this one schema. The name is taken literally, case included.
+    ///
+    /// A connection whose session does not get the path, as behind some poolers, fails.
     #[must_use]
     pub fn search_path(mut self, schema: impl AsRef<str>) -> Self {
         self.search_path = Some(format!("\"{}\"", schema.as_ref().replace('"', "\"\"")));

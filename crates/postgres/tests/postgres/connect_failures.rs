@@ -83,3 +83,31 @@ async fn passwords() -> anyhow::Result<()> {
     assert!(shown.contains("password authentication failed") && !shown.contains("hunter2"));
     Ok(())
 }
+
+#[tokio::test]
+#[ignore = "needs PgBouncer: see scripts/pgbouncer"]
+async fn a_search_path_that_pgbouncer_drops_is_an_error_unless_the_role_has_it() {
+    let server = throwaway_postgres::Server::start().await.unwrap();
+    let settings = [("ignore_startup_parameters", "search_path")];
+    let connect = async || {
+        let pooler = crate::pgbouncer::PgBouncer::start(&server, &settings);
+        let options = crate::fixture::parse(pooler.connection_string());
+        options.search_path("shop").connect().await.map(drop)
+    };
+    let error = connect().await.unwrap_err().to_string();
+    assert!(
+        error.contains(r#"search_path is "$user", public, and not "shop""#),
+        "{error}"
+    );
+
+    let direct = crate::fixture::parse(server.connection_string());
+    let set = "alter role postgres set search_path = shop, public";
+    direct
+        .connect()
+        .await
+        .unwrap()
+        .batch_execute(set)
+        .await
+        .unwrap();
+    connect().await.unwrap();
+}
