@@ -37,11 +37,13 @@ fn eviction_racing_the_worker_ends_each_task_once() {
 fn two_submitters_start_one_thread_and_both_tasks_run() {
     model(|| {
         let pool = pool(1, 1).build().unwrap();
-        let other = beside(&pool, |pool| pool.submit(|| 1).unwrap());
-        let second = pool.submit(|| 2).unwrap();
-        assert_eq!(second.join().unwrap(), 2);
-        assert_eq!(other.join().unwrap().join().unwrap(), 1);
-        assert_eq!(pool.snapshot().peak_threads, 1);
+        let other = beside(&pool, |pool| pool.execute(|| ()).unwrap());
+        pool.submit(|| ()).unwrap().join().unwrap();
+        other.join().unwrap();
+        // Other models cover the shutdown.
+        loom::stop_exploring();
+        let counts = finish(&pool);
+        assert_eq!((counts.succeeded, counts.peak_threads), (2, 1));
     });
 }
 

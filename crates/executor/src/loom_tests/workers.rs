@@ -60,6 +60,8 @@ fn growing_gives_a_waiter_for_room_a_new_thread() {
         let task = pool.wait_for_room(FOR_EVER).unwrap().submit(|| 1);
         assert_eq!(task.join().unwrap(), 1);
         resizer.join().unwrap();
+        // Other models cover the shutdown.
+        loom::stop_exploring();
     });
 }
 
