@@ -37,15 +37,17 @@ struct Futures {
 
 struct PendingFuture {
     waker: Waker,
-    /// `None` if it awaits another task, which may end with no help from the runtime.
+    /// `None` if it has waited for an executor, which may answer with no help from the runtime.
     idle_since: Option<Instant>,
 }
 
-thread_local!(static AWAITS_TASK: Cell<bool> = const { Cell::new(false) });
+thread_local!(static AWAITED_EXECUTOR: Cell<bool> = const { Cell::new(false) });
 
-/// Notes that the future being polled on this thread waits for a [`Task`](crate::Task).
-pub(crate) fn note_awaited_task() {
-    AWAITS_TASK.set(true);
+/// Notes that the future being polled on this thread waits for an executor: for a task, for room,
+/// or for rest or termination. The note lasts until that future ends, because a combinator such as
+/// `FuturesUnordered` goes on waiting for a child without polling it again.
+pub(crate) fn note_executor_wait() {
+    AWAITED_EXECUTOR.set(true);
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -116,6 +118,7 @@ impl RuntimeWatch {
     pub(crate) fn block_on<F: Future>(&self, future: F) -> Option<F::Output> {
         let (_, task) = stop::current_task().expect("futures are driven inside their task");
         defer! { lock(&self.futures).pending.remove(&task); }
+        AWAITED_EXECUTOR.set(false);
         self.runtime.block_on(async {
             let mut future = pin!(future);
             poll_fn(|context| {
@@ -125,7 +128,6 @@ impl RuntimeWatch {
                     return Poll::Ready(None);
                 }
                 drop(futures);
-                AWAITS_TASK.set(false);
                 if let Poll::Ready(output) = future.as_mut().poll(context) {
                     return Poll::Ready(Some(output));
                 }
@@ -134,7 +136,7 @@ impl RuntimeWatch {
                     return Poll::Ready(None);
                 }
                 let waker = context.waker().clone();
-                let idle_since = (!AWAITS_TASK.get()).then(Instant::now);
+                let idle_since = (!AWAITED_EXECUTOR.get()).then(Instant::now);
                 futures
                     .pending
                     .insert(task, PendingFuture { waker, idle_since });

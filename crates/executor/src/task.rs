@@ -151,7 +151,7 @@ impl<T, E> Future for Task<T, E> {
         // Only a registered waker may be left pending. Otherwise a task that ends meanwhile has
         // nobody to wake.
         if !has_ended && self.poll_end(context).is_pending() {
-            runtime_watch::note_awaited_task();
+            runtime_watch::note_executor_wait();
             return Poll::Pending;
         }
         ready!(coop::poll_proceed(context));

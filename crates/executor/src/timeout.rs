@@ -25,6 +25,7 @@ async fn sleep(duration: Duration) {
     if duration.is_zero() {
         return;
     }
+    crate::runtime_watch::note_executor_wait();
     // Dropping this future drops the sender, which ends the thread.
     let (_keep_waiting, cancelled) = mpsc::channel::<Infallible>();
     let (expire, expired) = oneshot::channel();

@@ -29,8 +29,9 @@ const MAX_PAUSE: Duration = Duration::from_millis(250);
 ///   start another thread or evict it; the second case is logged as a warning.
 /// - **The join blocks the only thread of the runtime that submitted a future**, and nothing has woken
 ///   that future for 3 seconds. tokio does not say what a future waits for, so this includes one that
-///   waits that long for a channel from another thread. It excludes one that awaits a
-///   [`Task`](crate::Task) or has a `Canceller`.
+///   waits that long for a channel from another thread or for `spawn_blocking`. It excludes one that
+///   has a `Canceller`, or has had to wait for an executor: for a [`Task`](crate::Task), for room, or
+///   for rest or termination.
 #[derive(Debug, Clone)]
 pub struct Deadlock {
     executor: Arc<str>,

@@ -13,6 +13,7 @@ use std::task::{Poll, Waker};
 use super::{Pool, Ticket};
 use crate::panic::contain;
 use crate::rejected::Reason;
+use crate::runtime_watch;
 use crate::sync::{AtomicBool, Mutex, MutexGuard, lock};
 
 pub(super) struct RoomQueue {
@@ -53,6 +54,7 @@ impl Pool {
         if let Some(ticket) = self.ticket_without_waiting() {
             return ticket;
         }
+        runtime_watch::note_executor_wait();
         let mut waiter = RoomWaiter {
             pool: self,
             arrival: None,

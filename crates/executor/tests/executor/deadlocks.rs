@@ -1,9 +1,11 @@
 //! Joins that keep their own task from ending, and joins that only look so.
 
+use std::future::poll_fn;
 use std::sync::{Arc, Barrier, mpsc};
 use std::time::Duration;
 
 use bounded_executor::{Capacity, Executor, Policy, Task, TaskError};
+use futures_util::stream::{FuturesUnordered, StreamExt};
 use tokio::runtime::Handle;
 
 use crate::support::*;
@@ -209,6 +211,54 @@ fn a_join_on_a_blocking_thread_waits_while_the_runtime_is_busy() {
         let join = tokio::task::spawn_blocking(|| task.join());
         std::thread::sleep(LONG);
         join.await.unwrap()
+    })
+    .unwrap();
+}
+
+/// Joins `wait`, which is given another pool whose one worker is busy for long with the given task.
+fn join_of_a_wait_for<F>(wait: impl FnOnce(Executor, Task<()>) -> F + Send + 'static) -> Joined
+where
+    F: Future<Output = ()> + Send + 'static,
+{
+    on_runtime(async |own| {
+        let other = pool(1, 1, 0).build().unwrap();
+        let slow = other.submit(|| std::thread::sleep(LONG)).unwrap();
+        own.submit_async(wait(other, slow)).await.unwrap().join()
+    })
+}
+
+#[test]
+fn a_join_on_the_runtimes_thread_waits_for_a_future_that_awaits_room() {
+    join_of_a_wait_for(async |other, _| drop(other.room().await.unwrap())).unwrap();
+}
+
+#[test]
+fn a_join_on_the_runtimes_thread_waits_for_a_future_that_awaits_termination() {
+    join_of_a_wait_for(async |other, _| {
+        other.shutdown();
+        other.terminated(DEADLINE).await.unwrap();
+    })
+    .unwrap();
+}
+
+#[test]
+fn a_join_on_the_runtimes_thread_waits_for_a_future_that_polls_only_woken_tasks() {
+    join_of_a_wait_for(async |_, slow| {
+        let second_pool = pool(1, 1, 0).build().unwrap();
+        let (gate, opened) = mpsc::channel::<()>();
+        let quick = second_pool.submit(move || _ = opened.recv()).unwrap();
+        let mut tasks = FuturesUnordered::from_iter([slow, quick]);
+        let mut gate = Some(gate);
+        while let Some(result) = poll_fn(|context| {
+            let next = tasks.poll_next_unpin(context);
+            // Both tasks have been polled by now, so the quick one may end.
+            drop(gate.take());
+            next
+        })
+        .await
+        {
+            result.unwrap();
+        }
     })
     .unwrap();
 }

@@ -3,7 +3,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use bounded_executor::{Policy, Reason, TaskError};
+use bounded_executor::{Executor, Policy, Reason, TaskError};
 
 use crate::support::*;
 
@@ -193,4 +193,23 @@ fn a_waiter_that_is_not_polled_holds_up_one_place_only() {
     _ = held.map(Held::release);
     let _room = pool.wait_for_room(Duration::ZERO).unwrap();
     assert!(pool.wait_for_room(Duration::ZERO).is_err());
+}
+
+#[test]
+fn a_waiter_sleeps_until_a_place_is_free_in_every_kind_of_executor() {
+    let runtime = current_thread_runtime();
+    for builder in [
+        Executor::builder("test").tokio_tasks(runtime.handle().clone(), 1),
+        Executor::builder("test").thread_per_task(1),
+        pool(0, 1, 0),
+    ] {
+        in_time(move || {
+            let executor = builder.build().unwrap();
+            let only_place = executor.try_room().unwrap();
+            let mut waiter = Box::pin(executor.room());
+            assert!(poll_once(&mut waiter).is_pending());
+            drop(only_place);
+            drop(current_thread_runtime().block_on(waiter).unwrap());
+        });
+    }
 }
