@@ -7,11 +7,13 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::future::{pending, poll_fn};
 use std::pin::pin;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Poll, Waker};
 use std::time::{Duration, Instant};
 
-use scopeguard::{defer, guard};
+use scopeguard::guard;
 use tokio::runtime::{Handle, Id};
 use tokio::task::AbortHandle;
 
@@ -24,15 +26,17 @@ pub(crate) struct RuntimeWatches(Mutex<Vec<Arc<RuntimeWatch>>>);
 
 pub(crate) struct RuntimeWatch {
     runtime: Handle,
-    futures: Arc<Mutex<Futures>>,
+    futures: Arc<Futures>,
     sentinel: AbortHandle,
 }
 
 #[derive(Default)]
 struct Futures {
-    runtime_is_dropped: bool,
+    /// Outside the lock, so that a future that ends in its first poll never takes it. It is set before
+    /// `pending` is emptied, so a future that is listed too late for that sees it under the lock.
+    runtime_is_dropped: AtomicBool,
     /// The futures that wait for a wake-up, by the address of their task.
-    pending: BTreeMap<usize, PendingFuture>,
+    pending: Mutex<BTreeMap<usize, PendingFuture>>,
 }
 
 struct PendingFuture {
@@ -76,8 +80,8 @@ impl RuntimeWatches {
         let Some(watch) = watches.iter().find(|watch| watch.runtime.id() == runtime) else {
             return Vec::new();
         };
-        let futures = lock(&watch.futures);
-        let idle = futures.pending.iter().filter(|(_, future)| {
+        let pending = lock(&watch.futures.pending);
+        let idle = pending.iter().filter(|(_, future)| {
             future
                 .idle_since
                 .is_some_and(|since| since.elapsed() >= at_least)
@@ -88,12 +92,10 @@ impl RuntimeWatches {
 
 impl RuntimeWatch {
     fn new(runtime: Handle) -> Self {
-        let futures = Arc::new(Mutex::new(Futures::default()));
+        let futures = Arc::new(Futures::default());
         let on_drop = guard(Arc::clone(&futures), |futures| {
-            let mut futures = lock(&futures);
-            futures.runtime_is_dropped = true;
-            let pending = std::mem::take(&mut futures.pending);
-            drop(futures);
+            futures.runtime_is_dropped.store(true, Release);
+            let pending = std::mem::take(&mut *lock(&futures.pending));
             pending
                 .into_values()
                 .for_each(|future| contain(|| future.waker.wake()));
@@ -110,36 +112,35 @@ impl RuntimeWatch {
     }
 
     pub(crate) fn runtime_is_dropped(&self) -> bool {
-        lock(&self.futures).runtime_is_dropped
+        self.futures.runtime_is_dropped.load(Acquire)
     }
 
     /// Drives the current task's future. `None` if the runtime was dropped first. The future is not
     /// polled after that, since its timers would panic.
     pub(crate) fn block_on<F: Future>(&self, future: F) -> Option<F::Output> {
         let (_, task) = stop::current_task().expect("futures are driven inside their task");
-        defer! { lock(&self.futures).pending.remove(&task); }
         AWAITED_EXECUTOR.set(false);
         self.runtime.block_on(async {
             let mut future = pin!(future);
+            let mut is_listed = false;
             poll_fn(|context| {
-                let mut futures = lock(&self.futures);
-                futures.pending.remove(&task);
-                if futures.runtime_is_dropped {
+                if std::mem::take(&mut is_listed) {
+                    lock(&self.futures.pending).remove(&task);
+                }
+                if self.runtime_is_dropped() {
                     return Poll::Ready(None);
                 }
-                drop(futures);
                 if let Poll::Ready(output) = future.as_mut().poll(context) {
                     return Poll::Ready(Some(output));
                 }
-                let mut futures = lock(&self.futures);
-                if futures.runtime_is_dropped {
+                let mut pending = lock(&self.futures.pending);
+                if self.runtime_is_dropped() {
                     return Poll::Ready(None);
                 }
                 let waker = context.waker().clone();
                 let idle_since = (!AWAITED_EXECUTOR.get()).then(Instant::now);
-                futures
-                    .pending
-                    .insert(task, PendingFuture { waker, idle_since });
+                pending.insert(task, PendingFuture { waker, idle_since });
+                is_listed = true;
                 Poll::Pending
             })
             .await
