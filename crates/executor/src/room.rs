@@ -111,7 +111,7 @@ impl Room<'_> {
     pub fn submit_async<W: AsyncWork>(self, work: W) -> Task<W::Output, W::Error> {
         accepted(submit::future::<WithHandle, W>(
             self.pool,
-            Box::new(work),
+            submit::box_if_large(work),
             self,
         ))
         .handle
@@ -121,7 +121,7 @@ impl Room<'_> {
     pub fn execute_async<W: AsyncWork<Output = ()>>(self, work: W) {
         accepted(submit::future::<Detached, W>(
             self.pool,
-            Box::new(work),
+            submit::box_if_large(work),
             self,
         ));
     }

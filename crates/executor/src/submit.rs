@@ -4,12 +4,14 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use smallbox::SmallBox;
+use smallbox::space::S32;
 
 use crate::coop;
 use crate::events::{Outcome, Route};
 use crate::executor::Executor;
 use crate::future_job;
 use crate::guest::Guest;
+use crate::label::Label;
 use crate::outlet::{Delivery, Detached, Entry, WithHandle};
 use crate::pool::{Admission, Kind, Pool, Ticket};
 use crate::rejected::{Reason, Rejected};
@@ -17,10 +19,12 @@ use crate::run::{self, Packet, Place};
 use crate::task::Task;
 use crate::task_error::Dismissal;
 use crate::trace::{Trace, Traced};
-use crate::work::{AsyncWork, Work};
+use crate::work::{AsyncBody, AsyncWork, Work};
 
 /// In bytes.
 const MAX_UNBOXED_CLOSURE: usize = 16 << 10;
+/// The space for a future that needs no box of its own. Every submission's own future is this large.
+type UnboxedFuture = S32;
 
 impl Executor {
     /// Submits a closure and returns its handle.
@@ -53,7 +57,7 @@ impl Executor {
         work: W,
     ) -> impl Future<Output = Result<Task<W::Output, W::Error>, Rejected<W>>> + Send {
         // `Send` is declared, because rustc cannot infer it for callers whose types have lifetimes.
-        self.submit_future::<WithHandle, W>(Box::new(work))
+        self.submit_future::<WithHandle, W>(box_if_large(work))
     }
 
     /// Submits a future with no handle. A failure goes to the failure handler.
@@ -61,12 +65,12 @@ impl Executor {
         &self,
         work: W,
     ) -> impl Future<Output = Result<(), Rejected<W>>> + Send {
-        self.submit_future::<Detached, W>(Box::new(work))
+        self.submit_future::<Detached, W>(box_if_large(work))
     }
 
     async fn submit_future<D: Delivery<W::Output, W::Error>, W: AsyncWork>(
         &self,
-        work: Box<W>,
+        work: SmallBox<W, UnboxedFuture>,
     ) -> Result<D::Handle, Rejected<W>> {
         coop::proceed().await;
         let Accepted { handle, on_caller } = future::<D, W>(&self.pool, work, ByPolicy)?;
@@ -177,6 +181,20 @@ where
     Ok(handle)
 }
 
+const fn is_large<W>() -> bool {
+    size_of::<W>() > size_of::<UnboxedFuture>()
+}
+
+/// `SmallBox::new` alone would do the same, but in a debug build it copies its argument several times.
+#[inline]
+pub(crate) fn box_if_large<W>(work: W) -> SmallBox<W, UnboxedFuture> {
+    if const { is_large::<W>() } {
+        SmallBox::from_box(Box::new(work))
+    } else {
+        SmallBox::new(work)
+    }
+}
+
 /// An accepted future.
 pub(crate) struct Accepted<H> {
     pub(crate) handle: H,
@@ -186,35 +204,58 @@ pub(crate) struct Accepted<H> {
 
 pub(crate) fn future<D, W>(
     pool: &Arc<Pool>,
-    work: Box<W>,
+    work: SmallBox<W, UnboxedFuture>,
     admit: impl Admit,
 ) -> Result<Accepted<D::Handle>, Rejected<W>>
 where
     D: Delivery<W::Output, W::Error>,
     W: AsyncWork,
 {
-    if pool.hooks.need_trace() {
-        future_with::<Traced, D, W>(pool, work, admit)
+    if const { is_large::<W>() } {
+        let into_parts = |work| W::into_boxed_parts(SmallBox::into_box(work));
+        future_in_parts::<D, W, _, _>(pool, work, admit, into_parts)
     } else {
-        future_with::<(), D, W>(pool, work, admit)
+        let into_parts = |work| W::into_parts(SmallBox::into_inner(work));
+        future_in_parts::<D, W, _, _>(pool, work, admit, into_parts)
     }
 }
 
-fn future_with<X, D, W>(
+fn future_in_parts<
+    D: Delivery<W::Output, W::Error>,
+    W: AsyncWork,
+    L: Label,
+    B: AsyncBody<W::Output, W::Error>,
+>(
     pool: &Arc<Pool>,
-    work: Box<W>,
+    work: SmallBox<W, UnboxedFuture>,
     admit: impl Admit,
+    into_parts: impl FnOnce(SmallBox<W, UnboxedFuture>) -> (L, B),
+) -> Result<Accepted<D::Handle>, Rejected<W>> {
+    if pool.hooks.need_trace() {
+        future_with::<Traced, D, W, L, B>(pool, work, admit, into_parts)
+    } else {
+        future_with::<(), D, W, L, B>(pool, work, admit, into_parts)
+    }
+}
+
+fn future_with<X, D, W, L, B>(
+    pool: &Arc<Pool>,
+    work: SmallBox<W, UnboxedFuture>,
+    admit: impl Admit,
+    into_parts: impl FnOnce(SmallBox<W, UnboxedFuture>) -> (L, B),
 ) -> Result<Accepted<D::Handle>, Rejected<W>>
 where
     X: Trace,
     D: Delivery<W::Output, W::Error>,
     W: AsyncWork,
+    L: Label,
+    B: AsyncBody<W::Output, W::Error>,
 {
     let (trace, admission) = match offer::<X>(pool, work.name(), admit) {
         Ok(offered) => offered,
-        Err(rejected) => return Err(rejected.holding(SmallBox::from_box(work))),
+        Err(rejected) => return Err(rejected.holding(work.resize())),
     };
-    let (label, body) = work.into_parts();
+    let (label, body) = into_parts(work);
     let (entry, handle) = D::pair(pool, Packet { label, body, trace });
     let mut on_caller: Option<BoxFuture<'static, ()>> = None;
     match (admission, &pool.blueprint.kind) {

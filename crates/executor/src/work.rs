@@ -47,9 +47,13 @@ pub trait AsyncWork: Send + 'static {
         None
     }
 
-    /// The work stays in a box all the way, because a debug build copies a future at every move.
     #[doc(hidden)]
-    fn into_parts(self: Box<Self>) -> (impl Label, impl AsyncBody<Self::Output, Self::Error>);
+    fn into_parts(self) -> (impl Label, impl AsyncBody<Self::Output, Self::Error>);
+
+    /// The same for large work, which stays in a box because a debug build copies it at every move.
+    #[doc(hidden)]
+    fn into_boxed_parts(self: Box<Self>)
+    -> (impl Label, impl AsyncBody<Self::Output, Self::Error>);
 }
 
 #[doc(hidden)]
@@ -78,7 +82,11 @@ impl<F: Future<Output: Send + 'static> + Send + 'static> AsyncWork for F {
     type Output = F::Output;
     type Error = Infallible;
 
-    fn into_parts(self: Box<Self>) -> (impl Label, impl AsyncBody<F::Output, Infallible>) {
+    fn into_parts(self) -> (impl Label, impl AsyncBody<F::Output, Infallible>) {
+        ((), self.map(Ok))
+    }
+
+    fn into_boxed_parts(self: Box<Self>) -> (impl Label, impl AsyncBody<F::Output, Infallible>) {
         ((), Box::into_pin(self).map(Ok))
     }
 }
@@ -129,7 +137,11 @@ where
     type Output = T;
     type Error = E;
 
-    fn into_parts(self: Box<Self>) -> (impl Label, impl AsyncBody<T, E>) {
+    fn into_parts(self) -> (impl Label, impl AsyncBody<T, E>) {
+        ((), self.0)
+    }
+
+    fn into_boxed_parts(self: Box<Self>) -> (impl Label, impl AsyncBody<T, E>) {
         ((), Box::pin(self.0))
     }
 }
@@ -179,8 +191,12 @@ impl<W: AsyncWork, L: Label> AsyncWork for Named<W, L> {
         self.label.name()
     }
 
-    fn into_parts(self: Box<Self>) -> (impl Label, impl AsyncBody<W::Output, W::Error>) {
-        (self.label, Box::new(self.work).into_parts().1)
+    fn into_parts(self) -> (impl Label, impl AsyncBody<W::Output, W::Error>) {
+        (self.label, self.work.into_parts().1)
+    }
+
+    fn into_boxed_parts(self: Box<Self>) -> (impl Label, impl AsyncBody<W::Output, W::Error>) {
+        (self.label, Box::new(self.work).into_boxed_parts().1)
     }
 }
 

@@ -5,7 +5,8 @@ use std::hint::black_box;
 use std::sync::mpsc;
 use std::time::Duration;
 
-use bounded_executor::{Capacity, Executor};
+use bounded_executor::{Capacity, Executor, fallible};
+use futures_util::FutureExt;
 use stats_alloc::{INSTRUMENTED_SYSTEM, Region, StatsAlloc};
 
 #[global_allocator]
@@ -71,6 +72,13 @@ fn main() {
         },
     );
     assert!(allocations < 1.05 && bytes <= 80.0);
+
+    let mut handles = Vec::with_capacity(TASKS as usize);
+    let (allocations, _) = cost("a small future", Capacity::Unbounded, |pool, n| {
+        let submission = pool.submit_async(fallible(async move { Ok::<_, String>(n) }));
+        handles.push(submission.now_or_never().unwrap().unwrap());
+    });
+    assert!(allocations < 1.05);
 
     let (allocations, _) = cost("refused", 0, |pool, n| {
         assert!(pool.submit(move || [n; 64]).is_err())
