@@ -161,9 +161,11 @@ impl Transaction {
         let is_aftermath = error.code() == Some(&SqlState::IN_FAILED_SQL_TRANSACTION);
         // Recorded while the statement still counts as under way, so that no commit slips between.
         // A value that the client refused never reached the server, so it aborted nothing.
-        if error.code().is_some() && !is_aftermath {
+        if error.code().is_some() {
             self.with_state(|state| {
-                state.failure = Some(error.as_doom());
+                if !is_aftermath {
+                    state.failure = Some(error.as_doom());
+                }
                 state.may_have_ended = true;
             })?;
         }

@@ -144,3 +144,17 @@ async fn a_frozen_peer_meets_the_clients_deadline() {
     assert_fails!(statement, Error::TimedOut(_));
     assert_fails!(commit, Error::CommitUnknown(why) if matches!(**why, Error::TimedOut(_)));
 }
+
+/// A foreign server or a function can raise the code that otherwise only follows an earlier error.
+#[tokio::test]
+async fn a_swallowed_error_with_the_code_of_an_aborted_transaction_is_no_commit() {
+    let f = Fixture::new().await;
+    let body = f.db.transaction(async {
+        f.insert(1).await?;
+        let raise = "do 'begin raise in_failed_sql_transaction; end'";
+        f.db.execute(raise, &[]).await.unwrap_err();
+        Ok::<_, Error>(())
+    });
+    body.await.unwrap_err();
+    f.assert_at_rest(&[]).await;
+}
