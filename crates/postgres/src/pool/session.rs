@@ -22,10 +22,19 @@ const SCHEMAS: &str = "SELECT CASE WHEN pg_catalog.pg_my_temp_schema() = 0 OR NO
     AND refclassid = 'pg_catalog.pg_namespace'::pg_catalog.regclass) \
     THEN pg_catalog.current_schemas(false)::pg_catalog.text END";
 
+/// [`SCHEMAS`] where not every role may read `pg_depend`. It is null from the session's first
+/// temporary object on, which only costs speed.
+const SCHEMAS_WITHOUT_CATALOG: &str = "SELECT CASE WHEN pg_catalog.pg_my_temp_schema() = 0 \
+    THEN pg_catalog.current_schemas(false)::pg_catalog.text END";
+
+/// The schemas of a new session, and whether any role that it takes on can run [`SCHEMAS`].
+const AT_START: &str = "SELECT pg_catalog.current_schemas(false)::pg_catalog.text, \
+    pg_catalog.has_table_privilege('public', 'pg_catalog.pg_depend', 'SELECT')";
+
 /// What has been `SET` in a session that we have not used yet, as calls that would set it again.
 const ALREADY_SET: &str = "SELECT name, \
     pg_catalog.format('pg_catalog.set_config(%L, %L, false)', name, setting) \
-    FROM pg_catalog.pg_settings WHERE source = 'session'";
+    FROM pg_catalog.pg_show_all_settings() WHERE source = 'session'";
 
 pub(super) enum Session {
     /// The connection has a session to itself.
@@ -34,7 +43,10 @@ pub(super) enum Session {
         schemas: Statement,
     },
     /// A pooler, such as PgBouncer, may give each transaction another session.
-    Pooled { reset: String },
+    Pooled {
+        reset: String,
+        schemas: &'static str,
+    },
 }
 
 impl Session {
@@ -44,16 +56,21 @@ impl Session {
     /// the pool's connections always have one: their application name. `RESET ALL` undoes those
     /// settings, and the pooler would take that for our wish, so the reset sets them again.
     pub async fn open(client: &Client, driver: &Driver) -> Result<(Self, String), Error> {
-        let schemas = client.query_typed_one(SCHEMAS, &[]);
-        let (settings, schemas) = try_join(client.simple_query(ALREADY_SET), schemas).await?;
-        let initial = schemas.try_get::<_, Option<String>>(0)?.unwrap_or_default();
+        let at_start = client.query_typed_one(AT_START, &[]);
+        let (settings, at_start) = try_join(client.simple_query(ALREADY_SET), at_start).await?;
+        let (initial, may_read_catalog) = (at_start.try_get(0)?, at_start.try_get(1)?);
+        let schemas = if may_read_catalog {
+            SCHEMAS
+        } else {
+            SCHEMAS_WITHOUT_CATALOG
+        };
         // A pooler can follow only the settings that the server reports. Others are not ours.
         let calls = Vec::from_iter(settings.iter().filter_map(|message| match message {
             SimpleQueryMessage::Row(row) => driver.parameter(row.get(0)?).and(row.get(1)),
             _ => None,
         }));
         let session = if calls.is_empty() {
-            let both = try_join(client.prepare(FINISH_RESET), client.prepare(SCHEMAS));
+            let both = try_join(client.prepare(FINISH_RESET), client.prepare(schemas));
             let (finish_reset, schemas) = both.await?;
             Self::Direct {
                 finish_reset,
@@ -67,7 +84,7 @@ impl Session {
                  {FINISH_RESET}; END",
                 calls.join(", ")
             );
-            Self::Pooled { reset }
+            Self::Pooled { reset, schemas }
         };
         Ok((session, initial))
     }
@@ -80,14 +97,14 @@ impl Session {
                 let ((), row) = try_join(client.batch_execute(RESET), finish).await?;
                 Ok(row.try_get::<_, i64>(1)? >= cached as i64 + 2)
             }
-            Self::Pooled { reset } => client.batch_execute(reset).await.map(|()| true),
+            Self::Pooled { reset, .. } => client.batch_execute(reset).await.map(|()| true),
         }
     }
 
     pub async fn schemas(&self, client: &Client) -> Result<Option<String>, Error> {
         let row = match self {
             Self::Direct { schemas, .. } => client.query_one(schemas, &[]).await?,
-            Self::Pooled { .. } => client.query_typed_one(SCHEMAS, &[]).await?,
+            Self::Pooled { schemas, .. } => client.query_typed_one(schemas, &[]).await?,
         };
         row.try_get(0)
     }

@@ -254,3 +254,39 @@ async fn pgbouncer_never_shows_one_tenant_anothers_session() {
     }
     tenants.join_all().await;
 }
+
+#[tokio::test]
+async fn a_role_that_may_not_read_the_catalogue_keeps_its_connection() -> anyhow::Result<()> {
+    let server = Server::start().await?;
+    let admin = parse(server.connection_string()).connect().await?;
+    let harden = "create user ann; revoke all on all tables in schema pg_catalog from public";
+    admin.batch_execute(harden).await?;
+    let options = parse(format!("{} user=ann", server.connection_string()));
+    let db = Database::builder(options).max_connections(1).build()?;
+    let backend = text(&db, "select pg_backend_pid()::text").await;
+    for (kind, matches) in [("text", 0), ("char(3)", 1)] {
+        let create = format!("create temp table scratch as select 'a'::{kind} as code");
+        let found = db.transaction(async {
+            db.execute(&create, &[]).await?;
+            db.execute("select from scratch where code = $1", &[&"a "])
+                .await
+        });
+        assert_eq!(found.await?, matches, "{kind}");
+    }
+    assert_eq!(text(&db, "select pg_backend_pid()::text").await, backend);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_standby_is_reset_too_and_keeps_its_connection() -> anyhow::Result<()> {
+    let primary = Server::start().await?;
+    let standby = primary.standby().await?;
+    let options = parse(standby.connection_string());
+    let db = Database::builder(options).max_connections(1).build()?;
+    let look = "select pg_backend_pid() || current_setting('lock_timeout')";
+    let before = text(&db, look).await;
+    db.transaction(db.batch_execute("set lock_timeout = 31; select"))
+        .await?;
+    assert_eq!(text(&db, look).await, before);
+    Ok(())
+}

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use task_postgres::{Error, NotificationError};
+use task_postgres::{Database, Error, NotificationError};
+use throwaway_postgres::Server;
 
-use crate::fixture::{ENDLESS, Fixture, assert_fails, options};
+use crate::fixture::{ENDLESS, Fixture, assert_fails, options, parse};
 
 #[tokio::test]
 async fn a_one_insert_transaction_takes_three_round_trips() -> Result<(), Error> {
@@ -88,5 +89,31 @@ async fn a_listener_hears_commits_then_the_end_of_its_connection() -> anyhow::Re
     assert_eq!(notifications.recv().await?.payload(), "31");
     f.kill_sessions().await;
     assert_fails!(notifications.recv().await, NotificationError::Closed);
+    Ok(())
+}
+
+#[tokio::test]
+async fn statements_that_refuse_a_transaction_run_outside_one() -> Result<(), Error> {
+    // An index that is built concurrently waits for every older snapshot in its database.
+    let server = Server::start().await.unwrap();
+    let options = parse(server.connection_string());
+    let db = Database::builder(options);
+    let db = db.max_connections(1).build().unwrap();
+    let create = "create table orders (id int); create procedure place() language plpgsql as \
+                  'begin insert into orders values (1); commit; insert into orders values (2); rollback; end'";
+    db.batch_execute(create).await?;
+    for sql in [
+        "vacuum orders",
+        "create index concurrently on orders (id)",
+        "call place()",
+    ] {
+        db.execute(sql, &[]).await?;
+        db.execute(sql, &[]).await?;
+        db.batch_execute(sql).await?;
+    }
+    let row = db
+        .query_one("select array_agg(id) from orders", &[])
+        .await?;
+    assert_eq!(row.get::<_, Vec<i32>>(0), [1, 1, 1]);
     Ok(())
 }
