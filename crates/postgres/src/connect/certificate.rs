@@ -9,7 +9,7 @@ use std::net::IpAddr;
 
 use rustls::pki_types::{
     AlgorithmIdentifier, CertificateDer, InvalidSignature, ServerName,
-    SignatureVerificationAlgorithm, SubjectPublicKeyInfoDer,
+    SignatureVerificationAlgorithm, SubjectPublicKeyInfoDer, UnixTime,
 };
 use x509_cert::{
     Certificate, TbsCertificate, Version,
@@ -20,8 +20,9 @@ use x509_cert::{
     },
     ext::{
         Extension,
-        pkix::{BasicConstraints, SubjectAltName, name::GeneralName},
+        pkix::{BasicConstraints, KeyUsage, SubjectAltName, name::GeneralName},
     },
+    name::Name,
 };
 
 /// The key in a certificate of any version. This says nothing about whether to trust it.
@@ -29,6 +30,47 @@ pub(super) fn public_key(
     certificate: &CertificateDer<'_>,
 ) -> Result<SubjectPublicKeyInfoDer<'static>, webpki::Error> {
     webpki::anchor_from_trusted_cert(certificate).map(|anchor| webpki::spki_for_anchor(&anchor))
+}
+
+/// Sorts the root file into the roots that may vouch for `server` now, and intermediates.
+///
+/// webpki trusts a root without looking at it. libpq checks its dates and that it is an authority,
+/// and follows the chain to its end, so an intermediate in the file can still be revoked.
+pub(super) fn roots_and_intermediates<'a>(
+    file: &[CertificateDer<'a>],
+    server: &CertificateDer<'_>,
+    now: UnixTime,
+) -> (Vec<CertificateDer<'a>>, Vec<CertificateDer<'a>>) {
+    let parse = |der: &CertificateDer<'_>| Some(Certificate::from_der(der).ok()?.tbs_certificate);
+    let bodies: Vec<_> = file.iter().map(parse).collect();
+    let is_in_file = |name: &Name| bodies.iter().flatten().any(|tbs| tbs.subject == *name);
+    let (mut roots, mut intermediates) = (Vec::new(), Vec::new());
+    for (der, tbs) in file.iter().zip(&bodies) {
+        match tbs {
+            Some(tbs) if tbs.issuer != tbs.subject && is_in_file(&tbs.issuer) => {
+                intermediates.push(der.clone());
+            }
+            Some(tbs) if !is_current(tbs, now) || !(der == server || is_authority(tbs)) => {}
+            _ => roots.push(der.clone()),
+        }
+    }
+    (roots, intermediates)
+}
+
+fn is_current(tbs: &TbsCertificate, now: UnixTime) -> bool {
+    let [first, last] = [tbs.validity.not_before, tbs.validity.not_after]
+        .map(|time| time.to_unix_duration().as_secs());
+    (first..=last).contains(&now.as_secs())
+}
+
+/// OpenSSL's rule for a root, which may be older than the extension that marks an authority.
+fn is_authority(tbs: &TbsCertificate) -> bool {
+    let usage = tbs.get::<KeyUsage>().ok().flatten();
+    let may_sign = usage.map(|(_, usage)| usage.key_cert_sign());
+    match tbs.get::<BasicConstraints>().ok().flatten() {
+        Some((_, constraints)) => constraints.ca && may_sign.unwrap_or(true),
+        None => may_sign.unwrap_or(tbs.version == Version::V1),
+    }
 }
 
 #[derive(Debug)]

@@ -15,11 +15,10 @@ use webpki::{
     RevocationOptionsBuilder,
 };
 
-use super::certificate::{OnOriginal, Rewritten, public_key};
+use super::certificate::{OnOriginal, Rewritten, public_key, roots_and_intermediates};
 
 #[derive(Debug)]
 pub(super) struct Roots {
-    store: RootCertStore,
     certificates: Vec<CertificateDer<'static>>,
     revocation_lists: Vec<CertRevocationList<'static>>,
 }
@@ -29,13 +28,10 @@ impl Roots {
         certificates: Vec<CertificateDer<'static>>,
         revocation_lists: Vec<CertRevocationList<'static>>,
     ) -> Result<Self, String> {
-        let mut store = RootCertStore::empty();
-        store.add_parsable_certificates(certificates.iter().cloned());
-        if store.is_empty() {
+        if store_of(certificates.clone()).is_empty() {
             return Err("sslrootcert holds no usable certificate".to_owned());
         }
         Ok(Self {
-            store,
             certificates,
             revocation_lists,
         })
@@ -44,6 +40,7 @@ impl Roots {
     /// As in libpq, once there is a list, every issuer in the chain needs a current one.
     fn check_revocation(
         &self,
+        store: &RootCertStore,
         certificate: &CertificateDer<'_>,
         intermediates: &[CertificateDer<'_>],
         now: UnixTime,
@@ -58,7 +55,7 @@ impl Roots {
                 .with_expiration_policy(ExpirationPolicy::Enforce)
                 .build(),
         );
-        let (roots, usage) = (&self.store.roots, KeyUsage::server_auth());
+        let (roots, usage) = (&store.roots, KeyUsage::server_auth());
         EndEntityCert::try_from(certificate)?
             .verify_for_usage(algorithms, roots, intermediates, now, usage, options, None)
             .map(drop)
@@ -97,16 +94,18 @@ impl ServerCertVerifier for Verifier {
             .collect();
         let algorithms: Vec<_> = algorithms.iter().map(|it| it as _).collect();
 
+        let (trusted, from_file) = roots_and_intermediates(&roots.certificates, original, now);
+        let (store, intermediates) = (store_of(trusted), &[intermediates, &from_file].concat());
         let parsed = ParsedCertificate::try_from(certificate)?;
         match verify_server_cert_signed_by_trust_anchor(
             &parsed,
-            &roots.store,
+            &store,
             intermediates,
             now,
             &algorithms,
         ) {
             Ok(()) => roots
-                .check_revocation(certificate, intermediates, now, &algorithms)
+                .check_revocation(&store, certificate, intermediates, now, &algorithms)
                 .map_err(|error| {
                     Error::General(format!("the check against sslcrl failed: {error}"))
                 })?,
@@ -162,6 +161,12 @@ impl ServerCertVerifier for Verifier {
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
         self.algorithms.supported_schemes()
     }
+}
+
+fn store_of(roots: Vec<CertificateDer<'_>>) -> RootCertStore {
+    let mut store = RootCertStore::empty();
+    store.add_parsable_certificates(roots);
+    store
 }
 
 fn bad_encoding(_: webpki::Error) -> CertificateError {

@@ -1,14 +1,15 @@
 //! Each `sslmode`, against servers with and without TLS.
 
 use rcgen::{
-    CertificateParams, CertificateRevocationListParams, CertifiedIssuer, KeyIdMethod, KeyPair,
-    RevokedCertParams, date_time_ymd,
+    BasicConstraints, CertificateParams, CertificateRevocationListParams, CertifiedIssuer, IsCa,
+    KeyIdMethod, KeyPair, RevokedCertParams, date_time_ymd,
 };
 use task_postgres::{ConnectError, Database};
 use throwaway_postgres::{Builder, Server};
 
 use crate::{
     certificates::{
+        Authority,
         Outcome::{Encrypted, Plain, Refused},
         as_authority, attempt, authority, named, outcome, saved, self_signed, version_1, with_tls,
     },
@@ -244,6 +245,77 @@ async fn the_common_name_counts_without_an_alternative_name_of_its_kind() -> any
     Ok(())
 }
 
+fn revocation_list(issuer: &Authority, revoked: u64) -> anyhow::Result<String> {
+    let list = CertificateRevocationListParams {
+        this_update: date_time_ymd(2000, 1, 1),
+        next_update: date_time_ymd(4000, 1, 1),
+        crl_number: 1.into(),
+        issuing_distribution_point: None,
+        revoked_certs: vec![RevokedCertParams {
+            serial_number: revoked.into(),
+            revocation_time: date_time_ymd(2000, 1, 1),
+            reason_code: None,
+            invalidity_date: None,
+        }],
+        key_identifier_method: KeyIdMethod::Sha256,
+    };
+    Ok(list.signed_by(issuer)?.pem()?)
+}
+
+#[tokio::test]
+async fn a_root_that_is_out_of_date_or_no_authority_vouches_for_nobody() -> anyhow::Result<()> {
+    let (issuer, key) = (authority("ca.test"), KeyPair::generate()?);
+    let leaf = named("db.test", &[]).signed_by(&key, &issuer)?;
+    let server = with_tls(&leaf.pem(), &key).start().await?;
+    let root = |first_year, last_year, is_ca| {
+        let mut params = named("ca.test", &[]);
+        params.not_before = date_time_ymd(first_year, 1, 1);
+        params.not_after = date_time_ymd(last_year, 1, 1);
+        params.is_ca = is_ca;
+        params.self_signed(issuer.key()).unwrap().pem()
+    };
+    let ca = IsCa::Ca(BasicConstraints::Unconstrained);
+    for (case, roots, expected) in [
+        ("expired", root(1999, 2000, ca), Refused),
+        ("early", root(3999, 4000, ca), Refused),
+        ("server", root(2000, 4000, IsCa::ExplicitNoCa), Refused),
+        ("unmarked", root(2000, 4000, IsCa::NoCa), Refused),
+        ("renewed", root(1999, 2000, ca) + &issuer.pem(), Encrypted),
+        (
+            "version 1",
+            version_1(&issuer.pem(), issuer.key()),
+            Encrypted,
+        ),
+    ] {
+        let seen = attempt(&server, "db.test", FULL, Some(&saved(roots))).await;
+        assert_eq!(seen, expected, "{case}");
+    }
+
+    let own = named("db.test", &["db.test"]).self_signed(&key)?.pem();
+    let server = with_tls(&own, &key).start().await?;
+    let seen = attempt(&server, "db.test", FULL, Some(&saved(own))).await;
+    assert_eq!(seen, Encrypted);
+    Ok(())
+}
+
+#[tokio::test]
+async fn an_intermediate_in_the_root_file_can_be_revoked() -> anyhow::Result<()> {
+    let (root, key) = (authority("ca.test"), KeyPair::generate()?);
+    let mut middle = as_authority(named("middle", &[]));
+    middle.serial_number = Some(31.into());
+    let middle = CertifiedIssuer::signed_by(middle, KeyPair::generate()?, &root)?;
+    let leaf = named("db.test", &[]).signed_by(&key, &middle)?;
+    let server = with_tls(&leaf.pem(), &key).start().await?;
+    let roots = saved(middle.pem() + &root.pem());
+    for (revoked, expected) in [(30, Encrypted), (31, Refused)] {
+        let lists = saved(revocation_list(&root, revoked)? + &revocation_list(&middle, 1)?);
+        let query = format!("{FULL}&sslcrl={}", lists.path().display());
+        let seen = attempt(&server, "db.test", &query, Some(&roots)).await;
+        assert_eq!(seen, expected);
+    }
+    Ok(())
+}
+
 #[tokio::test]
 async fn a_revoked_certificate_is_refused() -> anyhow::Result<()> {
     let (issuer, key) = (authority("ca.test"), KeyPair::generate()?);
@@ -253,20 +325,7 @@ async fn a_revoked_certificate_is_refused() -> anyhow::Result<()> {
     let server = with_tls(&leaf, &key).start().await?;
     let root = saved(issuer.pem());
     for (revoked, expected) in [(30, Encrypted), (31, Refused)] {
-        let list = CertificateRevocationListParams {
-            this_update: date_time_ymd(2000, 1, 1),
-            next_update: date_time_ymd(4000, 1, 1),
-            crl_number: 1.into(),
-            issuing_distribution_point: None,
-            revoked_certs: vec![RevokedCertParams {
-                serial_number: revoked.into(),
-                revocation_time: date_time_ymd(2000, 1, 1),
-                reason_code: None,
-                invalidity_date: None,
-            }],
-            key_identifier_method: KeyIdMethod::Sha256,
-        };
-        let list = saved(list.signed_by(&issuer)?.pem()?);
+        let list = saved(revocation_list(&issuer, revoked)?);
         let query = format!("{FULL}&sslcrl={}", list.path().display());
         assert_eq!(
             attempt(&server, "db.test", &query, Some(&root)).await,
