@@ -4,6 +4,7 @@ use std::error::Error;
 use std::fmt;
 
 use crate::deadlock::Deadlock;
+use crate::events::Outcome;
 use crate::failure::BoxError;
 use crate::panic::Panic;
 
@@ -28,6 +29,28 @@ pub enum TaskError<E = Infallible> {
     /// [`join`](crate::Task::join) gave up, because waiting kept the task from ending. The task may
     /// still run.
     Deadlock(Deadlock),
+}
+
+impl<E> TaskError<E> {
+    /// How the task ended, as events and counters name it. `None` for a
+    /// [`Deadlock`](Self::Deadlock), after which the task may still run.
+    ///
+    /// ```
+    /// # use bounded_executor::{Executor, Outcome, fallible};
+    /// # let pool = Executor::builder("parse").build()?;
+    /// let error = pool.submit(fallible(|| "x".parse::<u32>()))?.join().unwrap_err();
+    /// assert_eq!(error.outcome().map(Outcome::as_str), Some("failed"));
+    /// # Ok::<(), anyhow::Error>(())
+    /// ```
+    pub fn outcome(&self) -> Option<Outcome> {
+        match self {
+            Self::Failed(_) | Self::Panicked(_) => Some(Outcome::Failed),
+            Self::Cancelled => Some(Outcome::Cancelled),
+            Self::Discarded => Some(Outcome::Discarded),
+            Self::Abandoned => Some(Outcome::Abandoned),
+            Self::Deadlock(_) => None,
+        }
+    }
 }
 
 impl<E: fmt::Display> fmt::Display for TaskError<E> {
