@@ -3,9 +3,9 @@
 mod cli;
 mod commands;
 mod database;
-mod experiments;
-mod harness;
 mod input;
+mod inspect;
+mod lab;
 mod load;
 mod output;
 mod report;

@@ -5,7 +5,7 @@ use bounded_executor::Executor;
 
 use super::{Verdict, session};
 use crate::cli::{Format, Options};
-use crate::harness::{Experiment, Harness, Mode, Record};
+use crate::lab::harness::{Experiment, Harness, Mode, Record};
 use crate::{output, report};
 
 pub fn run(

@@ -4,7 +4,7 @@ use anstyle::Style;
 use anyhow::Result;
 
 use super::Verdict;
-use crate::harness::Experiment;
+use crate::lab::harness::Experiment;
 use crate::output;
 
 const BOLD: Style = Style::new().bold();

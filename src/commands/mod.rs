@@ -2,7 +2,6 @@
 
 mod checks;
 mod explain;
-mod inspect;
 mod load;
 mod play;
 mod session;
@@ -10,8 +9,9 @@ mod session;
 use anyhow::Result;
 
 use crate::cli::{Cli, Command};
-use crate::harness::Mode;
-use crate::{experiments, output};
+use crate::lab::experiments;
+use crate::lab::harness::Mode;
+use crate::{inspect, output};
 
 pub enum Verdict {
     Held,
@@ -47,7 +47,7 @@ pub fn dispatch(
         Some(Command::Explain { names, markdown }) => {
             explain::run(&experiments::select(&names)?, markdown)
         }
-        Some(Command::DoomedRelay) => crate::harness::doomed_relay().map(|()| Verdict::Held),
+        Some(Command::DoomedRelay) => crate::lab::harness::doomed_relay().map(|()| Verdict::Held),
         Some(Command::Play { files }) => play::run(&files, &options),
         Some(Command::Inspect { files, profile }) => inspect::run(&files, &profile, &options),
         Some(Command::Load(load)) => load::run(&load, &options),

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::json;
 
-use crate::harness::{Mode, Record};
+use crate::lab::harness::{Mode, Record};
 use crate::script::Played;
 
 pub fn checks(record: &Record) -> Result<String> {

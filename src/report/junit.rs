@@ -4,7 +4,7 @@ use anyhow::Result;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::{by_experiment, visible};
-use crate::harness::{Check, Mode, Record};
+use crate::lab::harness::{Check, Mode, Record};
 
 pub fn checks(record: &Record) -> Result<String> {
     let mut report = Report::new(match record.mode {
@@ -47,7 +47,7 @@ fn case(experiment: &str, check: &Check) -> TestCase {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::harness::Trial;
+    use crate::lab::harness::Trial;
 
     #[test]
     fn what_an_experiment_observed_stays_text() {
@@ -59,7 +59,7 @@ mod tests {
         };
         let mut record = Record::default();
         record.add(vec![Trial {
-            experiment: crate::experiments::CHAPTER[0],
+            experiment: crate::lab::experiments::CHAPTER[0],
             checks: vec![check],
             end: Default::default(),
             control: None,

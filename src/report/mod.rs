@@ -2,7 +2,6 @@
 
 mod chart;
 pub mod html;
-pub mod inspection;
 pub mod json;
 pub mod junit;
 pub mod load;
@@ -12,7 +11,7 @@ mod whole_file;
 
 pub use page_file::PageFile;
 
-use crate::harness::{Record, Trial};
+use crate::lab::harness::{Record, Trial};
 
 /// A user's text with its control characters spelt out, so that none acts or vanishes.
 pub fn visible(text: &str) -> String {

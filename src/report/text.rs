@@ -3,7 +3,7 @@
 use anstyle::{AnsiColor, Style};
 
 use super::visible;
-use crate::harness::{Check, Mode, Record};
+use crate::lab::harness::{Check, Mode, Record};
 
 const PASS: Style = AnsiColor::Green.on_default();
 const FAIL: Style = AnsiColor::Red.on_default().bold();

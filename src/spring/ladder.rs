@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use bounded_executor::{Builder, Capacity, Executor};
 
 use super::{NO_LIMIT, Settings};
-use crate::harness::{DEADLINE, latch};
+use crate::lab::harness::{DEADLINE, latch};
 use crate::resources;
 
 /// How much of a ladder is tried on the real executor.

@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 
 use super::{badge, page, picture, prose, value};
-use crate::harness::{Mode, Record, Trial};
+use crate::lab::harness::{Mode, Record, Trial};
 use crate::report::{by_experiment, text};
 
 pub fn checks(record: &Record) -> Markup {

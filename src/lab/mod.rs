@@ -1,0 +1,4 @@
+//! The experiments, and what runs them.
+
+pub mod experiments;
+pub mod harness;
