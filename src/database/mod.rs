@@ -15,7 +15,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use futures_util::future::try_join_all;
-use task_postgres::ConnectOptions;
+use task_postgres::{ConnectOptions, Error};
 use tokio::runtime::Handle;
 use tokio::task::block_in_place;
 use tokio::time::timeout;
@@ -131,7 +131,7 @@ async fn ask(witness: &Client, target: &ConnectOptions, query: &str) -> Result<S
     let answer = timeout(ANSWER_DEADLINE, witness.simple_query(query))
         .await
         .map_err(|_| no_answer(target))?
-        .map_err(|error| anyhow!("cannot ask {target} `{query}`: {}", describe(&error)))?;
+        .map_err(|error| anyhow!("cannot ask {target} `{query}`: {}", Error::from(error)))?;
     let value = answer.iter().find_map(|message| match message {
         SimpleQueryMessage::Row(row) => row.try_get(0).ok()?.map(str::to_owned),
         _ => None,
@@ -146,6 +146,10 @@ async fn require_version(
 ) -> Result<String> {
     let answer = ask(witness, target, "SHOW server_version").await?;
     let version = answer.split(' ').next().unwrap_or_default();
+    let is_recent = format!(
+        "SELECT (current_setting('server_version_num')::int / 10000 >= {OLDEST_MAJOR})::text"
+    );
+    let is_recent = ask(witness, target, &is_recent).await? == "true";
     let remedy = match choice {
         Choice::Embedded => {
             "Unset CHAPTER31_POSTGRES and CHAPTER31_POSTGRES_MAJOR, or make them name a newer one."
@@ -153,15 +157,10 @@ async fn require_version(
         _ => "Name a newer server, or use `--database embedded`, which brings its own.",
     };
     ensure!(
-        is_recent(version),
+        is_recent,
         "{target} is PostgreSQL {version}, and the lab needs {OLDEST_MAJOR} or later\n{remedy}"
     );
     Ok(version.to_owned())
-}
-
-fn is_recent(version: &str) -> bool {
-    let major = version.split(|c: char| !c.is_ascii_digit()).next();
-    major.and_then(|major| major.parse().ok()) >= Some(OLDEST_MAJOR)
 }
 
 fn no_answer(target: &ConnectOptions) -> anyhow::Error {
@@ -169,12 +168,6 @@ fn no_answer(target: &ConnectOptions) -> anyhow::Error {
         "{target} accepted the login, then did not answer for {ANSWER_DEADLINE:?}\n\
          Check the server's health, or use `--database embedded`."
     )
-}
-
-/// The driver shows every error from the server as "db error".
-fn describe(error: &tokio_postgres::Error) -> String {
-    let from_server = error.as_db_error().map(|error| error.message().to_owned());
-    from_server.unwrap_or_else(|| error.to_string())
 }
 
 /// Runs `step` to its end where awaiting is impossible, or where cancellation would leak.
@@ -185,16 +178,6 @@ fn uninterrupted<T>(step: impl Future<Output = T>) -> T {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn versions_compare_by_their_major_number() {
-        for version in ["18.0", "18beta1", "19devel", "100.1"] {
-            assert!(is_recent(version), "{version}");
-        }
-        for version in ["17.18", "9.6.24", "unknown", ""] {
-            assert!(!is_recent(version), "{version}");
-        }
-    }
 
     #[test]
     fn a_choice_never_shows_its_connection_string() {

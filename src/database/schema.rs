@@ -5,11 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
-use task_postgres::ConnectOptions;
+use task_postgres::{ConnectOptions, Error};
 use tokio::time::timeout;
 use tokio_postgres::Client;
 
-use super::{ANSWER_DEADLINE, describe, no_answer, uninterrupted};
+use super::{ANSWER_DEADLINE, no_answer, uninterrupted};
 
 /// How long the witness gets before this run's sessions are taken to be in the way.
 const PATIENCE: Duration = Duration::from_millis(500);
@@ -45,7 +45,7 @@ impl Schema {
                 "cannot create this run's schema in {}: {}\n\
                  The lab needs a writable server, and `GRANT CREATE ON DATABASE` for its role.",
                 schema.options,
-                describe(&error)
+                Error::from(error)
             );
         }
         Ok(schema)
@@ -85,7 +85,7 @@ impl Schema {
         let client = self.options.connect().await?;
         for sql in [&evict, statement] {
             let outcome = client.batch_execute(sql).await;
-            outcome.map_err(|error| anyhow!(describe(&error)))?;
+            outcome.map_err(Error::from)?;
         }
         Ok(())
     }

@@ -15,7 +15,7 @@ use crate::Error;
 use crate::account::Account;
 use crate::background::Cancel;
 use crate::guard::{Guard, Kind};
-use crate::installation::Installation;
+use crate::installation::{Installation, parse_major};
 use crate::template::{INITDB_OPTIONS, Template};
 
 const POLL: Duration = Duration::from_micros(500);
@@ -114,8 +114,7 @@ impl Cluster {
 
     /// The major version of PostgreSQL that made the data directory.
     pub(crate) fn major(&self) -> Option<u32> {
-        let text = fs::read_to_string(self.data().join("PG_VERSION")).ok()?;
-        text.trim().parse().ok()
+        parse_major(&fs::read_to_string(self.data().join("PG_VERSION")).ok()?)
     }
 
     /// The private directory that holds the socket, the log and the data.

@@ -65,8 +65,7 @@ impl Installation {
         let said = String::from_utf8_lossy(&said);
         let major = said
             .strip_prefix("postgres (PostgreSQL) ")
-            .and_then(|version| version.split(|c: char| !c.is_ascii_digit()).next())
-            .and_then(|major| major.parse::<u32>().ok());
+            .and_then(parse_major);
         let reason = match major {
             Some(OLDEST_MAJOR..) => return Ok(()),
             Some(major) => format!("it is version {major}"),
@@ -77,6 +76,12 @@ impl Installation {
             reason,
         })
     }
+}
+
+/// The major number of a version such as `18.6` or `19beta1`.
+pub(crate) fn parse_major(version: &str) -> Option<u32> {
+    let digits = version.split(|c: char| !c.is_ascii_digit()).next()?;
+    digits.parse().ok()
 }
 
 /// The version to download.
