@@ -3,21 +3,22 @@
 mod cli;
 mod commands;
 mod database;
-mod input;
 mod inspect;
 mod lab;
 mod load;
+#[cfg(test)]
+#[path = "../tests/mutation/mod.rs"]
+mod mutation;
 mod output;
 mod report;
 mod resources;
 mod script;
 mod signals;
-mod spring;
-mod suggest;
 mod timeline;
 
 use std::process::ExitCode;
 
+use spring_reader::{input, suggest};
 use tracing_subscriber::EnvFilter;
 
 use crate::commands::Verdict;

@@ -9,11 +9,12 @@ use humantime::format_duration;
 use super::{Verdict, session};
 use crate::cli::{Format, Options};
 use crate::database::LabDatabase;
+use crate::inspect::configure_pool;
 use crate::load::{Body, Ending, LoadOptions, Run, Trial};
 use crate::report::load::Report;
 use crate::report::{html, visible};
-use crate::spring::{self, Settings};
 use crate::{output, resources};
+use spring_reader::Settings;
 
 pub fn run(load: &LoadOptions, options: &Options) -> Result<Verdict> {
     let format = options.text_or_json("load")?;
@@ -25,7 +26,7 @@ pub fn run(load: &LoadOptions, options: &Options) -> Result<Verdict> {
     let new_pool = || {
         let pool = Executor::builder("load");
         match &settings {
-            Some(settings) => options.pool.overlay(settings.pool(pool)),
+            Some(settings) => options.pool.overlay(configure_pool(pool, settings)),
             None => options.pool.apply(pool),
         }
     };
@@ -66,7 +67,7 @@ pub fn run(load: &LoadOptions, options: &Options) -> Result<Verdict> {
 }
 
 fn configured(load: &LoadOptions) -> Result<Settings> {
-    let inspection = spring::inspect(&load.config, &load.profile)?;
+    let inspection = spring_reader::inspect(&load.config, &load.profile)?;
     for note in &inspection.notes {
         output::note(visible(&format!("note: {note}")));
     }

@@ -1,5 +1,7 @@
 //! `inspect`.
 
+mod confirm;
+mod pool;
 mod report;
 
 use std::path::PathBuf;
@@ -9,13 +11,15 @@ use anyhow::Result;
 use crate::cli::{Format, Options};
 use crate::commands::Verdict;
 use crate::output;
-use crate::spring::{self, Ladder};
+
+use confirm::confirm_ladder;
+pub use pool::configure_pool;
 
 pub fn run(files: &[PathBuf], profiles: &[String], options: &Options) -> Result<Verdict> {
     let format = options.text_or_json("inspect")?;
-    let inspection = spring::inspect(files, profiles)?;
+    let inspection = spring_reader::inspect(files, profiles)?;
     let ladder = (!inspection.boot_would_fail())
-        .then(|| Ladder::of(&inspection.settings))
+        .then(|| confirm_ladder(&inspection.settings))
         .transpose()?;
     output::print(&match format {
         Format::Json => report::json(&inspection, ladder.as_ref())?,

@@ -4,10 +4,11 @@ use anstyle::{AnsiColor, Style};
 use anyhow::Result;
 use serde_json::{Value, json};
 
+use super::confirm::ConfirmedLadder;
 use crate::input::quote;
 use crate::report::visible;
-use crate::spring::{
-    Fate, Finding, Inspection, Ladder, NO_LIMIT, Origin, Rung, Setting, Settings, Span,
+use spring_reader::{
+    Admission, Finding, Inspection, NO_LIMIT, Origin, Setting, Settings, Span, Step,
 };
 
 const BOLD: Style = Style::new().bold();
@@ -79,7 +80,7 @@ fn rows(settings: &Settings) -> Vec<Row<'_>> {
     ]
 }
 
-pub fn text(inspection: &Inspection, ladder: Option<&Ladder>) -> String {
+pub fn text(inspection: &Inspection, ladder: Option<&ConfirmedLadder>) -> String {
     let rows = rows(&inspection.settings);
     let width = rows
         .iter()
@@ -144,26 +145,31 @@ fn finding(
     )
 }
 
-fn steps(ladder: &Ladder) -> Vec<String> {
-    let step = |Rung { first, last, fate }: &Rung| {
+fn steps(ladder: &ConfirmedLadder) -> Vec<String> {
+    let step = |Step {
+                    first,
+                    last,
+                    admission,
+                }: &Step| {
         let range = match last {
             Some(last) if last == first => first.to_string(),
             Some(last) => format!("{first} to {last}"),
             None => format!("{first} and on"),
         };
-        let fate = match fate {
-            Fate::CoreThread => "start a thread",
-            Fate::Queued => "wait in the queue",
-            Fate::ExtraThread => "start an extra thread, and run ahead of any queue",
-            Fate::VirtualThread => "start a virtual thread",
-            Fate::Refused => "are refused",
-            Fate::BlocksCaller => "block their caller",
+        let admission = match admission {
+            Admission::CoreThread => "start a thread",
+            Admission::Queued => "wait in the queue",
+            Admission::ExtraThread => "start an extra thread, and run ahead of any queue",
+            Admission::VirtualThread => "start a virtual thread",
+            Admission::Refused => "are refused",
+            Admission::BlocksCaller => "block their caller",
         };
-        format!("{range:<16} {fate}")
+        format!("{range:<16} {admission}")
     };
-    let mut lines = Vec::from_iter(ladder.rungs.iter().map(step));
+    let mut lines = Vec::from_iter(ladder.predicted.steps.iter().map(step));
     lines.push(
         ladder
+            .predicted
             .first_refused
             .map_or("None is ever refused.".into(), |first| {
                 format!("The first to be refused is number {first}.")
@@ -171,7 +177,9 @@ fn steps(ladder: &Ladder) -> Vec<String> {
     );
     lines.push(match ladder.confirmed {
         0 => "This was not tried on the real executor.".into(),
-        all if Some(all) == ladder.first_refused => "Confirmed on the real executor.".into(),
+        all if Some(all) == ladder.predicted.first_refused => {
+            "Confirmed on the real executor.".into()
+        }
         some => format!("The first {some} were confirmed on the real executor."),
     });
     lines
@@ -195,7 +203,7 @@ pub fn json(
         findings,
         notes,
     }: &Inspection,
-    ladder: Option<&Ladder>,
+    ladder: Option<&ConfirmedLadder>,
 ) -> Result<String> {
     let finding = |finding: &Finding| {
         placed(

@@ -204,3 +204,19 @@ impl<'a> Settings<'a> {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::mutation;
+
+    #[test]
+    fn no_mutated_file_makes_the_script_parser_panic() {
+        let script = include_str!(concat!(
+            env!("CARGO_MANIFEST_DIR"),
+            "/exercises/6-resize.pool"
+        ));
+        mutation::check(("a.pool", script), mutation::cases(), |input| {
+            super::parse(&input).is_ok()
+        });
+    }
+}

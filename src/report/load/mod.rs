@@ -13,7 +13,7 @@ pub use table::Table;
 
 use super::{counted, visible};
 use crate::load::{LoadOptions, Run};
-use crate::spring::NO_LIMIT;
+use spring_reader::NO_LIMIT;
 
 pub struct Report<'a> {
     pub options: &'a LoadOptions,

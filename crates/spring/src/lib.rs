@@ -7,13 +7,13 @@ mod convert;
 mod doubts;
 mod environment;
 mod findings;
+pub mod input;
 mod ladder;
 mod placeholders;
 mod profiles;
 mod properties;
 mod source;
-#[cfg(test)]
-mod tests;
+pub mod suggest;
 mod yaml;
 
 use std::path::PathBuf;
@@ -23,7 +23,7 @@ use anyhow::Result;
 pub use binding::{Setting, Settings};
 pub use convert::Span;
 pub use findings::Finding;
-pub use ladder::{Fate, Ladder, Rung};
+pub use ladder::{Admission, Ladder, Step};
 pub use source::Origin;
 
 /// Java's largest `int`, which Boot uses for "no limit".
@@ -37,6 +37,14 @@ pub struct Inspection {
 }
 
 impl Inspection {
+    pub fn of(
+        inputs: &[input::Input],
+        profiles: &[String],
+        variables: std::collections::BTreeMap<String, String>,
+    ) -> Result<Self> {
+        environment::Environment::of(inputs, profiles, variables).map(examine)
+    }
+
     pub fn boot_would_fail(&self) -> bool {
         self.findings.iter().any(|finding| finding.fatal)
     }
