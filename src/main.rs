@@ -1,7 +1,6 @@
 //! The lab: each claim about asynchronous execution, as a check that can fail.
 
 mod cli;
-mod commands;
 mod database;
 mod inspect;
 mod lab;
@@ -9,19 +8,17 @@ mod load;
 #[cfg(test)]
 #[path = "../tests/mutation/mod.rs"]
 mod mutation;
-mod output;
-mod report;
+mod play;
 mod resources;
-mod script;
-mod signals;
+mod session;
 mod timeline;
+mod ui;
 
 use std::process::ExitCode;
 
-use spring_reader::{input, suggest};
 use tracing_subscriber::EnvFilter;
 
-use crate::commands::Verdict;
+use crate::ui::{Verdict, output};
 
 fn main() -> ExitCode {
     let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("warn"));
@@ -30,8 +27,8 @@ fn main() -> ExitCode {
         .log_internal_errors(false);
     logs.with_writer(anstream::stderr).init();
 
-    let ended = match cli::Cli::read() {
-        Ok(cli) => commands::dispatch(cli).map_err(|error| format!("error: {error:#}")),
+    let ended = match cli::parse() {
+        Ok(cli) => cli.run().map_err(|error| format!("error: {error:#}")),
         Err(usage) if usage.use_stderr() => Err(usage.render().ansi().to_string()),
         Err(help) => help.exit(),
     };

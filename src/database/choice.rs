@@ -1,8 +1,24 @@
-//! The value of `--database`.
+//! The `--database` option.
 
 use std::convert::Infallible;
 use std::fmt;
 use std::str::FromStr;
+
+use clap::Args;
+
+#[derive(Debug, Args)]
+pub struct DatabaseOption {
+    /// embedded, docker, compose, or a connection string
+    #[arg(
+        id = "database",
+        long,
+        value_name = "DATABASE",
+        env = "CHAPTER31_DATABASE",
+        hide_env_values = true,
+        default_value = "embedded"
+    )]
+    pub choice: Choice,
+}
 
 /// Where the lab gets its database.
 #[derive(Clone, Default, PartialEq, Eq)]

@@ -22,7 +22,7 @@ use tokio::time::timeout;
 use tokio_postgres::{Client, SimpleQueryMessage};
 use uuid::Uuid;
 
-pub use choice::Choice;
+pub use choice::{Choice, DatabaseOption};
 use provider::Provider;
 use schema::Schema;
 pub use search_path::require_search_path;

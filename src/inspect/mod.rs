@@ -1,23 +1,22 @@
 //! `inspect`.
 
 mod confirm;
+mod options;
 mod pool;
 mod report;
 
-use std::path::PathBuf;
-
 use anyhow::Result;
 
-use crate::cli::{Format, Options};
-use crate::commands::Verdict;
-use crate::output;
-
 use confirm::confirm_ladder;
+pub use options::InspectOptions;
 pub use pool::configure_pool;
 
-pub fn run(files: &[PathBuf], profiles: &[String], options: &Options) -> Result<Verdict> {
-    let format = options.text_or_json("inspect")?;
-    let inspection = spring_reader::inspect(files, profiles)?;
+use crate::ui::options::Format;
+use crate::ui::{Verdict, output};
+
+pub fn run(options: &InspectOptions) -> Result<Verdict> {
+    let format = options.format.text_or_json("inspect")?;
+    let inspection = spring_reader::inspect(&options.files, &options.profile)?;
     let ladder = (!inspection.boot_would_fail())
         .then(|| confirm_ladder(&inspection.settings))
         .transpose()?;

@@ -5,8 +5,8 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::confirm::ConfirmedLadder;
-use crate::input::quote;
-use crate::report::visible;
+use crate::ui::input::quote;
+use crate::ui::text::visible;
 use spring_reader::{
     Admission, Finding, Inspection, NO_LIMIT, Origin, Setting, Settings, Span, Step,
 };
@@ -212,7 +212,7 @@ pub fn json(
         )
     };
     let value = |row: &Row<'_>| placed(json!({ "key": row.key, "value": row.shown }), row.origin);
-    crate::report::json::document(&json!({
+    crate::ui::json::document(&json!({
         "core": settings.core.value,
         "max": settings.max.value,
         "queue": settings.queue.value,

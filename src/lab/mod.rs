@@ -1,4 +1,14 @@
-//! The experiments, and what runs them.
+//! The experiments, the harness that runs them, their reports, and the commands over them: the
+//! default command, `run`, `controls`, `list` and `explain`.
 
 pub mod experiments;
+mod explain;
 pub mod harness;
+mod list;
+pub mod options;
+mod report;
+mod run;
+
+pub use explain::explain;
+pub use list::list;
+pub use run::{chapter, controls, run};

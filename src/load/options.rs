@@ -10,6 +10,8 @@ use clap::Args;
 use humantime::format_duration;
 
 use super::Work;
+use crate::database::DatabaseOption;
+use crate::ui::options::{FormatOption, HtmlOption, PoolOptions};
 
 pub const LONGEST: Duration = Duration::from_secs(24 * 60 * 60);
 const LOWEST_RATE: f64 = 0.001;
@@ -54,6 +56,14 @@ pub struct LoadOptions {
     /// Activate a Spring profile
     #[arg(long, value_name = "NAME", value_delimiter = ',', requires = "config")]
     pub profile: Vec<String>,
+    #[command(flatten)]
+    pub database: DatabaseOption,
+    #[command(flatten)]
+    pub format: FormatOption,
+    #[command(flatten)]
+    pub html: HtmlOption,
+    #[command(flatten)]
+    pub pool: PoolOptions,
 }
 
 impl LoadOptions {

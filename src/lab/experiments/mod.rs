@@ -3,7 +3,7 @@
 use anyhow::{Result, anyhow};
 
 use crate::lab::harness::Experiment;
-use crate::suggest;
+use crate::ui::suggest;
 
 /// Declares each experiment's module, and lists them in this order.
 macro_rules! catalogue {

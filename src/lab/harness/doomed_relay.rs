@@ -12,7 +12,7 @@ use tokio::sync::mpsc;
 
 use super::{Lab, pool};
 use crate::database::require_search_path;
-use crate::output;
+use crate::ui::output;
 
 // The address has a password, so it must not be an argument, which other users can read.
 const ADDRESS: &str = "CHAPTER31_RELAY_ADDRESS";

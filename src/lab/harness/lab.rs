@@ -11,8 +11,8 @@ use tokio::sync::Notify;
 use tokio_postgres::Client;
 
 use super::{Check, Claim};
-use crate::cli::PoolOptions;
 use crate::timeline::Recorder;
+use crate::ui::options::PoolOptions;
 
 /// Only a task that is stuck takes this long to end once its experiment has been dropped.
 const STOP_DEADLINE: Duration = Duration::from_secs(1);

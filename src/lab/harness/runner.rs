@@ -16,9 +16,10 @@ use tokio::time::timeout;
 use super::lab::Connections;
 use super::record::{EndState, Trial};
 use super::{Check, Claim, DEADLINE, Experiment, Lab, Mode, environment, latch};
-use crate::cli::PoolOptions;
 use crate::database::{LabDatabase, require_search_path};
-use crate::{output, resources};
+use crate::resources;
+use crate::ui::options::PoolOptions;
+use crate::ui::output;
 
 const REACHED: &str = "the check to be reached";
 

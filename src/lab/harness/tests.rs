@@ -7,9 +7,9 @@ use futures_util::future::LocalBoxFuture;
 use tokio::sync::SetOnce;
 
 use super::*;
-use crate::cli::PoolOptions;
 use crate::database::{self, Choice};
 use crate::lab::experiments;
+use crate::ui::options::PoolOptions;
 
 const FIRST: Claim = Claim::new("first", "none");
 const SECOND: Claim = Claim::new("second", "none");

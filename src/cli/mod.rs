@@ -1,0 +1,95 @@
+//! The command line: the list of commands, and the call that each one leads to.
+//!
+//! A command's options are a struct in that command's own folder. `parse` lets the common options
+//! also stand before the command's name, and `secrets` hides passwords in error messages.
+
+mod parse;
+mod secrets;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+pub use parse::parse;
+pub use secrets::without_secrets;
+
+use crate::inspect::{self, InspectOptions};
+use crate::lab;
+use crate::lab::options::{ChapterOptions, ControlsOptions, ExplainOptions, RunOptions};
+use crate::load::{self, LoadOptions};
+use crate::play::{self, PlayOptions};
+use crate::ui::Verdict;
+
+const EXAMPLES: &str = "\
+Examples:
+  chapter31                        the chapter's 13 checks
+  chapter31 --queue 0              the same, on a pool with no queue
+  chapter31 --html report.html     the same, with a page of timelines
+
+Logs go to standard error; RUST_LOG=debug shows more.
+Exit codes: 0 every check held; 1 a check failed; 2 bad usage, bad input or no usable database.";
+
+const LOAD_EXAMPLES: &str = "\
+Examples:
+  chapter31 load --core 4 --queue 0 --rate 200 --work sleep:20ms --for 10s
+  chapter31 load --config application.yml --rate 200,400,800,1600 --html knee.html
+  chapter31 load --core 16 --queue 100 --work db:5ms --connections 4 --rate 600";
+
+/// Proves how asynchronous work is submitted, run and seen to fail.
+///
+/// With no command, runs the 13 checks of "Spring in depth, chapter 31".
+#[derive(Debug, Parser)]
+#[command(version, after_help = EXAMPLES)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    chapter: ChapterOptions,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    /// Runs chosen experiments
+    #[command(after_help = "Example:\n  chapter31 run saturation --policy caller-runs")]
+    Run(RunOptions),
+    /// Lists the experiments
+    #[command(after_help = "Example:\n  chapter31 list")]
+    List,
+    /// Says what an experiment claims, why that holds, and what Spring does
+    #[command(after_help = "Example:\n  chapter31 explain saturation")]
+    Explain(ExplainOptions),
+    /// Breaks each mechanism for real, and requires its check to fail
+    #[command(after_help = "Example:\n  chapter31 controls saturation")]
+    Controls(ControlsOptions),
+    /// The relay process that the `outbox` experiment kills
+    #[command(hide = true)]
+    DoomedRelay,
+    /// Plays pool scripts on the real executor, and checks their predictions
+    #[command(
+        after_help = "Example:\n  chapter31 play - <<'END'\n  pool core=1 max=1 queue=0\n  submit a\n  submit b => b rejected; threads=1 running=a queued=0\nEND"
+    )]
+    Play(PlayOptions),
+    /// Reads Spring Boot configuration, and shows what that pool will do
+    #[command(
+        after_help = "Example:\n  chapter31 inspect src/main/resources/application.yml --profile prod"
+    )]
+    Inspect(InspectOptions),
+    /// Offers a pool open-loop traffic, and measures it
+    #[command(after_help = LOAD_EXAMPLES)]
+    Load(LoadOptions),
+}
+
+impl Cli {
+    pub fn run(&self) -> Result<Verdict> {
+        match &self.command {
+            None => lab::chapter(&self.chapter),
+            Some(Command::Run(options)) => lab::run(options),
+            Some(Command::List) => lab::list(),
+            Some(Command::Explain(options)) => lab::explain(options),
+            Some(Command::Controls(options)) => lab::controls(options),
+            Some(Command::DoomedRelay) => lab::harness::doomed_relay().map(|()| Verdict::Held),
+            Some(Command::Play(options)) => play::run(options),
+            Some(Command::Inspect(options)) => inspect::run(options),
+            Some(Command::Load(options)) => load::run(options),
+        }
+    }
+}

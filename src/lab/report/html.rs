@@ -1,0 +1,67 @@
+//! The page of a run or of its controls.
+
+use maud::{Markup, html};
+
+use super::{by_experiment, text};
+use crate::lab::harness::{Mode, Record, Trial};
+use crate::timeline::picture;
+use crate::ui::page::{badge, page, prose, value};
+
+pub fn checks(record: &Record) -> Markup {
+    let experiments = Vec::from_iter(by_experiment(record));
+    let title = match record.mode {
+        Mode::Checks => "chapter31: checks",
+        Mode::Controls => "chapter31: controls",
+    };
+    let content = html! {
+        p.summary { (badge(record.failed_runs == 0)) " " (text::summary(record)) }
+        @if record.mode == Mode::Controls {
+            p { "A control breaks a mechanism for real. It passes if the check of that mechanism then fails." }
+        }
+        @if record.runs > 1 {
+            p { "Each experiment shows its first failing run, or else its first run." }
+        }
+        @if experiments.len() > 1 {
+            nav {
+                @for trials in &experiments {
+                    @let name = trials[0].experiment.name;
+                    a.failed[!passed(trials)] href={ "#" (name) } { (name) @if !passed(trials) { " ✕" } }
+                }
+            }
+        }
+        @for trials in experiments { (section(trials)) }
+    };
+    page(title, content)
+}
+
+fn passed(trials: &[Trial]) -> bool {
+    trials.iter().all(Trial::passed)
+}
+
+fn section(trials: &[Trial]) -> Markup {
+    let experiment = trials[0].experiment;
+    html! {
+        section id=(experiment.name) {
+            h2 { (experiment.name) " " (badge(passed(trials))) }
+            p.claim { (prose(experiment.claim)) }
+            p.quiet { (prose(experiment.why)) }
+            @for trial in trials {
+                @if let Some(control) = trial.control { h3 { "When " (prose(control)) } }
+                (picture(&trial.timeline))
+                table.results {
+                    thead { tr { th {} th { "Check" } th { "Expected" } th { "Observed" } } }
+                    tbody {
+                        @for check in &trial.checks {
+                            tr {
+                                td { (badge(check.passed)) }
+                                td { (check.label) }
+                                (value("Expected", &check.expected))
+                                (value("Observed", &check.observed))
+                            }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! What a reader must know before trusting a run's figures.
+
+use super::time;
+use crate::load::{Ending, MOST_QUEUED, MOST_THREADS, Run};
+use crate::ui::text::counted;
+
+pub fn notes(run: &Run) -> Vec<String> {
+    let stopped = |why: &str| format!("arrivals stopped after {}: {why}", time(run.covered));
+    let mut notes = Vec::from_iter(match run.ending {
+        Ending::Finished | Ending::Interrupted => None,
+        Ending::OutOfTime => Some(format!(
+            "time ran out with only the first {} of the schedule offered",
+            time(run.covered)
+        )),
+        Ending::TaskCap => Some(stopped(&format!(
+            "the queue reached the cap of {MOST_QUEUED} tasks"
+        ))),
+        Ending::ThreadCap => Some(stopped(&format!(
+            "the pool reached the cap of {MOST_THREADS} threads"
+        ))),
+        Ending::NoThread => Some(stopped("the operating system refused another thread")),
+        Ending::NoConnection => Some(stopped("a connection could not be opened")),
+    });
+    if run.is_interrupted {
+        notes.push(format!(
+            "the run was interrupted after {}",
+            time(run.elapsed)
+        ));
+    }
+    if let Some(lag) = run.fell_behind() {
+        let cause = match run.ran_on_caller {
+            0 => "the machine did not keep up".into(),
+            tasks => format!(
+                "it ran {} itself under caller-runs",
+                counted(tasks as usize, "task")
+            ),
+        };
+        notes.push(format!(
+            "the generator fell behind by up to {}, as {cause}; the waits include that delay",
+            time(lag)
+        ));
+    }
+    if run.abandoned > 0 {
+        let when = if run.is_interrupted {
+            ""
+        } else {
+            " when --drain ran out"
+        };
+        notes.push(format!(
+            "the run abandoned {}{when}; their waits count up to then, so the percentiles are lower bounds",
+            counted(run.abandoned as usize, "unfinished task")
+        ));
+    }
+    if let Some(failure) = &run.first_failure {
+        notes.push(format!(
+            "{} failed, the first with: {failure}",
+            counted(run.failed as usize, "task")
+        ));
+    }
+    notes
+}

@@ -1,0 +1,18 @@
+//! The options of `play`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use crate::ui::options::{FormatOption, HtmlOption};
+
+#[derive(Debug, Args)]
+pub struct PlayOptions {
+    /// Scripts; - is standard input
+    #[arg(value_name = "FILE", required = true)]
+    pub files: Vec<PathBuf>,
+    #[command(flatten)]
+    pub format: FormatOption,
+    #[command(flatten)]
+    pub html: HtmlOption,
+}
