@@ -1,11 +1,12 @@
 //! The bounds that let a generic method's arguments and result cross to another thread.
 
-use proc_macro2::{Ident, TokenStream, TokenTree};
+use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
 use syn::visit_mut::VisitMut;
 use syn::{Generics, Type, TypeImplTrait, TypeParamBound, parse_quote};
 
 use crate::method::Method;
+use crate::syntax::contains_ident;
 
 /// The generics and the parameter types of the proxy's method.
 pub(crate) fn sendable(method: &Method, of_target: &Generics) -> (Generics, Vec<Type>) {
@@ -19,7 +20,8 @@ pub(crate) fn sendable(method: &Method, of_target: &Generics) -> (Generics, Vec<
     // A needless bound on a type that hides a lifetime, as `dyn` does, stops rustc from proving a
     // future `Send`. An `impl` type cannot be named, and is bounded where it stands.
     let needs_bound = |ty: &TokenStream| {
-        has_word(ty, &is_parameter) && !has_word(ty, &|word| word == "dyn" || word == "impl")
+        contains_ident(ty, &is_parameter)
+            && !contains_ident(ty, &|word| word == "dyn" || word == "impl")
     };
 
     let mut generics = own.clone();
@@ -52,17 +54,6 @@ pub(crate) fn sendable(method: &Method, of_target: &Generics) -> (Generics, Vec<
             .push(parse_quote!(#parts::Err: ::std::convert::Into<::bounded_executor::BoxError>));
     }
     (generics, types)
-}
-
-pub(crate) fn has_word(tokens: &impl ToTokens, is_wanted: &dyn Fn(&Ident) -> bool) -> bool {
-    tokens
-        .to_token_stream()
-        .into_iter()
-        .any(|token| match token {
-            TokenTree::Ident(word) => is_wanted(&word),
-            TokenTree::Group(group) => has_word(&group.stream(), is_wanted),
-            TokenTree::Punct(_) | TokenTree::Literal(_) => false,
-        })
 }
 
 struct BoundImplTrait;

@@ -4,6 +4,7 @@ mod bounds;
 mod expand;
 mod method;
 mod options;
+mod syntax;
 mod target;
 
 use proc_macro::TokenStream;

@@ -1,15 +1,14 @@
 //! Checks that a marked method can run on another thread, and says what to write if not.
 
 use quote::{ToTokens, format_ident};
-use syn::visit_mut::{self, VisitMut};
+use syn::visit_mut::VisitMut;
 use syn::{
-    Attribute, Error, FnArg, Ident, ImplItemFn, Lifetime, LitStr, Meta, Pat, Receiver,
-    ReceiverKind, Result, ReturnType, Safety, Signature, Type, Visibility, parse_quote,
+    Attribute, Error, FnArg, Ident, ImplItemFn, LitStr, Meta, Pat, Receiver, ReceiverKind, Result,
+    ReturnType, Safety, Signature, Type, Visibility, parse_quote,
 };
 
-use crate::bounds::has_word;
 use crate::options::SubmitOptions;
-use crate::target::last_name;
+use crate::syntax::{ReplaceSelf, borrows, contains_ident, type_name};
 
 pub(crate) struct Method {
     pub(crate) attributes: Vec<Attribute>,
@@ -69,7 +68,7 @@ impl Method {
             );
         };
         let takes_arc = takes_arc(receiver)?;
-        SpellOutSelf(target).visit_signature_mut(&mut signature);
+        ReplaceSelf(target).visit_signature_mut(&mut signature);
         let parameters = parameters(&signature)?;
         let output = match &signature.output {
             ReturnType::Default => parse_quote!(()),
@@ -81,7 +80,7 @@ impl Method {
                 "the result outlives the call: return an owned value, such as `String` for `&str`",
             );
         }
-        if has_word(&output, &|word| word == "impl") {
+        if contains_ident(&output, &|word| word == "impl") {
             return refuse(
                 &output,
                 "the handle must name this type: write it out, or return a `Box<dyn Trait + Send>`",
@@ -89,7 +88,7 @@ impl Method {
         }
         let fallible = options
             .fallible
-            .unwrap_or_else(|| last_name(&output).is_some_and(|name| name == "Result"));
+            .unwrap_or_else(|| type_name(&output).is_some_and(|name| name == "Result"));
         if options.detached
             && !fallible
             && !matches!(&output, Type::Tuple(unit) if unit.elems.is_empty())
@@ -126,7 +125,7 @@ fn takes_arc(receiver: &Receiver) -> Result<bool> {
         ReceiverKind::Reference(_, _, mutability) => Some(mutability.is_some()),
         ReceiverKind::Typed(_, ty) => match &**ty {
             Type::Reference(reference) => Some(reference.mutability.is_some()),
-            other if last_name(other).is_some_and(|name| name == "Arc") => return Ok(true),
+            other if type_name(other).is_some_and(|name| name == "Arc") => return Ok(true),
             _ => None,
         },
         _ => None,
@@ -157,56 +156,4 @@ fn parameters(signature: &Signature) -> Result<Vec<(Ident, Type)>> {
         _ => Ok((format_ident!("argument_{}", position + 1), (*typed.ty).clone())),
     });
     parameters.collect()
-}
-
-/// Whether the type visibly holds a borrow. Those in a callback's signature are not held.
-fn borrows(ty: &Type) -> bool {
-    struct Search(bool);
-
-    impl VisitMut for Search {
-        fn visit_type_reference_mut(&mut self, reference: &mut syn::TypeReference) {
-            self.0 |= reference.lifetime.is_none();
-            visit_mut::visit_type_reference_mut(self, reference);
-        }
-
-        fn visit_lifetime_mut(&mut self, lifetime: &mut Lifetime) {
-            self.0 |= lifetime.ident != "static";
-        }
-
-        fn visit_type_fn_ptr_mut(&mut self, _: &mut syn::TypeFnPtr) {}
-        fn visit_trait_bound_mut(&mut self, _: &mut syn::TraitBound) {}
-    }
-
-    let mut search = Search(false);
-    search.visit_type_mut(&mut ty.clone());
-    search.0
-}
-
-pub(crate) struct SpellOutSelf<'a>(pub(crate) &'a Type);
-
-impl SpellOutSelf<'_> {
-    /// Turns `Self::LIMIT` into `<Worker>::LIMIT`, and `Self` into `Worker`.
-    fn replacement<T: syn::parse::Parse>(&self, path: &syn::Path) -> Option<T> {
-        let (target, rest) = (self.0, path.segments.iter().skip(1));
-        match path.segments.len() {
-            _ if path.segments.first()?.ident != "Self" => None,
-            1 => Some(parse_quote!(#target)),
-            _ => Some(parse_quote!(<#target> #(::#rest)*)),
-        }
-    }
-}
-
-impl VisitMut for SpellOutSelf<'_> {
-    fn visit_type_path_mut(&mut self, ty: &mut syn::TypePath) {
-        match self.replacement(&ty.path) {
-            Some(spelt) => *ty = spelt,
-            None => visit_mut::visit_type_path_mut(self, ty),
-        }
-    }
-
-    fn visit_expr_path_mut(&mut self, expression: &mut syn::ExprPath) {
-        if let Some(spelt) = self.replacement(&expression.path) {
-            *expression = spelt;
-        }
-    }
 }

@@ -5,8 +5,9 @@ use quote::format_ident;
 use syn::visit_mut::VisitMut;
 use syn::{Attribute, Error, Generics, Ident, ImplItem, ItemImpl, Result, Type};
 
-use crate::method::{Method, SpellOutSelf};
+use crate::method::Method;
 use crate::options::ProxyOptions;
+use crate::syntax::{ReplaceSelf, type_name};
 
 pub(crate) struct Target {
     pub(crate) proxy: Ident,
@@ -41,7 +42,7 @@ impl Target {
             let message = "a task can outlive any borrow: make the type own its data, or share it in an `Arc`";
             return Err(Error::new_spanned(lifetime, message));
         }
-        let name = last_name(&block.self_ty).ok_or_else(|| {
+        let name = type_name(&block.self_ty).ok_or_else(|| {
             Error::new_spanned(&block.self_ty, "name a struct or an enum: `impl Worker`")
         })?;
         if marked.is_empty() {
@@ -54,7 +55,7 @@ impl Target {
             Method::parse(&marks, function, &block.self_ty, options.executor.as_ref())
         });
         let mut generics = block.generics.clone();
-        SpellOutSelf(&block.self_ty).visit_generics_mut(&mut generics);
+        ReplaceSelf(&block.self_ty).visit_generics_mut(&mut generics);
         Ok(Self {
             methods: methods.collect::<Result<_>>()?,
             proxy: options
@@ -64,15 +65,5 @@ impl Target {
             ty: (*block.self_ty).clone(),
             generics,
         })
-    }
-}
-
-/// `Worker`, for `jobs::Worker<T>`.
-pub(crate) fn last_name(ty: &Type) -> Option<&Ident> {
-    match ty {
-        Type::Path(path) => path.path.segments.last().map(|segment| &segment.ident),
-        Type::Group(group) => last_name(&group.elem),
-        Type::Paren(paren) => last_name(&paren.elem),
-        _ => None,
     }
 }

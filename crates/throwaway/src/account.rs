@@ -9,6 +9,8 @@ use std::process::Command;
 
 use nix::unistd::{User, geteuid};
 
+use crate::error::Error;
+
 /// PostgreSQL refuses to run as root, so root hands it to `nobody`.
 #[derive(Clone, Copy)]
 pub(crate) enum Account {
@@ -17,7 +19,7 @@ pub(crate) enum Account {
 }
 
 impl Account {
-    pub(crate) fn for_server() -> Result<Self, crate::Error> {
+    pub(crate) fn for_server() -> Result<Self, Error> {
         if !geteuid().is_root() {
             return Ok(Self::Caller);
         }
@@ -28,9 +30,7 @@ impl Account {
                     io::Error::other("there is no such user; add one, or run as an ordinary user")
                 })
             })
-            .map_err(crate::Error::io(
-                "run PostgreSQL, which refuses root, as `nobody`",
-            ))?;
+            .map_err(Error::io("run PostgreSQL, which refuses root, as `nobody`"))?;
         Ok(Self::Nobody {
             uid: user.uid.as_raw(),
             gid: user.gid.as_raw(),
@@ -38,9 +38,9 @@ impl Account {
     }
 
     /// `initdb` and a lone backend look up their user's name, and stop if there is none.
-    pub(crate) fn require_name(self) -> Result<(), crate::Error> {
+    pub(crate) fn require_name(self) -> Result<(), Error> {
         match (self, User::from_uid(geteuid())) {
-            (Self::Caller, Ok(None)) => Err(crate::Error::UnknownUser(geteuid().as_raw())),
+            (Self::Caller, Ok(None)) => Err(Error::UnknownUser(geteuid().as_raw())),
             _ => Ok(()),
         }
     }
@@ -55,14 +55,14 @@ impl Account {
         command
     }
 
-    pub(crate) fn give(self, path: &Path) -> io::Result<()> {
+    pub(crate) fn chown_to_server(self, path: &Path) -> io::Result<()> {
         match self {
             Self::Caller => Ok(()),
             Self::Nobody { uid, gid } => lchown(path, Some(uid), Some(gid)),
         }
     }
 
-    pub(crate) fn take_back(self, path: &Path) -> io::Result<()> {
+    pub(crate) fn chown_to_root(self, path: &Path) -> io::Result<()> {
         match self {
             Self::Caller => Ok(()),
             Self::Nobody { .. } => lchown(path, Some(0), Some(0)),
@@ -70,7 +70,7 @@ impl Account {
     }
 
     /// The directory on the way to `path` that the caller can enter and the server cannot.
-    pub(crate) fn obstacle(self, path: &Path) -> Option<&Path> {
+    pub(crate) fn inaccessible_ancestor(self, path: &Path) -> Option<&Path> {
         let Self::Nobody { uid, gid } = self else {
             return None;
         };

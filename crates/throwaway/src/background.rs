@@ -7,7 +7,7 @@ use std::thread::{self, JoinHandle};
 
 use tokio::sync::oneshot;
 
-use crate::Error;
+use crate::error::Error;
 
 /// Raised when nobody waits for the work any longer.
 #[derive(Clone, Default)]

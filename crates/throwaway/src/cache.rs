@@ -7,16 +7,17 @@ use std::path::{self, Path, PathBuf};
 
 use nix::unistd::{getegid, geteuid};
 
-use crate::Error;
 use crate::account::Account;
-use crate::installation::{check_runnable, setting};
+use crate::environment::path_from_env;
+use crate::error::Error;
+use crate::permissions::check_runnable;
 
 /// A conda package has room for a prefix of 255 bytes, and ours lies below the cache.
-const LONGEST_PATH: usize = 220;
+const MAX_PATH_BYTES: usize = 220;
 
 /// Finds or creates the cache.
 pub(crate) fn open(account: Account) -> Result<PathBuf, Error> {
-    if let Some(chosen) = setting("CHAPTER31_CACHE") {
+    if let Some(chosen) = path_from_env("CHAPTER31_CACHE") {
         return open_at(&chosen, account);
     }
     let usual = match account {
@@ -25,11 +26,11 @@ pub(crate) fn open(account: Account) -> Result<PathBuf, Error> {
         Account::Nobody { .. } => Some("/var/cache".into()),
     };
     // A service account often has no home that it can write to.
-    let spare = PathBuf::from(format!("/var/tmp/chapter31-{}", geteuid()));
+    let fallback = PathBuf::from(format!("/var/tmp/chapter31-{}", geteuid()));
     match usual {
         Some(usual) => open_at(&usual.join("chapter31"), account)
-            .or_else(|error| open_at(&spare, account).map_err(|_| error)),
-        None => open_at(&spare, account),
+            .or_else(|error| open_at(&fallback, account).map_err(|_| error)),
+        None => open_at(&fallback, account),
     }
 }
 
@@ -42,11 +43,14 @@ fn open_at(path: &Path, account: Account) -> Result<PathBuf, Error> {
         .and_then(|path| create_readable(&path))
         .and_then(|()| path.canonicalize())
         .map_err(|cause| refuse(cause.to_string()))?;
-    if real.as_os_str().len() > LONGEST_PATH {
-        return Err(refuse(format!("the path is over {LONGEST_PATH} bytes")));
+    if real.as_os_str().len() > MAX_PATH_BYTES {
+        return Err(refuse(format!("the path is over {MAX_PATH_BYTES} bytes")));
     }
     check_runnable(&real, account).map_err(refuse)?;
-    match real.ancestors().find(|directory| is_foreign(directory)) {
+    match real
+        .ancestors()
+        .find(|directory| is_controlled_by_others(directory))
+    {
         Some(foreign) => Err(refuse(format!(
             "another user or group controls {}, and could replace the programs",
             foreign.display()
@@ -55,7 +59,7 @@ fn open_at(path: &Path, account: Account) -> Result<PathBuf, Error> {
     }
 }
 
-fn is_foreign(directory: &Path) -> bool {
+fn is_controlled_by_others(directory: &Path) -> bool {
     !directory.metadata().is_ok_and(|found| {
         let group_writes = found.mode() & 0o1020 == 0o020;
         [0, geteuid().as_raw()].contains(&found.uid())
@@ -87,7 +91,7 @@ pub(crate) fn try_lock(entry: &Path) -> io::Result<Option<File>> {
 }
 
 /// Makes `path` an empty private directory, discarding what an interrupted run left there.
-pub(crate) fn start_afresh(path: &Path) -> io::Result<()> {
+pub(crate) fn recreate_empty(path: &Path) -> io::Result<()> {
     match fs::remove_dir_all(path) {
         Err(cause) if cause.kind() != ErrorKind::NotFound => Err(cause),
         _ => fs::DirBuilder::new().mode(0o700).create(path),

@@ -11,17 +11,17 @@ use std::time::{Duration, Instant};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
-use crate::Error;
 use crate::account::Account;
 use crate::background::Cancel;
-use crate::guard::{Guard, Kind};
+use crate::error::Error;
+use crate::guard::{Guard, ProcessKind};
 use crate::installation::{Installation, parse_major};
 use crate::template::{INITDB_OPTIONS, Template};
 
-const POLL: Duration = Duration::from_micros(500);
-const START_DEADLINE: Duration = Duration::from_secs(60);
+const POLL_INTERVAL: Duration = Duration::from_micros(500);
+const START_TIMEOUT: Duration = Duration::from_secs(60);
 /// The server kills backends that are stuck after five seconds.
-const STOP_DEADLINE: Duration = Duration::from_secs(7);
+const STOP_TIMEOUT: Duration = Duration::from_secs(7);
 const LOG_LINES: usize = 12;
 
 /// Where a data directory's contents come from.
@@ -69,11 +69,13 @@ impl Cluster {
             options.write(true).create(true).truncate(true).mode(0o600);
             let file = options.open(&path);
             file.and_then(|mut file| file.write_all(contents))
-                .and_then(|()| account.give(&path))
+                .and_then(|()| account.chown_to_server(&path))
                 .map_err(Error::at("write", &path))?;
         }
         // Last, so that root never writes where `nobody` could have planted a link.
-        account.give(&top).map_err(Error::at("hand over", &top))?;
+        account
+            .chown_to_server(&top)
+            .map_err(Error::at("hand over", &top))?;
         Ok(cluster)
     }
 
@@ -106,9 +108,11 @@ impl Cluster {
     /// The server's user owns the directory only for as long as the program needs to write in it.
     fn create_data_with(&mut self, program: &'static str, options: &[&str]) -> Result<(), Error> {
         let (account, top) = (self.account, self.directory().to_owned());
-        account.give(&top).map_err(Error::at("hand over", &top))?;
+        account
+            .chown_to_server(&top)
+            .map_err(Error::at("hand over", &top))?;
         self.run(program, options, "")?;
-        let reclaimed = account.take_back(&top);
+        let reclaimed = account.chown_to_root(&top);
         reclaimed.map_err(Error::at("take back", &top))
     }
 
@@ -140,7 +144,7 @@ impl Cluster {
 
     /// Starts the server and waits until it accepts connections.
     pub(crate) fn start(&mut self, options: &[String], cancel: &Cancel) -> Result<(), Error> {
-        let pid = self.spawn("postgres", options, Kind::Server)?.id();
+        let pid = self.spawn("postgres", options, ProcessKind::Server)?.id();
         let pid = pid.to_string();
         let pid_file = self.data().join("postmaster.pid");
         // The lines that pg_ctl reads: the process id comes first, and the state eighth.
@@ -162,14 +166,14 @@ impl Cluster {
         };
         let began = Instant::now();
         while let Ok(None) = child.try_wait() {
-            let is_stuck = began.elapsed() > STOP_DEADLINE;
+            let is_stuck = began.elapsed() > STOP_TIMEOUT;
             let signal = if is_stuck {
                 Signal::SIGKILL
             } else {
                 Signal::SIGQUIT
             };
             let _ = kill(Pid::from_raw(child.id().cast_signed()), signal);
-            thread::sleep(POLL);
+            thread::sleep(POLL_INTERVAL);
         }
     }
 
@@ -181,7 +185,11 @@ impl Cluster {
     /// Runs a brief program to its end, cancelled or not.
     fn run(&mut self, program: &'static str, options: &[&str], input: &str) -> Result<(), Error> {
         self.account.require_name()?;
-        if let Some(mut stdin) = self.spawn(program, options, Kind::Brief)?.stdin.take() {
+        if let Some(mut stdin) = self
+            .spawn(program, options, ProcessKind::ShortLived)?
+            .stdin
+            .take()
+        {
             // If the program has already failed, its log says more than this error would.
             let _ = writeln!(stdin, "{input}");
         }
@@ -197,7 +205,7 @@ impl Cluster {
         &mut self,
         program: &str,
         options: &[impl AsRef<str>],
-        kind: Kind,
+        kind: ProcessKind,
     ) -> Result<&mut Child, Error> {
         let path = self.installation.program(program);
         let log = self.log.try_clone().map_err(Error::io("share the log"))?;
@@ -225,13 +233,13 @@ impl Cluster {
             if ended.is_some() || is_ready() {
                 return Ok(ended);
             }
-            if began.elapsed() > START_DEADLINE {
+            if began.elapsed() > START_TIMEOUT {
                 break;
             }
             cancel.check()?;
-            thread::sleep(POLL);
+            thread::sleep(POLL_INTERVAL);
         }
-        Err(self.failure(program, format!("was not ready in {START_DEADLINE:?}")))
+        Err(self.failure(program, format!("was not ready in {START_TIMEOUT:?}")))
     }
 
     fn failure(&self, program: &'static str, outcome: String) -> Error {

@@ -13,17 +13,17 @@ use std::{env, fs};
 use nix::unistd::{AccessFlags, access};
 use uuid::Uuid;
 
-use crate::Error;
 use crate::account::Account;
+use crate::error::Error;
 
 /// A socket's path ends at 107 bytes on Linux, and at 103 on macOS.
-const LONGEST_DIRECTORY: usize = 103 - "/.s.PGSQL.65535".len();
+const MAX_DIRECTORY_BYTES: usize = 103 - "/.s.PGSQL.65535".len();
 
-pub(crate) enum Kind {
+pub(crate) enum ProcessKind {
     /// Runs until it is signalled.
     Server,
     /// Is left to finish: a signal would make `initdb` or a lone backend leak its shared memory.
-    Brief,
+    ShortLived,
 }
 
 pub(crate) struct Guard {
@@ -66,10 +66,10 @@ impl Guard {
     }
 
     /// Starts a process that the guard sees to its end if this one dies.
-    pub(crate) fn spawn(&self, command: &mut Command, kind: Kind) -> io::Result<Child> {
+    pub(crate) fn spawn(&self, command: &mut Command, kind: ProcessKind) -> io::Result<Child> {
         let group = match kind {
-            Kind::Server => self.process.id().cast_signed(),
-            Kind::Brief => 0,
+            ProcessKind::Server => self.process.id().cast_signed(),
+            ProcessKind::ShortLived => 0,
         };
         command
             .process_group(group)
@@ -101,12 +101,12 @@ impl Drop for Guard {
 fn choose_directory(account: Account) -> PathBuf {
     let name = format!("throwaway-pg-{:016x}", Uuid::new_v4().as_u64_pair().1);
     // In a connection string, a comma separates hosts.
-    let fits = |path: &str| path.len() <= LONGEST_DIRECTORY && !path.contains([',', '\n', '\r']);
+    let fits = |path: &str| path.len() <= MAX_DIRECTORY_BYTES && !path.contains([',', '\n', '\r']);
     let suits = |parent: &PathBuf| {
         parent.join(&name).to_str().is_some_and(fits)
             && parent.is_dir()
             && access(parent, AccessFlags::W_OK).is_ok()
-            && account.obstacle(parent).is_none()
+            && account.inaccessible_ancestor(parent).is_none()
     };
     let parent = env::temp_dir().canonicalize().ok().filter(suits);
     parent.unwrap_or_else(|| "/tmp".into()).join(name)

@@ -4,13 +4,11 @@ mod account;
 mod background;
 mod cache;
 mod cluster;
+mod environment;
 mod error;
 mod guard;
-#[cfg(feature = "install")]
-mod install;
 mod installation;
-#[cfg(feature = "install")]
-mod mirror;
+mod permissions;
 mod server;
 mod template;
 

@@ -7,9 +7,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use uuid::Uuid;
 
-use crate::Error;
 use crate::background::{self, Cancel};
 use crate::cluster::{Cluster, Origin};
+use crate::error::Error;
 
 /// Another process can take a free port before the server binds it.
 const PORT_ATTEMPTS: u32 = 5;

@@ -52,7 +52,7 @@ impl Template {
             return Ok(());
         };
         let partial = self.0.with_extension("partial");
-        cache::start_afresh(&partial)?;
+        cache::recreate_empty(&partial)?;
         copy_contents(data, &partial, Account::Caller)?;
         fs::rename(partial, &self.0)
     }
@@ -69,8 +69,8 @@ fn copy_contents(from: &Path, to: &Path, owner: Account) -> io::Result<()> {
             fs::copy(entry.path(), &target)?;
             // The copy has the template's mode, and the cache may have been made read-only.
             fs::set_permissions(&target, Permissions::from_mode(0o600))?;
-            owner.give(&target)?;
+            owner.chown_to_server(&target)?;
         }
     }
-    owner.give(to)
+    owner.chown_to_server(to)
 }

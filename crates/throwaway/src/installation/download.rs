@@ -16,19 +16,20 @@ use rattler_solve::{SolverImpl, SolverTask, resolvo};
 use rattler_virtual_packages::{VirtualPackageOverrides, VirtualPackages};
 use tracing::subscriber::{NoSubscriber, set_default};
 
+use super::mirror::Mirror;
+use super::{MARKER, is_complete};
 use crate::background::Cancel;
-use crate::installation::{MARKER, is_complete};
-use crate::mirror::Mirror;
-use crate::{Error, cache};
+use crate::cache;
+use crate::error::Error;
 
-const FIRST_ANSWER: Duration = Duration::from_secs(7);
-const LONGEST_SILENCE: Duration = Duration::from_secs(30);
-const TICK: Duration = Duration::from_millis(50);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(7);
+const READ_TIMEOUT: Duration = Duration::from_secs(30);
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
-type Failure = Box<dyn std::error::Error + Send + Sync>;
+type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
 /// Fills `prefix` in place, because its path is written into the installed files.
-pub(crate) fn install(prefix: &Path, major: u32, cancel: &Cancel) -> Result<(), Error> {
+pub(super) fn install(prefix: &Path, major: u32, cancel: &Cancel) -> Result<(), Error> {
     let unwritable = |cause: io::Error| Error::Cache {
         path: prefix.to_owned(),
         reason: cause.to_string(),
@@ -42,13 +43,13 @@ pub(crate) fn install(prefix: &Path, major: u32, cancel: &Cancel) -> Result<(), 
             announce("waiting for another run to install", major, prefix);
         }
         cancel.check()?;
-        thread::sleep(TICK);
+        thread::sleep(POLL_INTERVAL);
     };
     if is_complete(prefix) {
         return Ok(());
     }
     let mirror = Mirror::chosen()?;
-    cache::start_afresh(prefix).map_err(unwritable)?;
+    cache::recreate_empty(prefix).map_err(unwritable)?;
     announce("first run: installing", major, prefix);
 
     let downloads = prefix.join(".downloads");
@@ -61,7 +62,7 @@ pub(crate) fn install(prefix: &Path, major: u32, cancel: &Cancel) -> Result<(), 
         .on_thread_start(move || mem::forget(mute_logs()))
         .build()
         .map_err(Error::io("start the installer"))?;
-    let describe = |failure: Failure| match &mirror {
+    let describe = |failure: BoxError| match &mirror {
         Some(mirror) => mirror.redact(&causes(&*failure)),
         None => causes(&*failure),
     };
@@ -78,7 +79,7 @@ pub(crate) fn install(prefix: &Path, major: u32, cancel: &Cancel) -> Result<(), 
     fs::remove_dir_all(&downloads)
         // These records hold each package's URL, and everyone may read the installation.
         .and_then(|()| fs::remove_dir_all(prefix.join("conda-meta")))
-        .and_then(|()| publish(prefix))
+        .and_then(|()| make_world_readable(prefix))
         .and_then(|()| File::create(prefix.join(MARKER)).map(drop))
         .map_err(unwritable)
 }
@@ -96,7 +97,7 @@ async fn cancellation(cancel: &Cancel) -> Error {
         if let Err(error) = cancel.check() {
             return error;
         }
-        tokio::time::sleep(TICK).await;
+        tokio::time::sleep(POLL_INTERVAL).await;
     }
 }
 
@@ -105,9 +106,9 @@ async fn download(
     major: u32,
     mirror: Option<&Mirror>,
     downloads: &Path,
-) -> Result<(), Failure> {
+) -> Result<(), BoxError> {
     let spinner = ProgressBar::new_spinner().with_message("reading conda-forge's index");
-    spinner.enable_steady_tick(2 * TICK);
+    spinner.enable_steady_tick(2 * POLL_INTERVAL);
     let platform = Subdir::current().ok_or("it has no packages for this platform")?;
     let config = ChannelConfig::default_with_root_dir(prefix.to_owned());
     let (channel, headers) = match mirror {
@@ -124,11 +125,11 @@ async fn download(
         .user_agent(concat!("throwaway-postgres/", env!("CARGO_PKG_VERSION")))
         .default_headers(headers)
         .no_gzip()
-        .read_timeout(LONGEST_SILENCE)
+        .read_timeout(READ_TIMEOUT)
         .build()?;
     // The gateway retries at length. Any answer to this one request shows that there is a network.
     let index = channel.platform_url(platform).join("repodata.json.zst")?;
-    client.head(index).timeout(FIRST_ANSWER).send().await?;
+    client.head(index).timeout(PROBE_TIMEOUT).send().await?;
 
     let spec = MatchSpec::from_str(&format!("postgresql {major}.*"), ParseStrictness::Strict)?;
     let packages = PackageCache::new(downloads.join("packages"));
@@ -165,13 +166,13 @@ fn causes(error: &(dyn std::error::Error + 'static)) -> String {
 }
 
 /// Lets everyone read the tree and only its owner write, whatever the umask. The top opens last.
-fn publish(path: &Path) -> io::Result<()> {
+fn make_world_readable(path: &Path) -> io::Result<()> {
     let found = path.symlink_metadata()?;
     if found.is_symlink() {
         return Ok(());
     }
     if found.is_dir() {
-        fs::read_dir(path)?.try_for_each(|entry| publish(&entry?.path()))?;
+        fs::read_dir(path)?.try_for_each(|entry| make_world_readable(&entry?.path()))?;
     }
     let executable = found.permissions().mode() & 0o100 != 0;
     let mode = if executable { 0o755 } else { 0o644 };

@@ -3,20 +3,20 @@
 use reqwest::header::HeaderMap;
 use reqwest::{Client, Url};
 
-use crate::Error;
-use crate::installation::setting;
+use crate::environment::path_from_env;
+use crate::error::Error;
 
-pub(crate) struct Mirror {
+pub(super) struct Mirror {
     /// Without the user and password. A token in the path is still there.
-    pub(crate) url: Url,
+    pub(super) url: Url,
     /// The user and password, as an `Authorization` header.
-    pub(crate) headers: HeaderMap,
+    pub(super) headers: HeaderMap,
 }
 
 impl Mirror {
     /// The one that `CHAPTER31_CONDA_CHANNEL` names.
-    pub(crate) fn chosen() -> Result<Option<Self>, Error> {
-        let Some(text) = setting("CHAPTER31_CONDA_CHANNEL") else {
+    pub(super) fn chosen() -> Result<Option<Self>, Error> {
+        let Some(text) = path_from_env("CHAPTER31_CONDA_CHANNEL") else {
             return Ok(None);
         };
         // An unescaped `/`, `?` or `#` in a password would turn its start into a host and a port.
@@ -38,7 +38,7 @@ impl Mirror {
     }
 
     /// Cuts every URL in `message` down to the mirror's host, as a token can be anywhere after it.
-    pub(crate) fn redact(&self, message: &str) -> String {
+    pub(super) fn redact(&self, message: &str) -> String {
         let host = format!("<mirror {}>", self.url.authority());
         let words = message.split(' ');
         let words = words.map(|word| if word.contains("://") { &host } else { word });

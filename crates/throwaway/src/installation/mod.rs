@@ -1,18 +1,24 @@
 //! Where PostgreSQL's programs are, and whether they are fit to run.
 
-use std::env;
-use std::os::unix::fs::MetadataExt;
+#[cfg(feature = "install")]
+mod download;
+#[cfg(feature = "install")]
+mod mirror;
+
 use std::path::{Path, PathBuf};
 
 use crate::account::Account;
 use crate::background::Cancel;
-use crate::{Error, cache};
+use crate::cache;
+use crate::environment::path_from_env;
+use crate::error::Error;
+use crate::permissions::check_runnable;
 
 const OLDEST_MAJOR: u32 = 15;
 const DEFAULT_MAJOR: u32 = 18;
 
 /// Written last: a prefix without it is the remains of an interrupted installation.
-pub(crate) const MARKER: &str = ".complete";
+const MARKER: &str = ".complete";
 
 pub(crate) struct Installation {
     bin: PathBuf,
@@ -22,14 +28,14 @@ impl Installation {
     /// The one that `CHAPTER31_POSTGRES` names, or else the cached one, downloaded if need be.
     #[cfg_attr(not(feature = "install"), expect(unused_variables))]
     pub(crate) fn find(account: Account, cancel: &Cancel) -> Result<Self, Error> {
-        if let Some(chosen) = setting("CHAPTER31_POSTGRES") {
+        if let Some(chosen) = path_from_env("CHAPTER31_POSTGRES") {
             return Self::at(&chosen, account);
         }
         let major = chosen_major()?;
         let prefix = cache::open(account)?.join(format!("postgresql-{major}"));
         if !is_complete(&prefix) {
             #[cfg(feature = "install")]
-            crate::install::install(&prefix, major, cancel)?;
+            download::install(&prefix, major, cancel)?;
             #[cfg(not(feature = "install"))]
             return Err(Error::NotInstalled);
         }
@@ -61,15 +67,15 @@ impl Installation {
         let postgres = self.program("postgres");
         let output = account.command(&postgres).arg("--version").output();
         let output = output.map_err(Error::at("run", &postgres))?;
-        let said = [output.stdout, output.stderr].concat();
-        let said = String::from_utf8_lossy(&said);
-        let major = said
+        let printed = [output.stdout, output.stderr].concat();
+        let printed = String::from_utf8_lossy(&printed);
+        let major = printed
             .strip_prefix("postgres (PostgreSQL) ")
             .and_then(parse_major);
         let reason = match major {
             Some(OLDEST_MAJOR..) => return Ok(()),
             Some(major) => format!("it is version {major}"),
-            None => format!("`postgres --version` said {:?}", said.trim()),
+            None => format!("`postgres --version` said {:?}", printed.trim()),
         };
         Err(Error::Installation {
             path: self.bin.clone(),
@@ -86,7 +92,7 @@ pub(crate) fn parse_major(version: &str) -> Option<u32> {
 
 /// The version to download.
 fn chosen_major() -> Result<u32, Error> {
-    let Some(chosen) = setting("CHAPTER31_POSTGRES_MAJOR") else {
+    let Some(chosen) = path_from_env("CHAPTER31_POSTGRES_MAJOR") else {
         return Ok(DEFAULT_MAJOR);
     };
     let chosen = chosen.to_string_lossy();
@@ -94,42 +100,6 @@ fn chosen_major() -> Result<u32, Error> {
     major.ok_or_else(|| Error::Major(chosen.into_owned()))
 }
 
-pub(crate) fn is_complete(prefix: &Path) -> bool {
+fn is_complete(prefix: &Path) -> bool {
     prefix.join(MARKER).exists() && prefix.join("bin/postgres").exists()
-}
-
-/// A path from the environment, where an empty value means none.
-pub(crate) fn setting(name: &str) -> Option<PathBuf> {
-    env::var_os(name)
-        .filter(|value| !value.is_empty())
-        .map(PathBuf::from)
-}
-
-/// Says why programs in `directory`, a canonical path, could not or should not be run.
-pub(crate) fn check_runnable(directory: &Path, account: Account) -> Result<(), String> {
-    // initdb puts this path between double quotes in a shell command, unescaped.
-    let is_plain = |path: &str| !path.contains(['"', '$', '`', '\\', '\n']);
-    if !directory.to_str().is_some_and(is_plain) {
-        return Err(
-            "PostgreSQL needs a UTF-8 path without a double quote, $, `, \\ or line break".into(),
-        );
-    }
-    if let Some(closed) = account.obstacle(directory) {
-        return Err(format!(
-            "root runs the server as `nobody`, who cannot enter {}",
-            closed.display()
-        ));
-    }
-    // The sticky bit, as on /tmp, protects what lies below, but lets anyone add a file.
-    let anyone_writes = |path: &&Path| {
-        let mode = path.metadata().map_or(0, |found| found.mode());
-        mode & 0o002 != 0 && (mode & 0o1000 == 0 || *path == directory)
-    };
-    match directory.ancestors().find(anyone_writes) {
-        Some(open) => Err(format!(
-            "anyone can write to {}, and could replace the programs",
-            open.display()
-        )),
-        None => Ok(()),
-    }
 }
