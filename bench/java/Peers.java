@@ -12,9 +12,9 @@ import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.function.LongFunction;
 
 /**
- * The drills of src/drills.rs on the JDK's pools.
+ * The scenarios of src/scenarios.rs on the JDK's pools.
  *
- * <p>Arguments: POOL DRILL WORKERS QUEUE. Each line of input runs one round on a fresh pool, and is
+ * <p>Arguments: POOL SCENARIO WORKERS QUEUE. Each line of input runs one round on a fresh pool, and is
  * answered with the wall and processor nanoseconds for a task.
  */
 public class Peers {
@@ -41,15 +41,15 @@ public class Peers {
     }
 
     public static void main(String[] args) throws Exception {
-        String name = args[0], drill = args[1];
+        String name = args[0], scenario = args[1];
         int workers = Integer.parseInt(args[2]);
         int queue = args[3].equals("unbounded") ? Integer.MAX_VALUE - workers : Integer.parseInt(args[3]);
         BufferedReader input = new BufferedReader(new InputStreamReader(System.in));
         while (input.readLine() != null) {
             Sample sample;
             // A ThreadPoolExecutor cannot wait for room, so there a semaphore is the bound.
-            try (ExecutorService pool = pool(name, workers, drill.equals("BackPressure") ? Integer.MAX_VALUE : queue)) {
-                sample = run(drill, pool, workers, queue);
+            try (ExecutorService pool = pool(name, workers, scenario.equals("BackPressure") ? Integer.MAX_VALUE : queue)) {
+                sample = run(scenario, pool, workers, queue);
             }
             System.out.println(sample.wallNs + " " + sample.cpuNs);
         }
@@ -61,9 +61,9 @@ public class Peers {
                 name.equals("jdk-tpe") ? new ThreadPoolExecutor.AbortPolicy() : new ThreadPoolExecutor.DiscardPolicy());
     }
 
-    static Sample run(String drill, ExecutorService pool, int workers, int queue) throws Exception {
+    static Sample run(String scenario, ExecutorService pool, int workers, int queue) throws Exception {
         long[] target = {31};
-        return switch (drill) {
+        return switch (scenario) {
             case "Detached1" -> detached(pool, 1);
             case "Detached4" -> detached(pool, 4);
             case "Handles" -> handles(pool, n -> () -> n);
@@ -90,7 +90,7 @@ public class Peers {
                 });
                 return done.reach(10_000_000);
             });
-            default -> throw new IllegalArgumentException("the JDK has no drill " + drill);
+            default -> throw new IllegalArgumentException("the JDK has no scenario " + scenario);
         };
     }
 

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-use crate::drills::Sample;
-use crate::workloads::Workload;
+use crate::params::Params;
+use crate::timing::Sample;
 
 const WARM_UP: Duration = Duration::from_secs(3);
 
@@ -18,16 +18,16 @@ pub struct Jvm {
 }
 
 impl Jvm {
-    pub fn warmed_up(java: &Path, pool: &str, workload: &Workload) -> Result<Self> {
+    pub fn warmed_up(java: &Path, pool: &str, params: &Params) -> Result<Self> {
         let mut command = Command::new(java);
         command.args([
             concat!(env!("CARGO_MANIFEST_DIR"), "/java/Peers.java"),
             pool,
         ]);
         command.args([
-            format!("{:?}", workload.drill),
-            workload.workers.to_string(),
-            workload.queue.to_string(),
+            format!("{:?}", params.scenario),
+            params.workers.to_string(),
+            params.queue.to_string(),
         ]);
         let mut child = command
             .stdin(Stdio::piped())

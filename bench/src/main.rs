@@ -1,11 +1,11 @@
 //! The executor beside its peers. Run it through `scripts/bench`.
 
-#[cfg(feature = "database")]
-mod database;
-mod drills;
 mod jvm;
+mod params;
 mod pools;
 mod report;
+mod scenarios;
+mod timing;
 mod workloads;
 
 use std::path::PathBuf;
@@ -13,10 +13,11 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::Parser;
 
-use crate::drills::{Drill, Sample};
 use crate::jvm::Jvm;
+use crate::params::Scenario;
 use crate::report::Row;
-use crate::workloads::{Entrant, Workload};
+use crate::timing::Sample;
+use crate::workloads::{Candidate, Workload};
 
 #[cfg(feature = "mimalloc")]
 #[global_allocator]
@@ -53,11 +54,11 @@ fn main() -> Result<()> {
     };
     let mut rows = Vec::new();
     for workload in workloads::all().filter(|workload| chosen(workload.name, &options.workloads)) {
-        let entrants: Vec<_> = workload
-            .entrants()
-            .filter(|entrant| chosen(entrant.name(), &options.only))
+        let candidates: Vec<_> = workload
+            .candidates()
+            .filter(|candidate| chosen(candidate.name(), &options.only))
             .collect();
-        let measured = measure(workload, &entrants, &options).with_context(|| workload.name)?;
+        let measured = measure(workload, &candidates, &options).with_context(|| workload.name)?;
         if options.json {
             measured.iter().for_each(|row| println!("{}", row.json()));
         }
@@ -74,43 +75,43 @@ fn main() -> Result<()> {
 /// Gives every pool a turn in each round, so that the machine's moods fall on all alike.
 fn measure(
     workload: &'static Workload,
-    entrants: &[Entrant],
+    candidates: &[Candidate],
     options: &Options,
 ) -> Result<Vec<Row>> {
-    let mut turns: Vec<Box<dyn FnMut() -> Result<Sample>>> = Vec::new();
-    for entrant in entrants {
-        turns.push(match *entrant {
-            Entrant::Rust(_, run) => Box::new(move || Ok(run(workload))),
-            Entrant::Jdk(pool) => {
-                let mut jvm = Jvm::warmed_up(&options.java, pool, workload)?;
+    let mut samplers: Vec<Box<dyn FnMut() -> Result<Sample>>> = Vec::new();
+    for candidate in candidates {
+        samplers.push(match *candidate {
+            Candidate::Rust(_, run) => Box::new(move || Ok(run(&workload.params))),
+            Candidate::Jdk(pool) => {
+                let mut jvm = Jvm::warmed_up(&options.java, pool, &workload.params)?;
                 Box::new(move || jvm.sample())
             }
         });
     }
-    let mut samples = vec![Vec::new(); turns.len()];
-    let mut floors = Vec::new();
+    let mut samples = vec![Vec::new(); samplers.len()];
+    let mut cache_line_times = Vec::new();
     // One round of the backlog is as long as a whole run of another workload.
-    let rounds = if matches!(workload.drill, Drill::Backlog) {
+    let rounds = if matches!(workload.params.scenario, Scenario::Backlog) {
         options.rounds.min(3)
     } else {
         options.rounds
     };
     for round in 0..rounds as usize {
-        floors.push(drills::cache_line_round_trip_ns());
-        for turn in 0..turns.len() {
-            let index = (round + turn) % turns.len();
-            samples[index].push(turns[index]()?);
+        cache_line_times.push(timing::cache_line_round_trip_ns());
+        for offset in 0..samplers.len() {
+            let index = (round + offset) % samplers.len();
+            samples[index].push(samplers[index]()?);
         }
     }
     eprintln!(
-        "{}: a cache line's round trip took {floors:.0?} ns",
+        "{}: a cache line's round trip took {cache_line_times:.0?} ns",
         workload.name
     );
-    let row = |(entrant, samples): (&Entrant, Vec<Sample>)| Row {
+    let row = |(candidate, samples): (&Candidate, Vec<Sample>)| Row {
         workload: workload.name,
-        pool: entrant.name(),
-        wall_ns: drills::median(samples.iter().map(|sample| sample.wall_ns).collect()),
-        cpu_ns: drills::median(samples.iter().map(|sample| sample.cpu_ns).collect()),
+        pool: candidate.name(),
+        wall_ns: timing::median(samples.iter().map(|sample| sample.wall_ns).collect()),
+        cpu_ns: timing::median(samples.iter().map(|sample| sample.cpu_ns).collect()),
     };
-    Ok(entrants.iter().zip(samples).map(row).collect())
+    Ok(candidates.iter().zip(samples).map(row).collect())
 }

@@ -74,7 +74,7 @@ pub fn table(rows: &[Row]) -> Table {
 pub fn chart(rows: &[Row], file: &Path) -> Result<()> {
     const LINE: i32 = 20;
     const LABELS: i32 = 130;
-    const LONGEST_BAR: f64 = 480.0;
+    const MAX_BAR_WIDTH: f64 = 480.0;
     let panels: Vec<_> = by_workload(rows).take(5).collect();
     let lines: usize = panels.iter().map(|rows| rows.len() + 2).sum();
     let canvas = SVGBackend::new(file, (720, lines as u32 * LINE as u32)).into_drawing_area();
@@ -91,7 +91,7 @@ pub fn chart(rows: &[Row], file: &Path) -> Result<()> {
         let slowest = rows.iter().map(|row| row.wall_ns).fold(0.0, f64::max);
         for row in rows {
             y += LINE;
-            let end = LABELS + 1 + (row.wall_ns / slowest * LONGEST_BAR) as i32;
+            let end = LABELS + 1 + (row.wall_ns / slowest * MAX_BAR_WIDTH) as i32;
             let colour = if row.pool == "ours" {
                 RGBColor(9, 105, 218)
             } else {

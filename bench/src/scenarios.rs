@@ -9,88 +9,13 @@ use std::task::{Context, Waker};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use cpu_time::ProcessTime;
 use crossbeam_utils::CachePadded;
 
+use crate::params::{Params, Scenario};
 use crate::pools::{Handle, Pool};
-use crate::workloads::Workload;
+use crate::timing::{BATCH, Sample, handles, median, repeat, timed};
 
-const WARM_UP: Duration = Duration::from_millis(20);
-const ROUND: Duration = Duration::from_millis(200);
-const BATCH: u64 = 256;
 const OUTSTANDING: u64 = 1024;
-
-#[derive(Debug, Clone, Copy)]
-pub enum Drill {
-    Detached1,
-    Detached4,
-    Handles,
-    RoundTripJoin,
-    RoundTripAwait,
-    RoundTripSpin,
-    Refusal,
-    Cpu,
-    Trickle,
-    Idle,
-    WithContext,
-    WithTimings,
-    LargeCapture,
-    LargeResult,
-    SharedTarget,
-    Futures,
-    BackPressure,
-    AwaitedRoom,
-    Backlog,
-    #[cfg(feature = "database")]
-    Database,
-}
-
-/// Nanoseconds for each task. The processor time is the whole process's.
-#[derive(Clone, Copy)]
-pub struct Sample {
-    pub wall_ns: f64,
-    pub cpu_ns: f64,
-}
-
-pub fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
-}
-
-/// Times `work`, which returns how many tasks it ran.
-pub fn timed(work: impl FnOnce() -> u64) -> Sample {
-    let (wall, cpu) = (Instant::now(), ProcessTime::now());
-    let tasks = work() as f64;
-    Sample {
-        wall_ns: wall.elapsed().as_nanos() as f64 / tasks,
-        cpu_ns: cpu.elapsed().as_nanos() as f64 / tasks,
-    }
-}
-
-/// Repeats a batch, to warm up and then for a round.
-pub fn repeat(mut batch: impl FnMut() -> u64) -> Sample {
-    let mut during = |time| {
-        let (began, mut tasks) = (Instant::now(), 0);
-        while began.elapsed() < time {
-            tasks += batch();
-        }
-        tasks
-    };
-    during(WARM_UP);
-    timed(|| during(ROUND))
-}
-
-/// Submits a batch, then joins it all.
-pub fn handles<H, T>(submit: impl Fn(u64) -> H, join: impl Fn(H) -> T) -> Sample {
-    let mut handles = Vec::new();
-    repeat(|| {
-        handles.extend((0..BATCH).map(&submit));
-        handles
-            .drain(..)
-            .for_each(|handle| _ = black_box(join(handle)));
-        BATCH
-    })
-}
 
 async fn latency(call: impl Future) -> f64 {
     let began = Instant::now();
@@ -132,7 +57,7 @@ impl Done {
         move || _ = self.0.fetch_add(1, Release)
     }
 
-    fn reach(self, count: u64) -> u64 {
+    fn wait_for(self, count: u64) -> u64 {
         loop {
             match self.0.load(Acquire) {
                 done if done >= count => return done,
@@ -149,11 +74,11 @@ fn detached(pool: &impl Pool, producers: u64) -> Sample {
         let (done, mut seen) = (Done::new(), 0);
         for sent in 0..TASKS / producers {
             if sent - seen >= window {
-                seen = done.reach(sent - window + 1);
+                seen = done.wait_for(sent - window + 1);
             }
             pool.detach(done.task());
         }
-        done.reach(TASKS / producers);
+        done.wait_for(TASKS / producers);
     };
     repeat(|| {
         thread::scope(|scope| (0..producers).for_each(|_| _ = scope.spawn(produce)));
@@ -161,7 +86,7 @@ fn detached(pool: &impl Pool, producers: u64) -> Sample {
     })
 }
 
-fn with_every_worker_held<R>(pool: &impl Pool, workers: usize, act: impl FnOnce() -> R) -> R {
+fn with_workers_blocked<R>(pool: &impl Pool, workers: usize, act: impl FnOnce() -> R) -> R {
     let barrier = Arc::new(Barrier::new(workers + 1));
     for barrier in vec![barrier.clone(); workers] {
         pool.detach(move || _ = (barrier.wait(), barrier.wait()));
@@ -183,40 +108,40 @@ static STEPS_IN_10_US: LazyLock<u64> = LazyLock::new(|| {
     (10_000.0 / median(step_ns.collect())) as u64
 });
 
-pub static CALLERS: LazyLock<tokio::runtime::Runtime> =
+pub static RUNTIME: LazyLock<tokio::runtime::Runtime> =
     LazyLock::new(|| tokio::runtime::Runtime::new().unwrap());
 
 fn in_tokio_task<T: Send + 'static>(future: impl Future<Output = T> + Send + 'static) -> T {
-    CALLERS.block_on(CALLERS.spawn(future)).unwrap()
+    RUNTIME.block_on(RUNTIME.spawn(future)).unwrap()
 }
 
-pub fn run<P: Pool>(workload: &Workload) -> Sample {
-    let pool = Arc::new(P::new(workload.workers, workload.queue));
+pub fn run<P: Pool>(params: &Params) -> Sample {
+    let pool = Arc::new(P::new(params.workers, params.queue));
     let _span = tracing::info_span!("request").entered();
-    match workload.drill {
-        Drill::Detached1 => detached(&*pool, 1),
-        Drill::Detached4 => detached(&*pool, 4),
-        Drill::Handles | Drill::WithContext | Drill::WithTimings => {
+    match params.scenario {
+        Scenario::Detached1 => detached(&*pool, 1),
+        Scenario::Detached4 => detached(&*pool, 4),
+        Scenario::Handles | Scenario::WithContext | Scenario::WithTimings => {
             handles(|n| pool.submit(move || n), Handle::join)
         }
-        Drill::LargeResult => handles(
+        Scenario::LargeResult => handles(
             |n| pool.submit(move || [n; 512]),
             |handle| handle.join().iter().sum::<u64>(),
         ),
-        Drill::LargeCapture => {
+        Scenario::LargeCapture => {
             let task = |words: [u64; 16]| move || words.iter().sum::<u64>();
             handles(|n| pool.submit(task(black_box([n; 16]))), Handle::join)
         }
-        Drill::SharedTarget => {
+        Scenario::SharedTarget => {
             let (target, task) = (Arc::new(31), |target: Arc<u64>, n| move || *target + n);
             handles(|n| pool.submit(task(target.clone(), n)), Handle::join)
         }
-        Drill::Cpu => {
+        Scenario::Cpu => {
             let steps = *STEPS_IN_10_US;
             handles(|_| pool.submit(move || burn(steps)), Handle::join)
         }
-        Drill::RoundTripJoin => blocking_round_trips(|n| pool.call(move || n)),
-        Drill::RoundTripSpin => blocking_round_trips(|n| {
+        Scenario::RoundTripJoin => blocking_round_trips(|n| pool.call(move || n)),
+        Scenario::RoundTripSpin => blocking_round_trips(|n| {
             let mut handle = pin!(Handle::wait(pool.submit(move || n)));
             loop {
                 match handle
@@ -228,7 +153,7 @@ pub fn run<P: Pool>(workload: &Workload) -> Sample {
                 }
             }
         }),
-        Drill::RoundTripAwait => round_trips(|| {
+        Scenario::RoundTripAwait => round_trips(|| {
             let pool = pool.clone();
             in_tokio_task(async move {
                 let mut latencies = Vec::new();
@@ -239,7 +164,7 @@ pub fn run<P: Pool>(workload: &Workload) -> Sample {
                 latencies
             })
         }),
-        Drill::Futures => repeat(|| {
+        Scenario::Futures => repeat(|| {
             let pool = pool.clone();
             in_tokio_task(async move {
                 for _ in 0..16 {
@@ -254,69 +179,41 @@ pub fn run<P: Pool>(workload: &Workload) -> Sample {
                 16 * BATCH
             })
         }),
-        Drill::Refusal => with_every_worker_held(&*pool, workload.workers, || {
+        Scenario::Refusal => with_workers_blocked(&*pool, params.workers, || {
             while pool.offer(|| ()) {}
             repeat(|| (0..4096).filter(|_| !black_box(&pool).offer(|| ())).count() as u64)
         }),
-        Drill::Trickle => repeat(|| {
+        Scenario::Trickle => repeat(|| {
             pool.detach(|| ());
             thread::sleep(Duration::from_millis(1));
             1
         }),
-        Drill::Idle => {
+        Scenario::Idle => {
             handles(|n| pool.submit(move || n), Handle::join);
             timed(|| (thread::sleep(Duration::from_secs(1)), 1).1)
         }
-        Drill::BackPressure => repeat(|| {
+        Scenario::BackPressure => repeat(|| {
             let done = Done::new();
             (0..8192).for_each(|_| pool.detach_when_free(done.task()));
-            done.reach(8192)
+            done.wait_for(8192)
         }),
-        Drill::AwaitedRoom => repeat(|| {
+        Scenario::AwaitedRoom => repeat(|| {
             let (pool, done) = (pool.clone(), Done::new());
             in_tokio_task(async move {
                 for _ in 0..8192 {
                     pool.detach_awaiting_room(done.task()).await;
                 }
             });
-            done.reach(8192)
+            done.wait_for(8192)
         }),
         #[cfg(feature = "database")]
-        Drill::Database => unreachable!("these workloads have loops of their own"),
-        Drill::Backlog => timed(|| {
+        Scenario::Database => unreachable!("these workloads have loops of their own"),
+        Scenario::Backlog => timed(|| {
             let done = Done::new();
-            with_every_worker_held(&*pool, workload.workers, || {
+            with_workers_blocked(&*pool, params.workers, || {
                 (0..10_000_000).for_each(|_| pool.detach(done.task()))
             });
-            done.reach(10_000_000)
+            done.wait_for(10_000_000)
         }),
     }
-}
-
-/// The time for a cache line to go to another core and back. It bounds every figure here, and on
-/// a virtual machine it changes whenever the host moves a core.
-pub fn cache_line_round_trip_ns() -> f64 {
-    const TRIPS: u64 = 1000;
-    const SPELLS: u64 = 200;
-    let line = CachePadded::new(AtomicU64::new(0));
-    let play = |spell, side| {
-        for turn in (spell * TRIPS..(spell + 1) * TRIPS).map(|trip| 2 * trip + side) {
-            let mut patience = 0..1000;
-            while line.load(Acquire) != turn {
-                if patience.next().is_none() {
-                    thread::yield_now();
-                }
-            }
-            line.store(turn + 1, Release);
-        }
-        TRIPS
-    };
-    thread::scope(|scope| {
-        scope.spawn(|| (0..SPELLS).for_each(|spell| _ = play(spell, 1)));
-        median(
-            (0..SPELLS)
-                .map(|spell| timed(|| play(spell, 0)).wall_ns)
-                .collect(),
-        )
-    })
 }

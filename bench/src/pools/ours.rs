@@ -5,8 +5,8 @@ use bounded_executor::context::CurrentSpan;
 use bounded_executor::{Builder, Capacity, Executor, Executors, Metrics, Task, proxy};
 
 use super::{Body, Handle, Pool, Value};
-use crate::drills::{self, Sample};
-use crate::workloads::Workload;
+use crate::params::Params;
+use crate::timing::{self, Sample};
 
 pub trait Extra: Send + Sync + 'static {
     fn add(builder: Builder) -> Builder;
@@ -97,8 +97,8 @@ impl Target {
     }
 }
 
-pub fn through_proxy(workload: &Workload) -> Sample {
-    let executors = Executors::new([<Ours>::new(workload.workers, workload.queue).0]).unwrap();
+pub fn through_proxy(params: &Params) -> Sample {
+    let executors = Executors::new([<Ours>::new(params.workers, params.queue).0]).unwrap();
     let proxy = TargetProxy::new(Target(31), &executors).unwrap();
-    drills::handles(|n| proxy.add(n).unwrap(), Handle::join)
+    timing::handles(|n| proxy.add(n).unwrap(), Handle::join)
 }

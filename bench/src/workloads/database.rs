@@ -11,33 +11,35 @@ use task_postgres::{ConnectOptions, Database, Outbox};
 use throwaway_postgres::Server;
 use tokio::task::JoinSet;
 
-use crate::drills::{CALLERS, Drill, Sample, timed};
-use crate::workloads::{Entrant, Workload};
+use super::{Candidate, Workload};
+use crate::params::{Params, Scenario};
+use crate::scenarios::RUNTIME;
+use crate::timing::{Sample, timed};
 
-const BARE_LOOPS: &[Entrant] = &[
-    Entrant::Rust("bare-single", bare_drain::<1>),
-    Entrant::Rust("bare-batched", bare_drain::<100>),
+const BARE_LOOPS: &[Candidate] = &[
+    Candidate::Rust("bare-single", bare_drain::<1>),
+    Candidate::Rust("bare-batched", bare_drain::<100>),
 ];
-const RAW: &[Entrant] = &[Entrant::Rust("raw-deadpool", raw_transactions)];
+const RAW: &[Candidate] = &[Candidate::Rust("raw-deadpool", raw_transactions)];
 
 /// `workers` is the number of clients, or the backlog.
 pub const WORKLOADS: &[Workload] = &[
-    Workload::new("transaction-1", Drill::Database, RAW)
+    Workload::new("transaction-1", Scenario::Database, RAW)
         .workers(1)
         .ours(our_transactions),
-    Workload::new("transaction-8", Drill::Database, RAW)
+    Workload::new("transaction-8", Scenario::Database, RAW)
         .workers(8)
         .ours(our_transactions),
-    Workload::new("outbox", Drill::Database, BARE_LOOPS)
+    Workload::new("outbox", Scenario::Database, BARE_LOOPS)
         .workers(30_000)
         .ours(our_drain),
-    Workload::new("outbox-10x", Drill::Backlog, BARE_LOOPS.split_at(1).1)
+    Workload::new("outbox-10x", Scenario::Backlog, BARE_LOOPS.split_at(1).1)
         .workers(300_000)
         .ours(our_drain),
 ];
 
 static SERVER: LazyLock<Server> = LazyLock::new(|| {
-    CALLERS
+    RUNTIME
         .block_on(Server::builder().durable(true).start())
         .unwrap()
 });
@@ -47,9 +49,9 @@ fn options() -> ConnectOptions {
 }
 
 fn prepared(sql: &str) -> Client {
-    let client = CALLERS.block_on(options().connect()).unwrap();
+    let client = RUNTIME.block_on(options().connect()).unwrap();
     let fresh = format!("drop schema public cascade; create schema public; {sql}");
-    CALLERS.block_on(client.batch_execute(&fresh)).unwrap();
+    RUNTIME.block_on(client.batch_execute(&fresh)).unwrap();
     client
 }
 
@@ -69,7 +71,7 @@ where
                 }
             }
         };
-        CALLERS.block_on(async {
+        RUNTIME.block_on(async {
             JoinSet::from_iter((0..clients).map(client))
                 .join_all()
                 .await
@@ -80,24 +82,24 @@ where
     timed(|| run(500))
 }
 
-fn our_transactions(workload: &Workload) -> Sample {
+fn our_transactions(params: &Params) -> Sample {
     let db = Database::builder(options())
-        .max_connections(workload.workers)
+        .max_connections(params.workers)
         .build()
         .unwrap();
-    transactions(workload.workers, move || {
+    transactions(params.workers, move || {
         let db = db.clone();
         async move { Ok(db.transaction(db.execute(INSERT, &[&31])).await.map(drop)?) }
     })
 }
 
-fn raw_transactions(workload: &Workload) -> Sample {
+fn raw_transactions(params: &Params) -> Sample {
     let manager = Manager::new(SERVER.connection_string().parse().unwrap(), NoTls);
     let pool = Pool::builder(manager)
-        .max_size(workload.workers)
+        .max_size(params.workers)
         .build()
         .unwrap();
-    transactions(workload.workers, move || {
+    transactions(params.workers, move || {
         let pool = pool.clone();
         async move {
             let mut client = pool.get().await?;
@@ -116,15 +118,15 @@ fn fill(table: &str, rows: usize) -> String {
     )
 }
 
-fn bare_drain<const BATCH: usize>(workload: &Workload) -> Sample {
+fn bare_drain<const BATCH: usize>(params: &Params) -> Sample {
     let table = "create table bare (id bigserial primary key, topic text, payload bytea)";
-    let client = prepared(&format!("{table}; {}", fill("bare", workload.workers)));
+    let client = prepared(&format!("{table}; {}", fill("bare", params.workers)));
     let sql = format!(
         "delete from bare where id = any (array(select id from bare order by id limit {BATCH} for update skip locked)) returning *"
     );
-    let statement = CALLERS.block_on(client.prepare(&sql)).unwrap();
+    let statement = RUNTIME.block_on(client.prepare(&sql)).unwrap();
     // Row by row, the whole backlog would take minutes.
-    let batches = (workload.workers / BATCH).min(if BATCH == 1 { 1000 } else { usize::MAX });
+    let batches = (params.workers / BATCH).min(if BATCH == 1 { 1000 } else { usize::MAX });
     let drain = async {
         let mut rows = 0;
         for _ in 0..batches {
@@ -132,16 +134,16 @@ fn bare_drain<const BATCH: usize>(workload: &Workload) -> Sample {
         }
         rows
     };
-    timed(|| CALLERS.block_on(drain))
+    timed(|| RUNTIME.block_on(drain))
 }
 
-fn our_drain(workload: &Workload) -> Sample {
-    let (client, backlog) = (prepared(""), workload.workers as u64);
-    let outbox = CALLERS
+fn our_drain(params: &Params) -> Sample {
+    let (client, backlog) = (prepared(""), params.workers as u64);
+    let outbox = RUNTIME
         .block_on(Outbox::open(&Database::builder(options()).build().unwrap()))
         .unwrap();
-    CALLERS
-        .block_on(client.batch_execute(&fill("task_outbox", workload.workers)))
+    RUNTIME
+        .block_on(client.batch_execute(&fill("task_outbox", params.workers)))
         .unwrap();
     let executor = Executor::builder("relay").build().unwrap();
     let drain = async {
@@ -154,5 +156,5 @@ fn our_drain(workload: &Workload) -> Sample {
         relay.until(|report| report.delivered == backlog).await;
         relay.stop(Duration::MAX).await.unwrap().delivered
     };
-    timed(|| CALLERS.block_on(drain))
+    timed(|| RUNTIME.block_on(drain))
 }

@@ -1,0 +1,35 @@
+//! What a timed loop is asked to do.
+
+use bounded_executor::Capacity;
+
+#[derive(Clone, Copy)]
+pub struct Params {
+    pub scenario: Scenario,
+    pub workers: usize,
+    pub queue: Capacity,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Scenario {
+    Detached1,
+    Detached4,
+    Handles,
+    RoundTripJoin,
+    RoundTripAwait,
+    RoundTripSpin,
+    Refusal,
+    Cpu,
+    Trickle,
+    Idle,
+    WithContext,
+    WithTimings,
+    LargeCapture,
+    LargeResult,
+    SharedTarget,
+    Futures,
+    BackPressure,
+    AwaitedRoom,
+    Backlog,
+    #[cfg(feature = "database")]
+    Database,
+}
