@@ -8,6 +8,6 @@ mod faults;
 #[cfg(feature = "install")]
 mod first_run;
 mod own_schema;
-#[path = "../../crates/postgres/tests/postgres/pgbouncer.rs"]
+#[path = "../../crates/postgres/tests/postgres/support/pgbouncer.rs"]
 mod pgbouncer;
 mod support;

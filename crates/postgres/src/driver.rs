@@ -1,5 +1,6 @@
 use std::error::Error;
 
+use tokio_postgres::SimpleQueryMessage;
 use tokio_postgres::error::SqlState;
 
 /// The driver's error in full. Its own `Display` says only "db error".
@@ -21,4 +22,20 @@ pub(crate) fn describe(error: &tokio_postgres::Error) -> String {
 pub(crate) fn code_in(text: &str, codes: &'static [SqlState]) -> Option<&'static SqlState> {
     let is_named = |code: &&SqlState| text.contains(&format!("(SQLSTATE {})", code.code()));
     codes.iter().find(is_named)
+}
+
+/// The first column of the first row in the answer to a simple query, unless it is null.
+pub(crate) fn first_value(answer: &[SimpleQueryMessage]) -> Option<&str> {
+    let row = answer.iter().find_map(|message| match message {
+        SimpleQueryMessage::Row(row) => Some(row),
+        _ => None,
+    });
+    row?.try_get(0).ok()?
+}
+
+/// Does a connection's I/O until it ends. Its client sees an error too, so it is only logged here.
+pub(crate) async fn run_io(io: impl Future<Output = Result<(), tokio_postgres::Error>>) {
+    if let Err(error) = io.await {
+        tracing::debug!("a connection ended: {}", describe(&error));
+    }
 }

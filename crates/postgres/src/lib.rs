@@ -1,23 +1,23 @@
 #![doc = include_str!("../README.md")]
 
-mod autocommit;
-mod builder;
 mod connect;
 mod database;
-mod describe;
+mod driver;
 mod error;
+mod holder;
 mod outbox;
 mod pool;
 mod sql;
+mod sync;
 mod transaction;
+mod transaction_options;
 
-pub use builder::{BuildError, DatabaseBuilder};
 pub use connect::{ConnectError, ConnectOptions, NotificationError, Notifications, ParseError};
-pub use database::Database;
+pub use database::{BuildError, Database, DatabaseBuilder};
 pub use error::{Doom, Error, RelayError};
+pub use holder::Holder;
 pub use outbox::{
     DeadLetter, Message, Outbox, OutboxCounts, Relay, RelayBuilder, RelayReport, RelayUnfinished,
 };
-pub use pool::Holder;
 pub use tokio_postgres::{self, Row, error::SqlState, types::ToSql};
-pub use transaction::{Isolation, TransactionOptions};
+pub use transaction_options::{Isolation, TransactionOptions};

@@ -15,7 +15,7 @@ pub enum Isolation {
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
 #[must_use]
 pub struct TransactionOptions {
-    pub(super) independent: bool,
+    pub(crate) independent: bool,
     isolation: Option<Isolation>,
     read_only: bool,
 }
@@ -45,12 +45,12 @@ impl TransactionOptions {
         self
     }
 
-    pub(super) fn is_stricter_than(self, outer: Self) -> bool {
+    pub(crate) fn is_stricter_than(self, outer: Self) -> bool {
         let level = |options: Self| options.isolation.unwrap_or(Isolation::ReadCommitted);
         level(self) > level(outer)
     }
 
-    pub(super) fn begin_sql(self) -> String {
+    pub(crate) fn begin_sql(self) -> String {
         let mut sql = "BEGIN".to_owned();
         if let Some(level) = self.isolation {
             sql += " ISOLATION LEVEL ";

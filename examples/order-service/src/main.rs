@@ -22,7 +22,7 @@ use tokio::time::timeout;
 use crate::orders::{Orders, OrdersProxy};
 
 /// For each step of the shutdown.
-const GRACE: Duration = Duration::from_secs(10);
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(10);
 const MAIL_THREADS: usize = 2;
 
 #[derive(Parser)]
@@ -95,10 +95,10 @@ async fn serve(url: &str, options: &Options) -> Result<()> {
     let served = serve_http(options.listen, routes::router(orders, metrics)).await;
 
     // In the order of dependence: requests, the relay, the pools, the connections.
-    let stopped = relay.stop(GRACE).await;
+    let stopped = relay.stop(SHUTDOWN_TIMEOUT).await;
     executors.iter().for_each(Executor::shutdown);
     for executor in executors.iter() {
-        executor.terminated(GRACE).await?;
+        executor.terminated(SHUTDOWN_TIMEOUT).await?;
     }
     db.close();
     served?;
@@ -129,7 +129,7 @@ async fn serve_http(address: SocketAddr, router: axum::Router) -> Result<()> {
     }
     drop(drain);
     println!("draining");
-    Ok(timeout(GRACE, server)
+    Ok(timeout(SHUTDOWN_TIMEOUT, server)
         .await
         .context("some requests were not answered in time")??)
 }

@@ -86,7 +86,7 @@ impl Service {
         assert_eq!(self.lines.next().unwrap().unwrap(), "draining");
     }
 
-    fn last_words(&mut self) -> String {
+    fn next_line_after_exit(&mut self) -> String {
         assert!(self.process.wait().unwrap().success());
         self.lines.next().unwrap().unwrap()
     }
@@ -116,7 +116,10 @@ fn an_order_is_placed_confirmed_and_shown() {
         (422, 404)
     );
     service.terminate();
-    assert_eq!(service.last_words(), "drained: 1 confirmations sent");
+    assert_eq!(
+        service.next_line_after_exit(),
+        "drained: 1 confirmations sent"
+    );
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -157,7 +160,7 @@ async fn a_full_pool_answers_503_and_sigterm_lets_accepted_requests_finish() {
         accepted.map(|request| request.join().unwrap().0),
         [201, 201]
     );
-    assert!(service.last_words().starts_with("drained"));
+    assert!(service.next_line_after_exit().starts_with("drained"));
     let promised = "select (select count(*) from confirmations) + (select count(*) from task_outbox where relay is null)";
     assert_eq!(
         witness

@@ -49,7 +49,7 @@ impl Audit {
     }
 
     /// Every surviving message arrived, none that rolled back did, and no id had two payloads.
-    pub fn promise_holds(&self) -> bool {
+    pub fn guarantees_hold(&self) -> bool {
         (
             self.undelivered,
             self.rolled_back_delivered,

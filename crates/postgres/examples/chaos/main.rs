@@ -19,8 +19,8 @@ use crate::relays::Relays;
 use crate::servers::Servers;
 
 /// With no progress for this long, whatever has not arrived counts as lost.
-const PATIENCE: Duration = Duration::from_secs(120);
-const POLL: Duration = Duration::from_millis(5);
+const TIMEOUT: Duration = Duration::from_secs(120);
+const POLL_INTERVAL: Duration = Duration::from_millis(5);
 
 /// An order's number, which is the payload, and its message's id.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -104,7 +104,7 @@ async fn main() -> Result<ExitCode> {
         let (now, next) = (progress(step), progress(step + 1));
         producer.advance(now, now.midpoint(next)).await;
         eprintln!("{now} sent: {fault:?}");
-        strike(fault, &mut servers, &mut relays).await?;
+        inject(fault, &mut servers, &mut relays).await?;
     }
     let outcomes = producer.finish().await?;
     let left = drain(&outbox).await?;
@@ -121,7 +121,7 @@ async fn main() -> Result<ExitCode> {
     println!("{audit}");
     let is_exact = audit.duplicates == 0 && audit.lost_by_server == 0;
     Ok(
-        if audit.promise_holds() && (is_exact || !options.no_faults) {
+        if audit.guarantees_hold() && (is_exact || !options.no_faults) {
             ExitCode::SUCCESS
         } else {
             ExitCode::FAILURE
@@ -129,7 +129,7 @@ async fn main() -> Result<ExitCode> {
     )
 }
 
-async fn strike(fault: Fault, servers: &mut Servers, relays: &mut Relays) -> Result<()> {
+async fn inject(fault: Fault, servers: &mut Servers, relays: &mut Relays) -> Result<()> {
     match fault {
         Fault::KillRelay => relays.kill_and_replace_oldest().await,
         Fault::Crash => servers.crash().await,
@@ -145,8 +145,8 @@ async fn strike(fault: Fault, servers: &mut Servers, relays: &mut Relays) -> Res
 
 async fn drain(outbox: &Outbox) -> Result<OutboxCounts> {
     let (mut left, mut changed) = (outbox.counts().await?, Instant::now());
-    while left.pending + left.claimed > 0 && changed.elapsed() < PATIENCE {
-        tokio::time::sleep(10 * POLL).await;
+    while left.pending + left.claimed > 0 && changed.elapsed() < TIMEOUT {
+        tokio::time::sleep(10 * POLL_INTERVAL).await;
         let now = outbox.counts().await?;
         if now != left {
             (left, changed) = (now, Instant::now());

@@ -9,9 +9,9 @@ use task_postgres::{Database, Error, Outbox};
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
 
-use crate::{PATIENCE, POLL, Sent};
+use crate::{POLL_INTERVAL, Sent, TIMEOUT};
 
-const IN_A_TRANSACTION: u64 = 10;
+const ORDERS_PER_TRANSACTION: u64 = 10;
 
 /// What the server said of each transaction. One that is in neither list rolled back.
 #[derive(Default)]
@@ -37,7 +37,7 @@ impl Producer {
         let send = move |first: u64| {
             let (db, outbox, count) = (db.clone(), outbox.clone(), count.clone());
             let (numbers, mut limits) = (
-                first..messages.min(first + IN_A_TRANSACTION),
+                first..messages.min(first + ORDERS_PER_TRANSACTION),
                 limits.clone(),
             );
             async move {
@@ -53,7 +53,7 @@ impl Producer {
             all.rolled_back += one.rolled_back;
             Ok(all)
         };
-        let firsts = stream::iter((0..messages).step_by(IN_A_TRANSACTION as usize));
+        let firsts = stream::iter((0..messages).step_by(ORDERS_PER_TRANSACTION as usize));
         let all = firsts.map(send).buffer_unordered(4);
         Self {
             limit,
@@ -86,7 +86,7 @@ async fn place(db: &Database, outbox: &Outbox, numbers: Range<u64>) -> Result<Ou
                 db.execute(insert, &[&(number as i64), &id]).await?;
                 written.push(Sent { number, id });
             }
-            if numbers.start / IN_A_TRANSACTION % 10 == 9 {
+            if numbers.start / ORDERS_PER_TRANSACTION % 10 == 9 {
                 db.set_rollback_only()?;
             }
             Ok(())
@@ -96,12 +96,12 @@ async fn place(db: &Database, outbox: &Outbox, numbers: Range<u64>) -> Result<Ou
             Err(Error::RollbackOnly(_)) => outcomes.rolled_back = written.len(),
             // An earlier try, whose outcome was unknown, did commit.
             Err(error) if constraint(&error) == Some("orders_pkey") => {}
-            Err(error) if began.elapsed() > PATIENCE => return Err(error.into()),
+            Err(error) if began.elapsed() > TIMEOUT => return Err(error.into()),
             Err(error) => {
                 if let Error::CommitUnknown(_) = error {
                     outcomes.unknown.extend(written);
                 }
-                tokio::time::sleep(POLL).await;
+                tokio::time::sleep(POLL_INTERVAL).await;
                 continue;
             }
         }

@@ -13,7 +13,7 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{Child, Command};
 use tokio::task::JoinSet;
 
-use crate::{PATIENCE, POLL, Sent, connect};
+use crate::{POLL_INTERVAL, Sent, TIMEOUT, connect};
 
 const URL: &str = "CHAOS_DATABASE";
 
@@ -105,12 +105,12 @@ pub async fn serve() -> Result<()> {
         .await
         {
             Ok(relay) => break relay,
-            Err(error) if began.elapsed() > PATIENCE => return Err(error.into()),
+            Err(error) if began.elapsed() > TIMEOUT => return Err(error.into()),
             // The server is in the middle of a crash.
-            Err(_) => tokio::time::sleep(POLL).await,
+            Err(_) => tokio::time::sleep(POLL_INTERVAL).await,
         }
     };
     tokio::task::spawn_blocking(|| std::io::read_to_string(std::io::stdin())).await??;
-    relay.stop(PATIENCE).await?;
+    relay.stop(TIMEOUT).await?;
     Ok(())
 }

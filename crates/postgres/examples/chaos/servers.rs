@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use task_postgres::ConnectOptions;
 use throwaway_postgres::Server;
 
-use crate::{PATIENCE, POLL};
+use crate::{POLL_INTERVAL, TIMEOUT};
 
 pub struct Servers {
     primary: Server,
@@ -81,8 +81,8 @@ async fn wait_until(server: &Server, condition: &str) -> Result<()> {
     let (client, began) = (options.connect().await?, Instant::now());
     let sql = format!("SELECT {condition}");
     while !client.query_one(&sql, &[]).await?.get::<_, bool>(0) {
-        ensure!(began.elapsed() < PATIENCE, "never true: {condition}");
-        tokio::time::sleep(POLL).await;
+        ensure!(began.elapsed() < TIMEOUT, "never true: {condition}");
+        tokio::time::sleep(POLL_INTERVAL).await;
     }
     Ok(())
 }

@@ -1,25 +1,9 @@
-//! From a connection string to an open connection.
-
-mod certificate;
-mod error;
-mod failure;
-mod handshake;
-mod hosts;
-mod login;
-mod names;
-mod notifications;
+mod open;
 mod options;
-mod parameters;
-mod password;
-mod require_auth;
-mod server_kind;
-mod service;
-mod settings;
-mod syntax;
+mod parse;
 mod tls;
-mod verify;
 
-pub use error::{ConnectError, ParseError};
-pub(crate) use login::{Canceller, Driver};
-pub use notifications::{NotificationError, Notifications};
+pub(crate) use open::{CancelSender, IoFuture};
+pub use open::{ConnectError, NotificationError, Notifications};
 pub use options::ConnectOptions;
+pub use parse::ParseError;

@@ -4,27 +4,25 @@ use std::sync::Arc;
 
 use futures_util::future::join;
 
-use crate::{
-    Error,
-    pool::{Connection, Lease, Opening, Pool, Restart},
-    sql::{Effects, Kind, Reply, Request},
-};
+use crate::error::Error;
+use crate::pool::{Connection, FirstRequest, Lease, Pool, Restart};
+use crate::sql::{Effects, Reply, Request, RequestKind};
 
-pub(crate) async fn send(pool: &Pool, request: &Request<'_>) -> Result<Reply, Error> {
-    let lease = pool.lease(request.caller, Opening::Ping).await?;
+pub(super) async fn send(pool: &Pool, request: &Request<'_>) -> Result<Reply, Error> {
+    let lease = pool.lease(request.caller, FirstRequest::Ping).await?;
     let connection = lease.connection();
     let effects = Effects::of(request.sql, connection.has_standard_strings());
-    let is_control = effects.controls_transaction && request.kind != Kind::Batch;
+    let is_control = effects.controls_transaction && request.kind != RequestKind::Batch;
     let refusal = effects.unsupported.map(Error::Unsupported);
     if let Some(refusal) = refusal.or(is_control.then_some(Error::TransactionControl)) {
         return give_up(lease, refusal).await;
     }
-    connection.expect(&effects);
+    connection.note_effects(&effects);
     match request.kind {
-        Kind::Batch => script(lease, request.sql, &effects)
+        RequestKind::Batch => script(lease, request.sql, &effects)
             .await
             .map(|()| Reply::default()),
-        Kind::Prepared { keep_rows } => statement(lease, request, &effects, keep_rows).await,
+        RequestKind::Prepared { keep_rows } => statement(lease, request, &effects, keep_rows).await,
     }
 }
 
@@ -52,7 +50,7 @@ async fn statement(
         match outcome {
             Ok(reply) => return Ok(reply),
             Err(failure) if failure.is_stale => lease.resume(),
-            Err(failure) => return Err(failure.error.of_commit()),
+            Err(failure) => return Err(failure.error.into_commit_error()),
         }
     }
 }
@@ -64,11 +62,11 @@ async fn script(mut lease: Lease<'_>, sql: &str, effects: &Effects) -> Result<()
     if needs_transaction(&connection, effects) {
         return in_transaction(&mut lease, run)
             .await
-            .map_err(Error::of_commit);
+            .map_err(Error::into_commit_error);
     }
     let both = join(run, connection.roll_back_if_open());
     let (outcome, was_open) = lease.finish_with(both).await;
-    outcome.map_err(Error::of_commit)?;
+    outcome.map_err(Error::into_commit_error)?;
     match was_open {
         Ok(true) => Err(Error::TransactionControl),
         // Only a script with a BEGIN can have succeeded without committing.
@@ -80,7 +78,7 @@ async fn script(mut lease: Lease<'_>, sql: &str, effects: &Effects) -> Result<()
 /// A large request can reach a pooler well ahead of the reset behind it, and the pooler may lend
 /// the dirty session out in between. An open transaction keeps the session ours.
 fn needs_transaction(connection: &Connection, effects: &Effects) -> bool {
-    connection.is_pooled() && effects.fits_transaction
+    connection.is_behind_pooler() && effects.fits_transaction
 }
 
 /// `BEGIN` can be pipelined here: if it failed, `run` would commit on its own, as it is meant to.

@@ -1,13 +1,10 @@
-use std::{
-    hash::{BuildHasher, RandomState},
-    process,
-    time::Duration,
-};
+use std::hash::{BuildHasher, RandomState};
+use std::process;
+use std::time::Duration;
 
-use crate::{
-    ConnectOptions, Database,
-    pool::{Pool, Settings},
-};
+use super::Database;
+use crate::connect::ConnectOptions;
+use crate::pool::{Pool, Settings};
 
 /// The most that PostgreSQL's `max_connections` can be.
 const SERVER_LIMIT: usize = 262_143;
@@ -30,7 +27,7 @@ pub enum BuildError {
 }
 
 impl DatabaseBuilder {
-    pub(crate) fn new(options: ConnectOptions) -> Self {
+    pub(super) fn new(options: ConnectOptions) -> Self {
         Self(Settings {
             options,
             max_connections: 10,

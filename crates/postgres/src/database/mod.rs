@@ -1,11 +1,22 @@
-use std::{fmt, panic::Location, sync::Arc};
+mod autocommit;
+mod builder;
 
-use crate::{
-    ConnectOptions, DatabaseBuilder, Error, Holder, Row, ToSql, TransactionOptions, autocommit,
-    pool::Pool,
-    sql::{Kind, Reply, Request},
-    transaction::{self, Transaction},
-};
+use std::fmt;
+use std::panic::Location;
+use std::sync::Arc;
+
+use tokio_postgres::Row;
+use tokio_postgres::types::ToSql;
+
+use crate::connect::ConnectOptions;
+use crate::error::Error;
+use crate::holder::Holder;
+use crate::pool::Pool;
+use crate::sql::{Reply, Request, RequestKind};
+use crate::transaction::{self, Transaction};
+use crate::transaction_options::TransactionOptions;
+
+pub use builder::{BuildError, DatabaseBuilder};
 
 /// A pool of connections, and the transactions that tasks hold on it. Clones share both.
 ///
@@ -22,7 +33,7 @@ impl Database {
         DatabaseBuilder::new(options)
     }
 
-    pub(crate) fn new(pool: Pool) -> Self {
+    fn new(pool: Pool) -> Self {
         let pool = Arc::new(pool);
         Self { pool }
     }
@@ -58,7 +69,7 @@ impl Database {
         sql: &'a str,
         params: &'a [&'a (dyn ToSql + Sync)],
     ) -> impl Future<Output = Result<u64, Error>> + Send {
-        let request = Request::new(sql, params, Kind::Prepared { keep_rows: 0 });
+        let request = Request::new(sql, params, RequestKind::Prepared { keep_rows: 0 });
         async move { Ok(self.send(request).await?.affected) }
     }
 
@@ -70,7 +81,7 @@ impl Database {
         params: &'a [&'a (dyn ToSql + Sync)],
     ) -> impl Future<Output = Result<Vec<Row>, Error>> + Send {
         let keep_rows = usize::MAX;
-        let request = Request::new(sql, params, Kind::Prepared { keep_rows });
+        let request = Request::new(sql, params, RequestKind::Prepared { keep_rows });
         async move { Ok(self.send(request).await?.rows) }
     }
 
@@ -81,7 +92,7 @@ impl Database {
         sql: &'a str,
         params: &'a [&'a (dyn ToSql + Sync)],
     ) -> impl Future<Output = Result<Row, Error>> + Send {
-        let request = Request::new(sql, params, Kind::Prepared { keep_rows: 1 });
+        let request = Request::new(sql, params, RequestKind::Prepared { keep_rows: 1 });
         async move {
             self.send(request)
                 .await?
@@ -97,7 +108,7 @@ impl Database {
         sql: &'a str,
         params: &'a [&'a (dyn ToSql + Sync)],
     ) -> impl Future<Output = Result<Option<Row>, Error>> + Send {
-        let request = Request::new(sql, params, Kind::Prepared { keep_rows: 1 });
+        let request = Request::new(sql, params, RequestKind::Prepared { keep_rows: 1 });
         async move { self.send(request).await?.only_row() }
     }
 
@@ -107,7 +118,7 @@ impl Database {
     /// leaves open is rolled back, and is an error.
     #[track_caller]
     pub fn batch_execute(&self, sql: &str) -> impl Future<Output = Result<(), Error>> + Send {
-        let request = Request::new(sql, &[], Kind::Batch);
+        let request = Request::new(sql, &[], RequestKind::Batch);
         async move { self.send(request).await.map(drop) }
     }
 

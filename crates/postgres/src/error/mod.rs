@@ -1,14 +1,17 @@
+mod doom;
 mod relay;
 
-use std::{panic::Location, time::Duration};
+use std::panic::Location;
+use std::time::Duration;
 
 use tokio_postgres::error::{DbError, Severity, SqlState};
 
-use crate::{
-    ConnectError, Holder, TransactionOptions,
-    describe::{code_in, describe},
-};
+use crate::connect::ConnectError;
+use crate::driver::{code_in, describe};
+use crate::holder::Holder;
+use crate::transaction_options::TransactionOptions;
 
+pub use doom::Doom;
 pub use relay::RelayError;
 
 /// Why a statement or a transaction failed. Only [`Error::CommitUnknown`] leaves its fate open.
@@ -99,36 +102,6 @@ pub enum Error {
     TransactionEnded,
 }
 
-/// The first thing that made a transaction unable to commit.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum Doom {
-    /// A joined transaction returned an error.
-    #[error("the transaction that joined it at {0} failed")]
-    JoinedFailed(&'static Location<'static>),
-    /// A joined transaction panicked or was dropped.
-    #[error("the transaction that joined it at {0} panicked or was dropped")]
-    JoinedAbandoned(&'static Location<'static>),
-    /// A statement's future was dropped, which does not stop the statement.
-    #[error("the statement at {0} was dropped before its answer came")]
-    StatementDropped(&'static Location<'static>),
-    /// `ROLLBACK TO` ran, and several branches had been at work since its savepoint.
-    #[error("the ROLLBACK TO at {0} may have undone the work of a concurrent branch")]
-    ConcurrentRollback(&'static Location<'static>),
-    /// A statement failed, and the body went on. If something else doomed the transaction too, such
-    /// as the joined transaction that the statement was in, the message names that as well.
-    #[error("an earlier statement failed: {message}")]
-    StatementFailed {
-        /// The server's code for that failure.
-        code: Option<SqlState>,
-        /// The text of that failure.
-        message: String,
-    },
-    /// The body returned while a statement or a joined transaction was still under way.
-    #[error("its body returned before all of its work had finished")]
-    Unfinished,
-}
-
 /// The codes with which the server ends a session.
 static FATAL_CODES: [SqlState; 9] = [
     SqlState::ADMIN_SHUTDOWN,
@@ -141,15 +114,6 @@ static FATAL_CODES: [SqlState; 9] = [
     SqlState::PROTOCOL_VIOLATION,
     SqlState::OUT_OF_MEMORY,
 ];
-
-impl Doom {
-    pub(crate) fn code(&self) -> Option<&SqlState> {
-        match self {
-            Self::StatementFailed { code, .. } => code.as_ref(),
-            _ => None,
-        }
-    }
-}
 
 impl Error {
     /// The server's code, also for a refused or ended connection and for the failure that doomed a
@@ -180,7 +144,7 @@ impl Error {
     }
 
     /// Rewords the failure of a request that commits.
-    pub(crate) fn of_commit(self) -> Self {
+    pub(crate) fn into_commit_error(self) -> Self {
         if self.is_unanswered() {
             Self::CommitUnknown(Box::new(self))
         } else {
@@ -188,7 +152,7 @@ impl Error {
         }
     }
 
-    pub(crate) fn as_doom(&self) -> Doom {
+    pub(crate) fn to_doom(&self) -> Doom {
         Doom::StatementFailed {
             code: self.code().cloned(),
             message: self.to_string(),

@@ -2,7 +2,11 @@
 
 use std::time::Duration;
 
-use crate::{Database, Error, Isolation, SqlState, TransactionOptions};
+use tokio_postgres::error::SqlState;
+
+use crate::database::Database;
+use crate::error::Error;
+use crate::transaction_options::{Isolation, TransactionOptions};
 
 /// Version N is made by the Nth script. A released script never changes.
 const MIGRATIONS: [&str; 2] = [

@@ -1,20 +1,22 @@
 //! A transactional outbox: work that is promised in one transaction and done after it commits.
 
+mod message;
 mod migrate;
 mod relay;
 
-use std::time::SystemTime;
-
 use bounded_executor::Executor;
+use tokio_postgres::Row;
 
+use crate::database::Database;
+use crate::error::Error;
+
+pub use message::{DeadLetter, Message, OutboxCounts};
 pub use relay::{Relay, RelayBuilder, RelayReport, RelayUnfinished};
 
-use crate::{Database, Error, Row};
-
 /// The most bytes in a topic.
-const TOPIC_LIMIT: usize = 255;
+const MAX_TOPIC_BYTES: usize = 255;
 /// The most bytes in a payload.
-const PAYLOAD_LIMIT: usize = 1 << 20;
+const MAX_PAYLOAD_BYTES: usize = 1 << 20;
 
 /// The table `task_outbox`, in the database's current schema.
 #[derive(Debug, Clone)]
@@ -22,56 +24,6 @@ pub struct Outbox {
     db: Database,
     /// With its schema, and quoted for SQL.
     table: String,
-}
-
-/// What a relay's handler is given.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Message {
-    /// The same on every delivery and never another message's, even after a failover, so that a
-    /// receiver can ignore a repeat. It needs 53 bits.
-    pub id: i64,
-    /// As it was enqueued.
-    pub topic: String,
-    /// As it was enqueued.
-    pub payload: Vec<u8>,
-    /// How many times it has been claimed, this time included.
-    pub attempt: i32,
-}
-
-impl Message {
-    /// From a row that starts with `id, topic, payload, attempts`.
-    fn from_row(row: &Row) -> Self {
-        Self {
-            id: row.get(0),
-            topic: row.get(1),
-            payload: row.get(2),
-            attempt: row.get(3),
-        }
-    }
-}
-
-/// A message that the relays have given up on. It stays until it is requeued or discarded.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct DeadLetter {
-    /// The message, with the number of its last attempt.
-    pub message: Message,
-    /// When its transaction began.
-    pub enqueued_at: SystemTime,
-    /// Why the last attempt failed.
-    pub error: String,
-}
-
-/// How many messages are in each state.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
-pub struct OutboxCounts {
-    /// Waiting for a relay, or for their next attempt.
-    pub pending: i64,
-    /// Held by a relay.
-    pub claimed: i64,
-    /// Given up on.
-    pub dead: i64,
 }
 
 impl Outbox {
@@ -91,8 +43,8 @@ impl Outbox {
             return Err(Error::NoTransaction);
         }
         for (part, bytes, limit) in [
-            ("topic", topic.len(), TOPIC_LIMIT),
-            ("payload", payload.len(), PAYLOAD_LIMIT),
+            ("topic", topic.len(), MAX_TOPIC_BYTES),
+            ("payload", payload.len(), MAX_PAYLOAD_BYTES),
         ] {
             if bytes > limit {
                 return Err(Error::MessageTooLarge { part, bytes, limit });

@@ -1,17 +1,15 @@
 //! Who gets a connection next: within the pool's size, and within what the server admits.
 
-use std::{
-    sync::{Arc, Mutex},
-    time::Duration,
-};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-use tokio::{
-    sync::{self, Notify, OwnedSemaphorePermit, Semaphore},
-    time::{Instant, timeout_at},
-};
+use tokio::sync::{self, Notify, OwnedSemaphorePermit, Semaphore};
+use tokio::time::{Instant, timeout_at};
+use tokio_postgres::error::SqlState;
 
-use super::lock;
-use crate::{ConnectError, Error, SqlState};
+use crate::connect::ConnectError;
+use crate::error::Error;
+use crate::sync::lock;
 
 /// The pause between attempts to connect to a full server doubles from the first to the second.
 const PAUSES: (Duration, Duration) = (Duration::from_millis(10), Duration::from_secs(1));
@@ -20,14 +18,14 @@ pub(super) struct Admission {
     /// One for each connection that is lent, opening or being cancelled.
     permits: Arc<Semaphore>,
     /// Set from the server's first refusal until it admits a connection.
-    full: Mutex<Option<Full>>,
+    full: Mutex<Option<ServerFull>>,
     /// While the server is full there are more permits than connections, so their holders queue
     /// here. Otherwise a newcomer would take the connection that an older caller is waiting for.
     queue: sync::Mutex<()>,
     returned: Notify,
 }
 
-struct Full {
+struct ServerFull {
     refusal: ConnectError,
     pause: Duration,
     next_attempt: Instant,
@@ -84,7 +82,7 @@ impl Admission {
         let mut full = lock(&self.full);
         match error {
             Some(Error::Connect(refusal)) if is_full(refusal) => {
-                full.get_or_insert_with(|| Full {
+                full.get_or_insert_with(|| ServerFull {
                     refusal: refusal.clone(),
                     pause: PAUSES.0,
                     next_attempt: Instant::now() + PAUSES.0,

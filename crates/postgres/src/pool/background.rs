@@ -1,6 +1,8 @@
 //! A runtime for the work that must go on when the caller's runtime stands still or is gone.
 
-use std::{future::pending, io, sync::LazyLock, thread};
+use std::future::pending;
+use std::sync::LazyLock;
+use std::{io, thread};
 
 use tokio::runtime::{Builder, Handle};
 

@@ -1,12 +1,9 @@
 //! A connection's prepared statements.
 
-use std::{
-    collections::HashMap,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, AtomicU64, Ordering::SeqCst},
-    },
-};
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use tokio_postgres::Statement;
 
@@ -16,7 +13,7 @@ const CAPACITY: usize = 256;
 pub(super) type SchemaVersion = Arc<AtomicU64>;
 
 /// A prepared statement, and what its earlier runs were like.
-pub(crate) struct Entry {
+pub(crate) struct CachedStatement {
     pub(super) statement: Statement,
     pub(super) had_large_result: AtomicBool,
     pub ended_transaction: AtomicBool,
@@ -26,8 +23,8 @@ pub(crate) struct Entry {
 /// The server never works out a statement's parameter types again, and would convert a value from
 /// the old type in silence. So a statement is kept for the schemas in which its names were looked
 /// up, and a known change to any schema empties the cache.
-pub(super) struct Cache {
-    by_schemas: HashMap<String, HashMap<String, Arc<Entry>>>,
+pub(super) struct StatementCache {
+    by_schemas: HashMap<String, HashMap<String, Arc<CachedStatement>>>,
     len: usize,
     pool_version: SchemaVersion,
     cached_version: u64,
@@ -35,7 +32,7 @@ pub(super) struct Cache {
     is_changing_schema: bool,
 }
 
-impl Entry {
+impl CachedStatement {
     pub(super) fn new(statement: Statement) -> Arc<Self> {
         Arc::new(Self {
             statement,
@@ -46,7 +43,7 @@ impl Entry {
     }
 }
 
-impl Cache {
+impl StatementCache {
     pub fn new(pool_version: &SchemaVersion) -> Self {
         Self {
             by_schemas: HashMap::new(),
@@ -61,7 +58,7 @@ impl Cache {
         self.len
     }
 
-    pub fn get(&mut self, schemas: &str, sql: &str) -> Option<Arc<Entry>> {
+    pub fn get(&mut self, schemas: &str, sql: &str) -> Option<Arc<CachedStatement>> {
         let version = self.pool_version.load(SeqCst);
         if self.cached_version != version || self.is_changing_schema {
             self.cached_version = version;
@@ -72,7 +69,7 @@ impl Cache {
 
     /// Emptying a full cache costs a hot statement one more prepare for every 256 new ones, which
     /// is too little to keep an order of use for.
-    pub fn insert(&mut self, schemas: &str, sql: &str, entry: Arc<Entry>) {
+    pub fn insert(&mut self, schemas: &str, sql: &str, entry: Arc<CachedStatement>) {
         if self.len >= CAPACITY {
             self.clear();
         }

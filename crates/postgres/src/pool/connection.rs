@@ -1,38 +1,43 @@
-use std::{
-    pin::pin,
-    sync::{
-        Mutex,
-        atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
-    },
-    time::Duration,
-};
+use std::pin::pin;
+use std::sync::Mutex;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::time::Duration;
 
 use futures_util::future::join;
 use tokio::time::timeout;
-use tokio_postgres::{Client, SimpleQueryMessage};
+use tokio_postgres::Client;
+use tokio_postgres::error::SqlState;
 
-use super::{
-    Opening, Settings,
-    cache::{Cache, SchemaVersion},
-    driver::Driver,
-    lock,
-    session::Session,
-};
-use crate::{Error, SqlState, connect::Canceller};
+use super::Settings;
+use super::cache::{SchemaVersion, StatementCache};
+use super::io_task::IoTask;
+use super::session::Session;
+use crate::connect::CancelSender;
+use crate::driver::first_value;
+use crate::error::Error;
+use crate::sync::lock;
 
 /// How long to wait after each request to cancel, in milliseconds.
 const CANCEL_WAITS: [u64; 5] = [5, 25, 100, 400, 1500];
 
+/// The first request on a lease, which proves the connection alive and is safe to repeat on another.
+#[derive(Clone, Copy)]
+pub(crate) enum FirstRequest<'a> {
+    Ping,
+    Begin(&'a str),
+}
+
 /// A pooled connection, on which every request has a deadline.
 pub(crate) struct Connection {
     pub(super) client: Client,
-    pub(super) driver: Driver,
+    pub(super) io: IoTask,
     pub(super) session: Session,
-    pub(super) cache: Mutex<Cache>,
+    pub(super) cache: Mutex<StatementCache>,
     pub statement_timeout: Duration,
     /// The schemas in which names are looked up when a lease starts.
     pub initial_schemas: String,
-    canceller: Canceller,
+    cancel_sender: CancelSender,
     wants_writable: bool,
     was_read_only: bool,
     /// Requests under way, plus those that were dropped, timed out or cut off: these never leave.
@@ -45,20 +50,20 @@ impl Connection {
         settings: &Settings,
         version: &SchemaVersion,
     ) -> Result<Self, Error> {
-        let (client, driver, canceller) = settings.options.handshake().await?;
-        let driver = Driver::spawn(driver);
+        let (client, io, cancel_sender) = settings.options.handshake().await?;
+        let io = IoTask::spawn(io);
         let limit = settings.short_timeout();
-        let opened = timeout(limit, Session::open(&client, &driver)).await;
+        let opened = timeout(limit, Session::open(&client, &io)).await;
         let (session, initial_schemas) = opened.map_err(|_| Error::TimedOut(limit))??;
         Ok(Self {
-            was_read_only: is_read_only(&driver),
+            was_read_only: is_read_only(&io),
             client,
-            driver,
+            io,
             session,
-            cache: Mutex::new(Cache::new(version)),
+            cache: Mutex::new(StatementCache::new(version)),
             statement_timeout: settings.statement_timeout,
             initial_schemas,
-            canceller,
+            cancel_sender,
             wants_writable: settings.options.wants_writable(),
             unanswered: AtomicUsize::new(0),
             is_retired: AtomicBool::new(false),
@@ -70,8 +75,8 @@ impl Connection {
     }
 
     /// Whether a pooler may give each transaction another session.
-    pub fn is_pooled(&self) -> bool {
-        matches!(self.session, Session::Pooled { .. })
+    pub fn is_behind_pooler(&self) -> bool {
+        matches!(self.session, Session::BehindPooler { .. })
     }
 
     /// Whether the server may still be running a statement.
@@ -90,27 +95,37 @@ impl Connection {
 
     /// Whether the server has been demoted or promoted since it was chosen, as of its last answer.
     pub(super) fn has_changed_role(&self) -> bool {
-        is_read_only(&self.driver) != self.was_read_only
+        is_read_only(&self.io) != self.was_read_only
     }
 
     /// The session's `standard_conforming_strings`, as of its last answer.
     pub fn has_standard_strings(&self) -> bool {
-        let value = self.driver.parameter("standard_conforming_strings");
+        let value = self.io.parameter("standard_conforming_strings");
         value.is_none_or(|value| value == "on")
     }
 
     /// BEGIN is never pipelined: if it failed, the statement behind it would commit on its own.
-    pub(super) async fn open(&self, opening: Opening<'_>, limit: Duration) -> Result<(), Error> {
-        match opening {
-            Opening::Ping => self.exchange(limit, self.client.check_connection()).await,
-            Opening::Begin(sql) => self.exchange(limit, self.client.batch_execute(sql)).await,
+    pub(super) async fn send_first(
+        &self,
+        first_request: FirstRequest<'_>,
+        limit: Duration,
+    ) -> Result<(), Error> {
+        match first_request {
+            FirstRequest::Ping => {
+                self.request_within(limit, self.client.check_connection())
+                    .await
+            }
+            FirstRequest::Begin(sql) => {
+                self.request_within(limit, self.client.batch_execute(sql))
+                    .await
+            }
         }
     }
 
     /// Runs SQL of our own.
     pub async fn command(&self, sql: &str) -> Result<(), Error> {
         let work = self.client.batch_execute(sql);
-        self.exchange(self.statement_timeout, work).await
+        self.request_within(self.statement_timeout, work).await
     }
 
     /// Runs two requests in one round trip. Each must send itself in its first poll.
@@ -119,13 +134,13 @@ impl Connection {
         first: A,
         second: B,
     ) -> (A::Output, B::Output) {
-        self.driver.in_one_write(pin!(join(first, second))).await
+        self.io.in_one_write(pin!(join(first, second))).await
     }
 
     /// The schemas in which names are looked up now. `None` if the session has temporary objects.
     pub async fn schemas(&self) -> Result<Option<String>, Error> {
         let work = self.session.schemas(&self.client);
-        self.exchange(self.statement_timeout, work).await
+        self.request_within(self.statement_timeout, work).await
     }
 
     /// Says whether a transaction was open, and rolls it back unless it had failed already.
@@ -137,10 +152,8 @@ impl Connection {
         let sql = "START TRANSACTION; \
                    SELECT pg_catalog.now() <> pg_catalog.statement_timestamp(); ROLLBACK";
         let work = self.client.simple_query(sql);
-        match self.exchange(self.statement_timeout, work).await {
-            Ok(messages) => Ok(messages.iter().any(
-                |message| matches!(message, SimpleQueryMessage::Row(row) if row.get(0) == Some("t")),
-            )),
+        match self.request_within(self.statement_timeout, work).await {
+            Ok(answer) => Ok(first_value(&answer) == Some("t")),
             Err(error) if error.code() == Some(&SqlState::IN_FAILED_SQL_TRANSACTION) => Ok(true),
             Err(error) => Err(error),
         }
@@ -152,7 +165,7 @@ impl Connection {
         self.session.reset(&self.client, cached).await
     }
 
-    pub(super) async fn exchange<T>(
+    pub(super) async fn request_within<T>(
         &self,
         limit: Duration,
         work: impl Future<Output = Result<T, tokio_postgres::Error>>,
@@ -185,7 +198,7 @@ impl Connection {
                 return;
             }
             // Best effort: a server that cannot be reached cannot be stopped.
-            let request = self.canceller.cancel(&token);
+            let request = self.cancel_sender.cancel(&token);
             let sent = timeout(Duration::from_secs(2), request).await;
             // A cut connection gets one request, as its statement runs on but can never answer.
             if self.client.is_closed() || !matches!(sent, Ok(Ok(()))) {
@@ -196,11 +209,11 @@ impl Connection {
 
     /// Closes the socket, even if a stray future still refers to this connection.
     pub fn close(&self) {
-        self.driver.close();
+        self.io.close();
     }
 }
 
-fn is_read_only(driver: &Driver) -> bool {
-    let is_on = |name| driver.parameter(name).is_some_and(|value| value == "on");
+fn is_read_only(io: &IoTask) -> bool {
+    let is_on = |name| io.parameter(name).is_some_and(|value| value == "on");
     is_on("in_hot_standby") || is_on("default_transaction_read_only")
 }

@@ -1,36 +1,11 @@
-use std::{
-    collections::BTreeMap,
-    fmt,
-    panic::Location,
-    sync::Mutex,
-    thread::{self, Thread},
-    time::{Duration, Instant},
-};
+use std::collections::BTreeMap;
+use std::panic::Location;
+use std::sync::Mutex;
+use std::thread::{self, Thread};
+use std::time::Instant;
 
-use super::lock;
-
-/// Who held a connection at the moment of asking.
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct Holder {
-    /// The call that took the lease.
-    pub location: &'static Location<'static>,
-    /// The thread on which it was taken.
-    pub thread: Thread,
-    /// How long it had been held.
-    pub age: Duration,
-}
-
-impl fmt::Display for Holder {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} on thread ", self.location)?;
-        match self.thread.name() {
-            Some(name) => f.write_str(name)?,
-            None => write!(f, "{:?}", self.thread.id())?,
-        }
-        write!(f, " for {:.1?}", self.age)
-    }
-}
+use crate::holder::Holder;
+use crate::sync::lock;
 
 /// The leases of one pool.
 #[derive(Default)]

@@ -1,17 +1,16 @@
 //! The connections that nobody has borrowed.
 
-use std::{
-    sync::{Arc, Mutex, Once},
-    time::{Duration, Instant},
-};
+use std::sync::{Arc, Mutex, Once};
+use std::time::{Duration, Instant};
 
 use tokio::runtime;
 
-use super::{Connection, Settings, background, lock};
+use super::{Connection, Settings, background};
+use crate::sync::lock;
 
 /// A connection, and where and for how long it may be lent.
 #[derive(Clone)]
-pub(super) struct Member {
+pub(super) struct PoolEntry {
     pub connection: Arc<Connection>,
     /// The caller's runtime that does its I/O, or `None` for the background runtime.
     runtime: Option<runtime::Id>,
@@ -19,7 +18,7 @@ pub(super) struct Member {
     max_age: Duration,
 }
 
-impl Member {
+impl PoolEntry {
     pub fn new(connection: Connection, runtime: Option<runtime::Id>, max_age: Duration) -> Self {
         // Up to a tenth less, so that connections that opened together do not all close together.
         let thousandths = fastrand::u32(..100);
@@ -33,23 +32,23 @@ impl Member {
 }
 
 /// With the time of each one's return, latest last. `None` once the pool is closed.
-type Stack = Mutex<Option<Vec<(Member, Instant)>>>;
+type Stack = Mutex<Option<Vec<(PoolEntry, Instant)>>>;
 
-pub(super) struct Idle {
+pub(super) struct IdleConnections {
     stack: Arc<Stack>,
     max_idle_time: Duration,
-    sweep_period: Duration,
-    sweeper: Once,
+    reap_period: Duration,
+    reaper: Once,
 }
 
-impl Idle {
+impl IdleConnections {
     pub fn new(settings: &Settings) -> Self {
         let shortest = settings.max_idle_time.min(settings.max_connection_age);
         Self {
             stack: Arc::new(Mutex::new(Some(Vec::new()))),
             max_idle_time: settings.max_idle_time,
-            sweep_period: (shortest / 10).clamp(Duration::from_millis(10), Duration::from_secs(30)),
-            sweeper: Once::new(),
+            reap_period: (shortest / 10).clamp(Duration::from_millis(10), Duration::from_secs(30)),
+            reaper: Once::new(),
         }
     }
 
@@ -57,22 +56,24 @@ impl Idle {
     ///
     /// One whose I/O is done by another caller's runtime is closed, because that runtime may stand
     /// still or shut down at any time.
-    pub fn take(&self, caller: runtime::Id) -> Option<Member> {
+    pub fn take(&self, caller: runtime::Id) -> Option<PoolEntry> {
         loop {
             let idle = lock(&self.stack).as_mut()?.pop()?;
-            if is_fit(&idle, self.max_idle_time) && idle.0.runtime.is_none_or(|id| id == caller) {
+            if is_reusable(&idle, self.max_idle_time)
+                && idle.0.runtime.is_none_or(|id| id == caller)
+            {
                 return Some(idle.0);
             }
             idle.0.connection.close();
         }
     }
 
-    pub fn put(&self, member: Member) {
+    pub fn put(&self, entry: PoolEntry) {
         match &mut *lock(&self.stack) {
-            Some(stack) => stack.push((member, Instant::now())),
-            None => member.connection.close(),
+            Some(stack) => stack.push((entry, Instant::now())),
+            None => entry.connection.close(),
         }
-        self.sweeper.call_once(|| self.start_sweeper());
+        self.reaper.call_once(|| self.start_reaper());
     }
 
     /// Closes the connections that are idle now.
@@ -85,27 +86,27 @@ impl Idle {
         *lock(&self.stack) = None;
     }
 
-    fn start_sweeper(&self) {
+    fn start_reaper(&self) {
         let stack = Arc::downgrade(&self.stack);
-        let (period, max_idle_time) = (self.sweep_period, self.max_idle_time);
-        let sweep = async move {
+        let (period, max_idle_time) = (self.reap_period, self.max_idle_time);
+        let reap = async move {
             loop {
                 tokio::time::sleep(period).await;
                 let Some(stack) = stack.upgrade() else { return };
                 let Some(stack) = &mut *lock(&stack) else {
                     return;
                 };
-                stack.retain(|idle| is_fit(idle, max_idle_time));
+                stack.retain(|idle| is_reusable(idle, max_idle_time));
             }
         };
         if let Some(runtime) = background::runtime() {
-            runtime.spawn(sweep);
+            runtime.spawn(reap);
         }
     }
 }
 
-fn is_fit((member, since): &(Member, Instant), max_idle_time: Duration) -> bool {
-    member.connection.is_usable()
-        && member.opened.elapsed() < member.max_age
+fn is_reusable((entry, since): &(PoolEntry, Instant), max_idle_time: Duration) -> bool {
+    entry.connection.is_usable()
+        && entry.opened.elapsed() < entry.max_age
         && since.elapsed() < max_idle_time
 }

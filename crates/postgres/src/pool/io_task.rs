@@ -1,39 +1,37 @@
 //! The task that does a connection's I/O.
 
-use std::{
-    future::poll_fn,
-    pin::Pin,
-    sync::{Arc, Mutex},
-    task::Poll,
-};
+use std::future::poll_fn;
+use std::pin::Pin;
+use std::sync::{Arc, Mutex};
+use std::task::Poll;
 
-use futures_util::{FutureExt, future::Either};
+use futures_util::FutureExt;
+use futures_util::future::Either;
 use tokio::task::AbortHandle;
 
-use super::lock;
-use crate::{connect, describe::describe};
+use crate::connect::IoFuture;
+use crate::driver::run_io;
+use crate::sync::lock;
 
 /// Shares the socket with its task, so that it can be closed even if that task never runs again.
-pub(super) struct Driver {
+pub(super) struct IoTask {
     socket: Socket,
     task: AbortHandle,
 }
 
 /// Closes the socket when either of its two owners is dropped.
-struct Socket(Arc<Mutex<Option<connect::Driver>>>);
+struct Socket(Arc<Mutex<Option<IoFuture>>>);
 
-impl Driver {
-    pub fn spawn(driver: connect::Driver) -> Self {
-        let socket = Socket(Arc::new(Mutex::new(Some(driver))));
+impl IoTask {
+    pub fn spawn(io: IoFuture) -> Self {
+        let socket = Socket(Arc::new(Mutex::new(Some(io))));
         let shared = Socket(Arc::clone(&socket.0));
         let task = tokio::spawn(async move {
             let driving = poll_fn(|cx| match &mut *lock(&shared.0) {
-                Some(driver) => driver.poll_unpin(cx),
+                Some(io) => io.poll_unpin(cx),
                 None => Poll::Ready(Ok(())),
             });
-            if let Err(error) = driving.await {
-                tracing::debug!("a connection ended: {}", describe(&error));
-            }
+            run_io(driving).await;
             drop(shared);
         });
         let task = task.abort_handle();
@@ -44,8 +42,8 @@ impl Driver {
     pub fn parameter(&self, name: &str) -> Option<String> {
         let socket = lock(&self.socket.0);
         let value = match socket.as_ref()? {
-            Either::Left(driver) => driver.parameter(name),
-            Either::Right(driver) => driver.parameter(name),
+            Either::Left(io) => io.parameter(name),
+            Either::Right(io) => io.parameter(name),
         };
         value.map(str::to_owned)
     }
@@ -67,7 +65,7 @@ impl Driver {
     }
 }
 
-impl Drop for Driver {
+impl Drop for IoTask {
     fn drop(&mut self) {
         self.close();
     }
@@ -75,8 +73,8 @@ impl Drop for Driver {
 
 impl Socket {
     fn close(&self) {
-        let driver = lock(&self.0).take();
-        drop(driver);
+        let io = lock(&self.0).take();
+        drop(io);
     }
 }
 

@@ -1,38 +1,46 @@
-use std::{future::poll_fn, panic::Location, pin::pin, sync::Arc};
+use std::future::poll_fn;
+use std::panic::Location;
+use std::pin::pin;
+use std::sync::Arc;
 
 use futures_util::future::maybe_done;
-use tokio::{sync::OwnedSemaphorePermit, time::timeout};
+use tokio::sync::OwnedSemaphorePermit;
+use tokio::time::timeout;
+use tokio_postgres::error::SqlState;
 
-use super::{Connection, Pool, background, holders::Registration, idle::Member, lock};
-use crate::{SqlState, describe::describe};
+use super::holders::Registration;
+use super::idle::PoolEntry;
+use super::{Connection, Pool, background};
+use crate::driver::describe;
+use crate::sync::lock;
 
 /// A borrowed connection. It is presumed dirty: it goes back to the pool only if it is dropped
 /// after [`Lease::finish_with`] has reset it. Dropped at any other await, it closes.
 pub(crate) struct Lease<'a> {
     pool: &'a Pool,
-    member: Member,
+    entry: PoolEntry,
     /// Taken only by `drop`.
-    place: Option<(Registration<'a>, OwnedSemaphorePermit)>,
+    slot: Option<(Registration<'a>, OwnedSemaphorePermit)>,
     is_clean: bool,
 }
 
 impl<'a> Lease<'a> {
     pub(super) fn new(
         pool: &'a Pool,
-        member: Member,
+        entry: PoolEntry,
         permit: OwnedSemaphorePermit,
         caller: &'static Location<'static>,
     ) -> Self {
         Self {
             pool,
-            member,
-            place: Some((pool.holders.add(caller), permit)),
+            entry,
+            slot: Some((pool.holders.add(caller), permit)),
             is_clean: false,
         }
     }
 
     pub fn connection(&self) -> &Arc<Connection> {
-        &self.member.connection
+        &self.entry.connection
     }
 
     /// Runs the last request, and resets the session in the same round trip. `request` must send
@@ -83,7 +91,7 @@ impl<'a> Lease<'a> {
         });
         // A pooler keeps us on a session for as long as a request is unanswered. So the reset must
         // reach it with the request before, or it could run on another session than the dirty one.
-        let outcome = connection.driver.in_one_write(pin!(both)).await;
+        let outcome = connection.io.in_one_write(pin!(both)).await;
         if connection.is_usable() {
             let _ = timeout(self.pool.settings.short_timeout(), reset.as_mut()).await;
         }
@@ -94,11 +102,11 @@ impl<'a> Lease<'a> {
 impl Drop for Lease<'_> {
     fn drop(&mut self) {
         // The registration goes first, so that the count never exceeds the pool's size.
-        let permit = self.place.take().map(|(_, permit)| permit);
+        let permit = self.slot.take().map(|(_, permit)| permit);
         let connection = self.connection();
         lock(&connection.cache).publish_schema_change();
         if self.is_clean && connection.is_usable() && !connection.is_retired() {
-            self.pool.idle.put(self.member.clone());
+            self.pool.idle.put(self.entry.clone());
             self.pool.admission.note_return();
         } else if let Some(runtime) = connection.is_busy().then(background::runtime).flatten() {
             // The place stays taken until the server has stopped work, so that a storm of

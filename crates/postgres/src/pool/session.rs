@@ -3,7 +3,7 @@
 use futures_util::future::try_join;
 use tokio_postgres::{Client, Error, SimpleQueryMessage, Statement};
 
-use super::driver::Driver;
+use super::io_task::IoTask;
 
 /// `DISCARD ALL`, but for prepared statements and advisory locks. Settings go back to what the
 /// connection string gave them. They come first, as a borrower's timeout could cancel the rest.
@@ -43,7 +43,7 @@ pub(super) enum Session {
         schemas: Statement,
     },
     /// A pooler, such as PgBouncer, may give each transaction another session.
-    Pooled {
+    BehindPooler {
         reset: String,
         schemas: &'static str,
     },
@@ -55,7 +55,7 @@ impl Session {
     /// A pooler gives itself away by applying the connection string's settings with `SET`, and
     /// the pool's connections always have one: their application name. `RESET ALL` undoes those
     /// settings, and the pooler would take that for our wish, so the reset sets them again.
-    pub async fn open(client: &Client, driver: &Driver) -> Result<(Self, String), Error> {
+    pub async fn open(client: &Client, io: &IoTask) -> Result<(Self, String), Error> {
         let at_start = client.query_typed_one(AT_START, &[]);
         let (settings, at_start) = try_join(client.simple_query(ALREADY_SET), at_start).await?;
         let (initial, may_read_catalog) = (at_start.try_get(0)?, at_start.try_get(1)?);
@@ -66,7 +66,7 @@ impl Session {
         };
         // A pooler can follow only the settings that the server reports. Others are not ours.
         let calls = Vec::from_iter(settings.iter().filter_map(|message| match message {
-            SimpleQueryMessage::Row(row) => driver.parameter(row.get(0)?).and(row.get(1)),
+            SimpleQueryMessage::Row(row) => io.parameter(row.get(0)?).and(row.get(1)),
             _ => None,
         }));
         let session = if calls.is_empty() {
@@ -84,7 +84,7 @@ impl Session {
                  {FINISH_RESET}; END",
                 calls.join(", ")
             );
-            Self::Pooled { reset, schemas }
+            Self::BehindPooler { reset, schemas }
         };
         Ok((session, initial))
     }
@@ -97,14 +97,14 @@ impl Session {
                 let ((), row) = try_join(client.batch_execute(RESET), finish).await?;
                 Ok(row.try_get::<_, i64>(1)? >= cached as i64 + 2)
             }
-            Self::Pooled { reset, .. } => client.batch_execute(reset).await.map(|()| true),
+            Self::BehindPooler { reset, .. } => client.batch_execute(reset).await.map(|()| true),
         }
     }
 
     pub async fn schemas(&self, client: &Client) -> Result<Option<String>, Error> {
         let row = match self {
             Self::Direct { schemas, .. } => client.query_one(schemas, &[]).await?,
-            Self::Pooled { schemas, .. } => client.query_typed_one(schemas, &[]).await?,
+            Self::BehindPooler { schemas, .. } => client.query_typed_one(schemas, &[]).await?,
         };
         row.try_get(0)
     }

@@ -1,18 +1,17 @@
 //! Runs a caller's SQL on a connection.
 
-use std::{
-    pin::pin,
-    sync::{Arc, atomic::Ordering::SeqCst},
-};
+use std::pin::pin;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
 
 use futures_util::TryStreamExt;
 use tokio_postgres::SimpleQueryMessage;
+use tokio_postgres::error::SqlState;
 
-use super::{Connection, Entry, lock};
-use crate::{
-    Error, SqlState,
-    sql::{Class, Effects, Reply, Request},
-};
+use super::{CachedStatement, Connection};
+use crate::error::Error;
+use crate::sql::{Effects, Reply, Request, StatementClass};
+use crate::sync::lock;
 
 /// Above this many bytes, a result may not fit in what the driver buffers for one request.
 const LARGE_RESULT: usize = 2048;
@@ -29,7 +28,7 @@ const STALE_CODES: [SqlState; 6] = [
 
 /// A statement that is ready to run.
 pub(crate) struct Prepared {
-    pub entry: Arc<Entry>,
+    pub cached: Arc<CachedStatement>,
     pub is_cached: bool,
     /// Whether to send its text again, so that the server describes the rows that it returns now.
     is_parsed_again: bool,
@@ -43,13 +42,13 @@ pub(crate) enum Restart {
     Impossible,
 }
 
-pub(crate) struct Failure {
+pub(crate) struct StatementFailure {
     pub error: Error,
     /// The statement came from the cache and did not run. Prepared again, it may work.
     pub is_stale: bool,
 }
 
-impl From<Error> for Failure {
+impl From<Error> for StatementFailure {
     fn from(error: Error) -> Self {
         let is_stale = false;
         Self { error, is_stale }
@@ -58,7 +57,7 @@ impl From<Error> for Failure {
 
 impl Connection {
     /// Call before sending SQL with these effects.
-    pub fn expect(&self, effects: &Effects) {
+    pub fn note_effects(&self, effects: &Effects) {
         if effects.changes_schema || effects.deallocates {
             lock(&self.cache).note_schema_change();
         }
@@ -70,7 +69,7 @@ impl Connection {
 
     /// Runs a script, and counts its statements that succeed.
     pub async fn run_script(&self, sql: &str, completed: &mut usize) -> Result<(), Error> {
-        self.exchange(self.statement_timeout, async {
+        self.request_within(self.statement_timeout, async {
             let mut messages = pin!(self.client.simple_query_raw(sql).await?);
             while let Some(message) = messages.try_next().await? {
                 *completed +=
@@ -86,37 +85,37 @@ impl Connection {
     pub async fn prepare(
         &self,
         sql: &str,
-        class: Class,
+        class: StatementClass,
         schemas: Option<&str>,
         restart: Restart,
     ) -> Result<Prepared, Error> {
-        let schemas = schemas.filter(|_| class != Class::Indirect);
+        let schemas = schemas.filter(|_| class != StatementClass::Indirect);
         // A pooler prepares a statement again on each session, and does not tell us what changed.
-        let is_pooled = self.is_pooled();
-        if let Some(entry) = schemas.and_then(|schemas| lock(&self.cache).get(schemas, sql)) {
-            let has_rows = !entry.statement.columns().is_empty();
-            let is_parsed_again = is_pooled || (has_rows && restart == Restart::Impossible);
+        let is_behind_pooler = self.is_behind_pooler();
+        if let Some(cached) = schemas.and_then(|schemas| lock(&self.cache).get(schemas, sql)) {
+            let has_rows = !cached.statement.columns().is_empty();
+            let is_parsed_again = is_behind_pooler || (has_rows && restart == Restart::Impossible);
             // The driver looks up a column's unknown type while the rows wait unread. Behind a
             // large result that would never end, so such a statement is described beforehand.
-            if !(is_parsed_again && entry.had_large_result.load(SeqCst)) {
+            if !(is_parsed_again && cached.had_large_result.load(SeqCst)) {
                 return Ok(Prepared {
-                    entry,
+                    cached,
                     is_cached: true,
                     is_parsed_again,
                 });
             }
         }
         // For a text that it has seen before, a pooler answers from its own cache.
-        let unique = is_pooled.then(|| format!("{sql}\n-- {:x}", fastrand::u64(..)));
+        let unique = is_behind_pooler.then(|| format!("{sql}\n-- {:x}", fastrand::u64(..)));
         let work = self.client.prepare(unique.as_deref().unwrap_or(sql));
-        let entry = Entry::new(self.exchange(self.statement_timeout, work).await?);
+        let cached = CachedStatement::new(self.request_within(self.statement_timeout, work).await?);
         if let Some(schemas) = schemas {
-            lock(&self.cache).insert(schemas, sql, Arc::clone(&entry));
+            lock(&self.cache).insert(schemas, sql, Arc::clone(&cached));
         }
         Ok(Prepared {
-            entry,
+            cached,
             is_cached: false,
-            is_parsed_again: is_pooled,
+            is_parsed_again: is_behind_pooler,
         })
     }
 
@@ -126,8 +125,8 @@ impl Connection {
         prepared: &Prepared,
         request: &Request<'_>,
         keep_rows: usize,
-    ) -> Result<Reply, Failure> {
-        let (statement, params) = (&prepared.entry.statement, request.params.iter().copied());
+    ) -> Result<Reply, StatementFailure> {
+        let (statement, params) = (&prepared.cached.statement, request.params.iter().copied());
         let mut has_started = false;
         let work = async {
             // Only `query_raw` checks the number of parameters, and then it sends nothing.
@@ -149,12 +148,12 @@ impl Connection {
             }
             reply.affected = rows.rows_affected().unwrap_or(0);
             prepared
-                .entry
+                .cached
                 .had_large_result
                 .fetch_or(bytes > LARGE_RESULT, SeqCst);
             Ok(reply)
         };
-        let outcome = self.exchange(self.statement_timeout, work).await;
+        let outcome = self.request_within(self.statement_timeout, work).await;
         outcome.map_err(|error| {
             let may_be_stale = prepared.is_cached && !has_started && !error.is_unanswered();
             // With no code, the client found that a value does not suit the cached type.
@@ -165,7 +164,7 @@ impl Connection {
             if is_stale && error.code().is_some() {
                 cache.empty_every_cache();
             }
-            Failure { error, is_stale }
+            StatementFailure { error, is_stale }
         })
     }
 }

@@ -1,7 +1,5 @@
-use super::{
-    statements::{Statement, is, split},
-    tokens::Tokens,
-};
+use super::statements::{Statement, is, split};
+use super::tokens::Tokens;
 
 /// What SQL does to its transaction, read from the text: once a `COMMIT` has been sent, it is too
 /// late to object.
@@ -18,13 +16,13 @@ pub(crate) struct Effects {
     /// It does the same between `BEGIN` and `COMMIT` as on its own, unlike `VACUUM`, say.
     pub fits_transaction: bool,
     /// Its savepoint commands, each with the number of statements before it.
-    pub savepoints: Vec<(usize, Savepoint)>,
+    pub savepoints: Vec<(usize, SavepointCommand)>,
     /// What its last statement is.
-    pub class: Class,
+    pub class: StatementClass,
 }
 
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Class {
+pub(crate) enum StatementClass {
     /// It may look names up, and it takes a snapshot.
     Query,
     /// It runs a cursor, a procedure or a prepared statement, whose columns its text does not fix.
@@ -36,7 +34,7 @@ pub(crate) enum Class {
 
 /// A savepoint command, and the name as the server stores it.
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) enum Savepoint {
+pub(crate) enum SavepointCommand {
     Create(String),
     Release(String),
     RollBack(String),
@@ -94,13 +92,13 @@ impl Effects {
         self.deallocates |=
             is(first, &["deallocate"]) || (is(first, &["discard"]) && is(second, &["all"]));
         self.class = if is(first, CONTROL_WORDS) {
-            Class::Control
+            StatementClass::Control
         } else if is(first, &["fetch", "execute", "call"]) {
-            Class::Indirect
+            StatementClass::Indirect
         } else {
-            Class::Query
+            StatementClass::Query
         };
-        if is(first, &["copy"]) && statement.names_client {
+        if is(first, &["copy"]) && statement.copies_via_client {
             self.unsupported = Some(
                 "COPY FROM STDIN and COPY TO STDOUT need a connection outside the pool, from \
                  ConnectOptions::connect",
@@ -108,11 +106,11 @@ impl Effects {
         }
 
         let command = if is(first, &["savepoint"]) {
-            Savepoint::Create
+            SavepointCommand::Create
         } else if is(first, &["release"]) {
-            Savepoint::Release
+            SavepointCommand::Release
         } else if is(first, &["rollback"]) && is_partial {
-            Savepoint::RollBack
+            SavepointCommand::RollBack
         } else {
             return;
         };
@@ -135,7 +133,7 @@ fn name(token: &[u8]) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::{Effects, Savepoint};
+    use super::{Effects, SavepointCommand};
 
     fn controls(sql: &str) -> bool {
         Effects::of(sql, true).controls_transaction
@@ -204,8 +202,8 @@ mod tests {
         let sql = r#";create rule r as on insert to t do (select 1; select 2);; SAVEPOINT Aé;
             create function f() returns int begin atomic select 1; end; release "B""c" "#;
         let expected = [
-            (1, Savepoint::Create("aé".into())),
-            (3, Savepoint::Release("B\"c".into())),
+            (1, SavepointCommand::Create("aé".into())),
+            (3, SavepointCommand::Release("B\"c".into())),
         ];
         assert_eq!(Effects::of(sql, true).savepoints, expected);
         assert!(

@@ -5,5 +5,5 @@ mod request;
 mod statements;
 mod tokens;
 
-pub(crate) use effects::{Class, Effects, Savepoint};
-pub(crate) use request::{Kind, Reply, Request};
+pub(crate) use effects::{Effects, SavepointCommand, StatementClass};
+pub(crate) use request::{Reply, Request, RequestKind};

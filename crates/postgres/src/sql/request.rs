@@ -1,16 +1,19 @@
 use std::panic::Location;
 
-use crate::{Error, Row, ToSql};
+use tokio_postgres::Row;
+use tokio_postgres::types::ToSql;
+
+use crate::error::Error;
 
 pub(crate) struct Request<'a> {
     pub sql: &'a str,
     pub params: &'a [&'a (dyn ToSql + Sync)],
-    pub kind: Kind,
+    pub kind: RequestKind,
     pub caller: &'static Location<'static>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Kind {
+pub(crate) enum RequestKind {
     /// One statement. Rows past `keep_rows` are read and dropped, as unread rows block a connection.
     Prepared {
         keep_rows: usize,
@@ -20,7 +23,7 @@ pub(crate) enum Kind {
 
 impl<'a> Request<'a> {
     #[track_caller]
-    pub fn new(sql: &'a str, params: &'a [&'a (dyn ToSql + Sync)], kind: Kind) -> Self {
+    pub fn new(sql: &'a str, params: &'a [&'a (dyn ToSql + Sync)], kind: RequestKind) -> Self {
         Self {
             sql,
             params,

@@ -11,7 +11,7 @@ pub(super) struct Statement<'a> {
     pub head: [&'a [u8]; 4],
     pub last: &'a [u8],
     /// It says `FROM STDIN`, `TO STDOUT` or the like, outside parentheses.
-    pub names_client: bool,
+    pub copies_via_client: bool,
     pub has_ampersand: bool,
 }
 
@@ -39,7 +39,7 @@ pub(super) fn split(mut tokens: Tokens<'_>) -> impl Iterator<Item = Statement<'_
                     body_start = statement.creates_routine().then_some(length + 1);
                 }
                 _ if is(token, &["stdin", "stdout"]) => {
-                    statement.names_client |= is(previous, &["from", "to"]);
+                    statement.copies_via_client |= is(previous, &["from", "to"]);
                 }
                 _ => {}
             }

@@ -6,17 +6,15 @@
 //! first savepoint on, a body is polled with a waker of ours. Statements bypass it, and every
 //! clone of it therefore belongs to some other wait.
 
-use std::{
-    pin::Pin,
-    sync::{Arc, Mutex},
-    task::{Context, Poll, Wake, Waker},
-};
+use std::pin::Pin;
+use std::sync::{Arc, Mutex};
+use std::task::{Context, Poll, Wake, Waker};
 
-use crate::pool::lock;
+use crate::sync::lock;
 
-pub(super) struct Turns(Mutex<State>);
+pub(super) struct InterleavingDetector(Mutex<Wakeups>);
 
-struct State {
+struct Wakeups {
     /// The waker that the transaction itself was polled with.
     task: Waker,
     /// Another wait has ended since this poll began.
@@ -28,9 +26,9 @@ struct State {
     other_waited: bool,
 }
 
-impl Turns {
+impl InterleavingDetector {
     pub fn new() -> Arc<Self> {
-        Arc::new(Self(Mutex::new(State {
+        Arc::new(Self(Mutex::new(Wakeups {
             task: Waker::noop().clone(),
             woken: false,
             woken_for_this_poll: false,
@@ -85,7 +83,7 @@ impl Turns {
     }
 }
 
-impl Wake for Turns {
+impl Wake for InterleavingDetector {
     fn wake(self: Arc<Self>) {
         let task = {
             let mut state = lock(&self.0);

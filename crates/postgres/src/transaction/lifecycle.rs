@@ -1,21 +1,17 @@
 //! From BEGIN to the last hook.
 
-use std::{
-    panic::{AssertUnwindSafe, Location},
-    sync::Arc,
-};
+use std::panic::{AssertUnwindSafe, Location};
+use std::sync::Arc;
 
 use futures_util::FutureExt;
+use tokio_postgres::error::SqlState;
 
-use super::{
-    Transaction,
-    binding::{bind, current},
-    shared::State,
-};
-use crate::{
-    Doom, Error, SqlState, TransactionOptions,
-    pool::{Lease, Opening, Pool},
-};
+use super::Transaction;
+use super::binding::{bind, current};
+use super::state::State;
+use crate::error::{Doom, Error};
+use crate::pool::{FirstRequest, Lease, Pool};
+use crate::transaction_options::TransactionOptions;
 
 type Caller = &'static Location<'static>;
 
@@ -26,12 +22,12 @@ pub(crate) async fn run<T, E: From<Error>>(
     body: impl Future<Output = Result<T, E>>,
 ) -> Result<T, E> {
     match current(pool).filter(|_| !options.independent) {
-        Some(outer) => join(pool, &outer, options, caller, body).await,
-        None => own(pool, options, caller, body).await,
+        Some(outer) => run_joined(pool, &outer, options, caller, body).await,
+        None => run_outermost(pool, options, caller, body).await,
     }
 }
 
-async fn join<T, E: From<Error>>(
+async fn run_joined<T, E: From<Error>>(
     pool: &Pool,
     outer: &Transaction,
     wanted: TransactionOptions,
@@ -54,18 +50,18 @@ async fn join<T, E: From<Error>>(
     }
 }
 
-async fn own<T, E: From<Error>>(
+async fn run_outermost<T, E: From<Error>>(
     pool: &Pool,
     options: TransactionOptions,
     caller: Caller,
     body: impl Future<Output = Result<T, E>>,
 ) -> Result<T, E> {
     let begin = options.begin_sql();
-    let mut lease = pool.lease(caller, Opening::Begin(&begin)).await?;
+    let mut lease = pool.lease(caller, FirstRequest::Begin(&begin)).await?;
     let transaction = Transaction::new(Arc::clone(lease.connection()), options);
     let transaction = EndOnDrop(transaction);
 
-    let outcome = bind(pool, Some(&transaction.0), transaction.0.watch(body)).await;
+    let outcome = bind(pool, Some(&transaction.0), transaction.0.run_body(body)).await;
     let state = transaction.0.end();
     if state.participants > 0 {
         // A future has escaped from the body, and could still reach this connection: close it.
@@ -75,9 +71,9 @@ async fn own<T, E: From<Error>>(
         lease.roll_back().await;
         return outcome;
     }
-    if let Some(objection) = objection(&state) {
+    if let Some(rollback_reason) = rollback_reason(&state) {
         lease.roll_back().await;
-        return Err(objection.into());
+        return Err(rollback_reason.into());
     }
     commit(lease, state.failure, state.may_have_ended, caller).await?;
 
@@ -90,7 +86,7 @@ async fn own<T, E: From<Error>>(
     outcome
 }
 
-fn objection(state: &State) -> Option<Error> {
+fn rollback_reason(state: &State) -> Option<Error> {
     let doomed = state.doom.clone().map(|doom| state.doomed_by(doom));
     doomed.or(state.rollback_only.map(Error::RollbackOnly))
 }
@@ -127,7 +123,7 @@ async fn commit(
         (Some(&SqlState::NO_ACTIVE_SQL_TRANSACTION), _) => {
             Error::CommitUnknown(Box::new(Error::TransactionControl))
         }
-        _ => error.of_commit(),
+        _ => error.into_commit_error(),
     })
 }
 

@@ -1,14 +1,13 @@
 //! Transactions, and their binding to the current task.
 
 mod binding;
+mod handle;
+mod interleaving;
 mod lifecycle;
-mod options;
 mod savepoints;
 mod sender;
-mod shared;
-mod turns;
+mod state;
 
 pub(crate) use binding::current;
+pub(crate) use handle::Transaction;
 pub(crate) use lifecycle::run;
-pub use options::{Isolation, TransactionOptions};
-pub(crate) use shared::Transaction;

@@ -1,6 +1,6 @@
 //! The savepoints that a body's own SQL has made, as the server has them.
 
-use crate::sql::Savepoint;
+use crate::sql::SavepointCommand;
 
 /// How far the transaction had come when a savepoint was made.
 #[derive(Clone, Copy)]
@@ -15,14 +15,14 @@ pub(super) struct Savepoints(Vec<(String, Mark)>);
 
 impl Savepoints {
     /// Follows a command that the server has carried out, and returns the savepoint that it named.
-    pub fn apply(&mut self, command: &Savepoint, now: Mark) -> Option<Mark> {
+    pub fn apply(&mut self, command: &SavepointCommand, now: Mark) -> Option<Mark> {
         let (name, is_kept) = match command {
-            Savepoint::Create(name) => {
+            SavepointCommand::Create(name) => {
                 self.0.push((name.clone(), now));
                 return Some(now);
             }
-            Savepoint::Release(name) => (name, false),
-            Savepoint::RollBack(name) => (name, true),
+            SavepointCommand::Release(name) => (name, false),
+            SavepointCommand::RollBack(name) => (name, true),
         };
         let index = self.0.iter().rposition(|(known, _)| known == name)?;
         let mark = self.0[index].1;

@@ -7,29 +7,30 @@
 //! Another process can change a table too. The first statement takes that risk, since the
 //! transaction can still start over. A later one that returns rows is parsed again as it runs.
 
-use std::sync::{
-    Arc, Mutex,
-    atomic::{AtomicBool, Ordering::SeqCst},
-};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, Mutex};
 
 use futures_util::future::OptionFuture;
-use tokio::{sync, time::timeout};
+use tokio::sync;
+use tokio::time::timeout;
+use tokio_postgres::error::SqlState;
 
-use crate::{
-    Error, SqlState, TransactionOptions,
-    pool::{Connection, Entry, Failure, Restart, lock},
-    sql::{Class, Effects, Kind, Reply, Request},
-};
+use crate::error::Error;
+use crate::pool::{CachedStatement, Connection, Restart, StatementFailure};
+use crate::sql::{Effects, Reply, Request, RequestKind, StatementClass};
+use crate::sync::lock;
+use crate::transaction_options::TransactionOptions;
 
 /// `None` while the session has temporary objects, which the cache cannot tell apart.
 type Schemas = Option<String>;
 
-pub(super) struct Sender {
+pub(super) struct StatementSender {
     pub connection: Arc<Connection>,
     options: TransactionOptions,
     progress: Mutex<Progress>,
     /// Held by the first statement for as long as it may start the transaction over.
-    first: sync::Mutex<()>,
+    restart_lock: sync::Mutex<()>,
     has_restarted: AtomicBool,
 }
 
@@ -39,20 +40,20 @@ struct Progress {
     finished: u64,
     /// As the latest statement left them, if it asked and no other ran beside it.
     schemas: Option<Schemas>,
-    latest: Option<Arc<Entry>>,
+    latest: Option<Arc<CachedStatement>>,
     /// Until a query has run, asking for the schemas would take the transaction's snapshot early:
     /// before a `LOCK` or a `SET TRANSACTION`, say.
     has_snapshot: bool,
 }
 
 /// One statement's place among the others.
-struct Turn {
+struct Position {
     number: u64,
     schemas: Option<Schemas>,
-    may_ask: bool,
+    may_query_schemas: bool,
 }
 
-impl Sender {
+impl StatementSender {
     pub fn new(connection: Arc<Connection>, options: TransactionOptions) -> Self {
         let schemas = Some(Some(connection.initial_schemas.clone()));
         Self {
@@ -62,7 +63,7 @@ impl Sender {
                 schemas,
                 ..Progress::default()
             }),
-            first: sync::Mutex::new(()),
+            restart_lock: sync::Mutex::new(()),
             has_restarted: AtomicBool::new(false),
         }
     }
@@ -74,19 +75,20 @@ impl Sender {
         effects: &Effects,
         completed: &mut usize,
     ) -> Result<Reply, Error> {
-        let mut turn = lock(&self.progress).start(effects.class);
+        let mut position = lock(&self.progress).start(effects.class);
         let outcome = async {
-            self.wait_for_first(&mut turn).await?;
-            self.connection.expect(effects);
+            self.wait_for_first(&mut position).await?;
+            self.connection.note_effects(effects);
             match request.kind {
-                Kind::Batch => {
+                RequestKind::Batch => {
                     let script = self.connection.run_script(request.sql, completed);
-                    let (outcome, asked) = self.then_ask(script, &turn, true).await;
-                    outcome.and(asked).map(|()| Reply::default())
+                    let (outcome, schemas_outcome) =
+                        self.with_schemas_query(script, &position, true).await;
+                    outcome.and(schemas_outcome).map(|()| Reply::default())
                 }
-                Kind::Prepared { keep_rows } => {
+                RequestKind::Prepared { keep_rows } => {
                     let reply = self
-                        .statement(request, effects.class, keep_rows, turn)
+                        .statement(request, effects.class, keep_rows, position)
                         .await?;
                     *completed = 1;
                     Ok(reply)
@@ -108,44 +110,48 @@ impl Sender {
     async fn statement(
         &self,
         request: &Request<'_>,
-        class: Class,
+        class: StatementClass,
         keep_rows: usize,
-        mut turn: Turn,
+        mut position: Position,
     ) -> Result<Reply, Error> {
         let connection = &self.connection;
-        let schemas = match turn.schemas.take() {
-            _ if class == Class::Indirect => None,
-            _ if class == Class::Control => Some(connection.initial_schemas.clone()),
+        let schemas = match position.schemas.take() {
+            _ if class == StatementClass::Indirect => None,
+            _ if class == StatementClass::Control => Some(connection.initial_schemas.clone()),
             Some(known) => known,
             None => connection.schemas().await?,
         };
-        let mut restart = match (turn.number, class) {
-            (1, Class::Query) => Restart::Possible,
+        let mut restart = match (position.number, class) {
+            (1, StatementClass::Query) => Restart::Possible,
             _ => Restart::Impossible,
         };
-        let mut _first = None;
+        let mut _restart_guard = None;
         loop {
             let prepared = connection.prepare(request.sql, class, schemas.as_deref(), restart);
             let prepared = prepared.await?;
             if restart == Restart::Possible && prepared.is_cached {
-                _first = self.first.try_lock().ok();
+                _restart_guard = self.restart_lock.try_lock().ok();
             }
             // A statement that has always been the last of its transaction need not ask.
-            let entry = &prepared.entry;
-            let asks = entry.was_followed.load(SeqCst) || !entry.ended_transaction.load(SeqCst);
-            lock(&self.progress).latest = Some(Arc::clone(entry));
+            let cached = &prepared.cached;
+            let wants_schemas =
+                cached.was_followed.load(SeqCst) || !cached.ended_transaction.load(SeqCst);
+            lock(&self.progress).latest = Some(Arc::clone(cached));
 
             let run = connection.run(&prepared, request, keep_rows);
-            let (outcome, asked) = self.then_ask(run, &turn, asks).await;
-            let Failure { error, is_stale } = match outcome {
-                Ok(reply) => return asked.map(|()| reply),
+            let (outcome, schemas_outcome) =
+                self.with_schemas_query(run, &position, wants_schemas).await;
+            let StatementFailure { error, is_stale } = match outcome {
+                Ok(reply) => return schemas_outcome.map(|()| reply),
                 Err(failure) => failure,
             };
             match error.code() {
                 // The value never left the client, so only the question can have done harm.
-                None if !error.is_unanswered() && asked.is_err() => return asked.and(Err(error)),
+                None if !error.is_unanswered() && schemas_outcome.is_err() => {
+                    return schemas_outcome.and(Err(error));
+                }
                 None if is_stale => {}
-                Some(_) if is_stale && restart == Restart::Possible => self.start_over().await?,
+                Some(_) if is_stale && restart == Restart::Possible => self.restart().await?,
                 _ => return Err(error),
             }
             restart = Restart::Impossible;
@@ -153,25 +159,26 @@ impl Sender {
     }
 
     /// Runs `request`, and asks for the schemas in the same round trip if that is of use.
-    async fn then_ask<F: Future>(
+    async fn with_schemas_query<F: Future>(
         &self,
         request: F,
-        turn: &Turn,
-        asks: bool,
+        position: &Position,
+        wants_schemas: bool,
     ) -> (F::Output, Result<(), Error>) {
-        let question = (asks && turn.may_ask).then(|| self.connection.schemas());
+        let query =
+            (wants_schemas && position.may_query_schemas).then(|| self.connection.schemas());
         let (outcome, answer) = self
             .connection
-            .pipeline(request, OptionFuture::from(question))
+            .pipeline(request, OptionFuture::from(query))
             .await;
-        let asked = answer.transpose().map(|schemas| {
+        let schemas_outcome = answer.transpose().map(|schemas| {
             let mut progress = lock(&self.progress);
-            progress.schemas = schemas.filter(|_| progress.started == turn.number);
+            progress.schemas = schemas.filter(|_| progress.started == position.number);
         });
-        (outcome, asked)
+        (outcome, schemas_outcome)
     }
 
-    async fn start_over(&self) -> Result<(), Error> {
+    async fn restart(&self) -> Result<(), Error> {
         self.has_restarted.store(true, SeqCst);
         let sql = format!("ROLLBACK; {}", self.options.begin_sql());
         let outcome = self.connection.command(&sql).await;
@@ -180,20 +187,20 @@ impl Sender {
     }
 
     /// Holds a `join!` branch back until the first statement can no longer start over.
-    async fn wait_for_first(&self, turn: &mut Turn) -> Result<(), Error> {
-        if self.first.try_lock().is_ok() {
+    async fn wait_for_first(&self, position: &mut Position) -> Result<(), Error> {
+        if self.restart_lock.try_lock().is_ok() {
             return Ok(());
         }
         // Nobody may be polling that statement, so ask the server whether it went through.
         match self.connection.schemas().await {
-            Ok(schemas) if !self.has_restarted.load(SeqCst) => turn.schemas = Some(schemas),
+            Ok(schemas) if !self.has_restarted.load(SeqCst) => position.schemas = Some(schemas),
             Err(error) if error.code() != Some(&SqlState::IN_FAILED_SQL_TRANSACTION) => {
                 return Err(error);
             }
             _ => {
                 let limit = self.connection.statement_timeout;
                 drop(
-                    timeout(limit, self.first.lock())
+                    timeout(limit, self.restart_lock.lock())
                         .await
                         .map_err(|_| Error::TimedOut(limit))?,
                 );
@@ -204,17 +211,17 @@ impl Sender {
 }
 
 impl Progress {
-    fn start(&mut self, class: Class) -> Turn {
+    fn start(&mut self, class: StatementClass) -> Position {
         let is_alone = self.started == self.finished;
         self.started += 1;
-        self.has_snapshot |= class == Class::Query;
+        self.has_snapshot |= class == StatementClass::Query;
         if let Some(latest) = self.latest.take() {
             latest.was_followed.store(true, SeqCst);
         }
-        Turn {
+        Position {
             number: self.started,
             schemas: self.schemas.take(),
-            may_ask: is_alone && self.has_snapshot,
+            may_query_schemas: is_alone && self.has_snapshot,
         }
     }
 }

@@ -1,36 +1,7 @@
-//! Every hazard, on a real PostgreSQL: 18, or the version that `CHAPTER31_POSTGRES_MAJOR` names.
+//! Tests on a real PostgreSQL: 18, or the version that `CHAPTER31_POSTGRES_MAJOR` names.
 
-mod binding;
-mod cancellation;
-mod certificates;
-mod commit_outcome;
-mod connect_environment;
-mod connect_failures;
-mod connect_hosts;
-mod connect_login;
-mod connection_strings;
-mod dead_connections;
-mod dirty_connections;
-mod errors;
-mod fixture;
-mod hooks;
-mod joining;
+mod connect;
 mod outbox;
-mod outbox_faults;
-mod outbox_health;
-mod outbox_ids;
-mod outbox_migration;
-mod outbox_pgbouncer;
-mod outbox_stalls;
-mod outbox_topics;
-mod pgbouncer;
-mod relay;
-mod retirement;
-mod runtimes;
-mod savepoints;
-mod server_limit;
-mod session_reset;
-mod starvation;
-mod statement_cache;
-mod statements;
-mod tls;
+mod pool;
+mod support;
+mod transaction;

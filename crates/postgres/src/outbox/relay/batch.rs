@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-use super::connection::ANSWER_DEADLINE;
-use crate::{Error, Message};
+use super::connection::REQUEST_TIMEOUT;
+use crate::error::Error;
+use crate::outbox::message::Message;
 
 const FIRST_BYTES: usize = 256 << 10;
 /// Below this, a slow exchange is more likely waiting for the disk or a standby than for the link.
@@ -12,17 +13,17 @@ const MAX_BYTES: usize = 8 << 20;
 /// An exchange that takes longer was too large for the link.
 const SLOW: Duration = Duration::from_secs(1);
 /// Lets the largest message through at about 3 KiB a second.
-const LONGEST_DEADLINE: Duration = Duration::from_secs(320);
+const MAX_TIMEOUT: Duration = Duration::from_secs(320);
 
 /// An upper bound on a claim. The message that crosses `bytes` is still taken, so that no message
 /// is too large to be claimed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) struct Room {
+pub(super) struct ClaimLimit {
     pub(super) messages: usize,
     pub(super) bytes: usize,
 }
 
-impl Room {
+impl ClaimLimit {
     pub(super) const NONE: Self = Self {
         messages: 0,
         bytes: 0,
@@ -48,25 +49,25 @@ fn payload_bytes(messages: &[Message]) -> usize {
     messages.iter().map(|message| message.payload.len()).sum()
 }
 
-pub(super) struct BatchLimit {
-    pub(super) room: Room,
-    pub(super) deadline: Duration,
+pub(super) struct BatchSizer {
+    pub(super) limit: ClaimLimit,
+    pub(super) timeout: Duration,
 }
 
-impl BatchLimit {
+impl BatchSizer {
     pub(super) fn new() -> Self {
-        let room = Room {
+        let limit = ClaimLimit {
             messages: usize::MAX,
             bytes: FIRST_BYTES,
         };
         Self {
-            room,
-            deadline: ANSWER_DEADLINE,
+            limit,
+            timeout: REQUEST_TIMEOUT,
         }
     }
 
     pub(super) fn note_success(&mut self, claimed: &[Message], took: Duration) {
-        let Room { messages, bytes } = &mut self.room;
+        let ClaimLimit { messages, bytes } = &mut self.limit;
         let was_full = payload_bytes(claimed) >= *bytes;
         // A claim locks as many rows as it may take, so it should not ask for far more than fit.
         *messages = if was_full { claimed.len() } else { *messages }.saturating_mul(2);
@@ -78,9 +79,9 @@ impl BatchLimit {
     }
 
     pub(super) fn note_failure(&mut self, error: &Error) {
-        self.room.bytes = self.room.bytes.div_ceil(4);
+        self.limit.bytes = self.limit.bytes.div_ceil(4);
         if matches!(error, Error::TimedOut(_)) {
-            self.deadline = LONGEST_DEADLINE.min(self.deadline * 2);
+            self.timeout = MAX_TIMEOUT.min(self.timeout * 2);
         }
     }
 }
@@ -98,15 +99,15 @@ mod tests {
             payload: vec![0; size],
             attempt: 1,
         };
-        let (mut limit, mut timeouts, mut count) = (BatchLimit::new(), 0, 0);
+        let (mut sizer, mut timeouts, mut count) = (BatchSizer::new(), 0, 0);
         for _ in 0..30 {
-            count = limit.room.bytes.div_ceil(size).min(limit.room.messages);
+            count = sizer.limit.bytes.div_ceil(size).min(sizer.limit.messages);
             let took = Duration::from_secs_f64((count * size) as f64 / bytes_a_second as f64);
-            if took > limit.deadline {
-                limit.note_failure(&Error::TimedOut(limit.deadline));
+            if took > sizer.timeout {
+                sizer.note_failure(&Error::TimedOut(sizer.timeout));
                 timeouts += 1;
             } else {
-                limit.note_success(&vec![message.clone(); count], took);
+                sizer.note_success(&vec![message.clone(); count], took);
             }
         }
         (timeouts, count)

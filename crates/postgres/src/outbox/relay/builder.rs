@@ -8,10 +8,12 @@ use tokio::sync::watch;
 use super::Relay;
 use super::deliveries::Deliveries;
 use super::event_loop::EventLoop;
-use super::session::Session;
 use super::settings::Settings;
-use super::status::{Publisher, Status};
-use crate::{ConnectOptions, Error, Message, RelayError};
+use super::status::{Status, StatusSender};
+use super::store::Store;
+use crate::connect::ConnectOptions;
+use crate::error::{Error, RelayError};
+use crate::outbox::message::Message;
 
 /// Keeps a delay within what a timestamp can hold.
 const A_YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
@@ -34,7 +36,7 @@ impl RelayBuilder {
             topics: None,
             max_attempts: 20,
             first_delay: Duration::from_secs(1),
-            longest_delay: Duration::from_secs(300),
+            max_delay: Duration::from_secs(300),
             poll_interval: Duration::from_secs(1),
             delivery_timeout: Duration::from_secs(60),
             prefetch_timeout: Duration::from_secs(2),
@@ -62,7 +64,7 @@ impl RelayBuilder {
     /// half. The defaults are 1 second and 5 minutes.
     pub fn backoff(mut self, first: Duration, longest: Duration) -> Self {
         self.settings.first_delay = first.min(A_YEAR);
-        self.settings.longest_delay = longest.min(A_YEAR);
+        self.settings.max_delay = longest.min(A_YEAR);
         self
     }
 
@@ -114,13 +116,13 @@ impl RelayBuilder {
             return Err(RelayError::NoTopics.into());
         }
         // Boxed, to keep the caller's future small.
-        let session = Box::pin(Session::open(&settings)).await?;
+        let store = Box::pin(Store::open(&settings)).await?;
         let (stop, stopped) = watch::channel(());
-        let (publisher, status) = watch::channel(Status::default());
+        let (sender, status) = watch::channel(Status::default());
         let deliveries = Deliveries::new(executor, handler, &settings);
-        let event_loop = EventLoop::new(settings, deliveries, stopped, Publisher(publisher));
+        let event_loop = EventLoop::new(settings, deliveries, stopped, StatusSender(sender));
         Ok(Relay {
-            task: tokio::spawn(event_loop.run(session)),
+            task: tokio::spawn(event_loop.run(store)),
             stop,
             status,
         })

@@ -14,9 +14,9 @@ use std::time::Duration;
 
 use tokio::task::JoinHandle;
 
-use super::connection::{ANSWER_DEADLINE, Connection, within};
+use super::connection::{REQUEST_TIMEOUT, RelayConnection, with_timeout};
 use super::sql;
-use crate::{Error, RelayError};
+use crate::error::{Error, RelayError};
 
 pub(super) struct ClaimLock {
     pub(super) key: i64,
@@ -26,19 +26,28 @@ pub(super) struct ClaimLock {
 impl ClaimLock {
     /// Takes a new key's lock on `own`, for claims that will be made on `work`.
     pub(super) async fn take(
-        own: Connection,
-        work: &Connection,
+        lock_connection: RelayConnection,
+        claim_connection: &RelayConnection,
         takeover_timeout: Duration,
     ) -> Result<Self, Error> {
         let key = RandomState::new().hash_one(()).cast_signed();
-        let is_seen = within(ANSWER_DEADLINE, async {
+        let is_seen = with_timeout(REQUEST_TIMEOUT, async {
             let timeout = takeover_timeout.as_millis();
             let settings = format!("SET idle_session_timeout = {timeout}");
-            own.client.batch_execute(&settings).await?;
-            let marked = work.client.query_one(sql::MARK_SESSION, &[]).await?;
+            lock_connection.client.batch_execute(&settings).await?;
+            let marked = claim_connection
+                .client
+                .query_one(sql::MARK_SESSION, &[])
+                .await?;
             let pid: i32 = marked.get(0);
-            own.client.execute(sql::LOCK, &[&key, &pid]).await?;
-            let seen = work.client.query_one(sql::IS_LOCKED, &[&key]).await?;
+            lock_connection
+                .client
+                .execute(sql::LOCK, &[&key, &pid])
+                .await?;
+            let seen = claim_connection
+                .client
+                .query_one(sql::IS_LOCKED, &[&key])
+                .await?;
             Ok(seen.get::<_, bool>(0))
         });
         if !is_seen.await? {
@@ -46,14 +55,14 @@ impl ClaimLock {
         }
         Ok(Self {
             key,
-            heartbeat: tokio::spawn(send_heartbeats(own, takeover_timeout)),
+            heartbeat: tokio::spawn(send_heartbeats(lock_connection, takeover_timeout)),
         })
     }
 
     /// Completes when the lock is gone. Do not call it again after that.
     pub(super) async fn lost(&mut self) -> Error {
-        let ended = (&mut self.heartbeat).await;
-        ended.unwrap_or_else(|error| Error::ConnectionLost(error.to_string()))
+        let finished = (&mut self.heartbeat).await;
+        finished.unwrap_or_else(|error| Error::ConnectionLost(error.to_string()))
     }
 }
 
@@ -63,12 +72,12 @@ impl Drop for ClaimLock {
     }
 }
 
-async fn send_heartbeats(mut connection: Connection, takeover_timeout: Duration) -> Error {
+async fn send_heartbeats(mut connection: RelayConnection, takeover_timeout: Duration) -> Error {
     loop {
         let heartbeat = connection.client.batch_execute(sql::END_FROZEN_SESSIONS);
         // A refusal, say for lack of rights, is a sign of life all the same.
         if let Err(error @ (Error::TimedOut(_) | Error::ConnectionLost(_))) =
-            within(takeover_timeout, heartbeat).await
+            with_timeout(takeover_timeout, heartbeat).await
         {
             return error;
         }

@@ -2,22 +2,24 @@
 
 use std::time::Duration;
 
-use tokio_postgres::{Client, SimpleQueryMessage};
+use tokio_postgres::Client;
 
-use crate::{ConnectOptions, Error, NotificationError, Notifications, RelayError};
+use crate::connect::{ConnectOptions, NotificationError, Notifications};
+use crate::driver::first_value;
+use crate::error::{Error, RelayError};
 
-pub(super) const ANSWER_DEADLINE: Duration = Duration::from_secs(20);
+pub(super) const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// A busy pooler picks sessions at random, and would pass all rounds less than once in 100,000 starts.
 const POOLER_TEST_ROUNDS: usize = 6;
 
 /// Dropping it closes the socket, even while a request is unanswered.
-pub(super) struct Connection {
+pub(super) struct RelayConnection {
     pub(super) client: Client,
     notifications: Notifications,
 }
 
-impl Connection {
+impl RelayConnection {
     pub(super) async fn open(options: &ConnectOptions) -> Result<Self, Error> {
         let (client, notifications) = options.connect_with_notifications().await?;
         Ok(Self {
@@ -37,11 +39,8 @@ impl Connection {
     /// Prepares nothing, so that it leaves nothing in a session that turns out to be shared.
     async fn backend(&self) -> Result<Option<String>, Error> {
         let ask = self.client.simple_query("SELECT pg_backend_pid()");
-        let answer = within(ANSWER_DEADLINE, ask).await?;
-        Ok(answer.iter().find_map(|message| match message {
-            SimpleQueryMessage::Row(row) => row.get(0).map(String::from),
-            _ => None,
-        }))
+        let answer = with_timeout(REQUEST_TIMEOUT, ask).await?;
+        Ok(first_value(&answer).map(String::from))
     }
 }
 
@@ -50,8 +49,8 @@ impl Connection {
 /// reuses the latest session, both connections get the same one, and if it rotates them, the same
 /// connection gets two.
 pub(super) async fn require_own_sessions(
-    one: &Connection,
-    other: &Connection,
+    one: &RelayConnection,
+    other: &RelayConnection,
 ) -> Result<(), Error> {
     let own = one.backend().await?;
     for _ in 0..POOLER_TEST_ROUNDS {
@@ -65,10 +64,10 @@ pub(super) async fn require_own_sessions(
     Ok(())
 }
 
-pub(super) async fn within<T>(
-    deadline: Duration,
+pub(super) async fn with_timeout<T>(
+    timeout: Duration,
     request: impl Future<Output = Result<T, tokio_postgres::Error>>,
 ) -> Result<T, Error> {
-    let answer = tokio::time::timeout(deadline, request).await;
-    Ok(answer.map_err(|_| Error::TimedOut(deadline))??)
+    let answer = tokio::time::timeout(timeout, request).await;
+    Ok(answer.map_err(|_| Error::TimedOut(timeout))??)
 }

@@ -10,10 +10,10 @@ use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 use tokio::time::Instant;
 
-use super::batch::Room;
+use super::batch::ClaimLimit;
 use super::prefetch::{MAX_MESSAGES, Prefetch};
 use super::settings::Settings;
-use crate::Message;
+use crate::outbox::message::Message;
 
 /// After handing back what its executor would not start, a relay leaves it to others for this long.
 const PAUSE_AFTER_NO_START: Duration = Duration::from_millis(200);
@@ -35,14 +35,14 @@ pub(super) enum Outcome {
     NotStarted,
 }
 
-pub(super) struct Ended {
+pub(super) struct Finished {
     pub(super) claim: Claim,
     pub(super) outcome: Outcome,
     /// When an exchange first found its row locked.
     pub(super) skipped_at: Option<Instant>,
 }
 
-impl Ended {
+impl Finished {
     fn new(claim: Claim, outcome: Outcome) -> Self {
         Self {
             claim,
@@ -92,12 +92,12 @@ pub(super) struct Deliveries {
     timeout: Duration,
     prefetch: Prefetch,
     tasks: FuturesUnordered<BoxFuture<'static, (Claim, TaskResult)>>,
-    under_way: HashMap<Claim, Delivery>,
-    bytes_under_way: usize,
+    in_flight: HashMap<Claim, Delivery>,
+    bytes_in_flight: usize,
     /// For the next exchange to record.
-    pub(super) ended: Vec<Ended>,
+    pub(super) finished: Vec<Finished>,
     /// Ended too, but another session had their rows locked.
-    pub(super) unrecorded: Vec<Ended>,
+    pub(super) unrecorded: Vec<Finished>,
     /// No claim is made before this.
     pub(super) resume_at: Instant,
 }
@@ -125,47 +125,52 @@ impl Deliveries {
             timeout: settings.delivery_timeout,
             prefetch: Prefetch::new(settings.prefetch_timeout),
             tasks: FuturesUnordered::new(),
-            under_way: HashMap::new(),
-            bytes_under_way: 0,
-            ended: Vec::new(),
+            in_flight: HashMap::new(),
+            bytes_in_flight: 0,
+            finished: Vec::new(),
             unrecorded: Vec::new(),
             resume_at: Instant::now(),
         }
     }
 
     pub(super) fn claims(&self) -> Vec<Claim> {
-        let ended = self.ended.iter().chain(&self.unrecorded);
-        let claims = self.under_way.keys().chain(ended.map(|ended| &ended.claim));
+        let finished = self.finished.iter().chain(&self.unrecorded);
+        let claims = self
+            .in_flight
+            .keys()
+            .chain(finished.map(|finished| &finished.claim));
         claims.copied().collect()
     }
 
     pub(super) fn held(&self) -> usize {
-        self.under_way.len() + self.ended.len() + self.unrecorded.len()
+        self.in_flight.len() + self.finished.len() + self.unrecorded.len()
     }
 
-    pub(super) fn room(&self) -> Room {
+    pub(super) fn claim_limit(&self) -> ClaimLimit {
         // A message that did not start must not be claimed again in the exchange that returns it.
-        let is_returned = |ended: &Ended| matches!(ended.outcome, Outcome::NotStarted);
+        let is_returned = |finished: &Finished| matches!(finished.outcome, Outcome::NotStarted);
         // Outcomes that cannot be recorded must not pile up without end.
-        if self.ended.iter().any(is_returned) || self.held() > MAX_MESSAGES {
-            return Room::NONE;
+        if self.finished.iter().any(is_returned) || self.held() > MAX_MESSAGES {
+            return ClaimLimit::NONE;
         }
-        let (executor, messages) = (self.executor.snapshot(), self.under_way.len());
+        let (executor, messages) = (self.executor.snapshot(), self.in_flight.len());
         self.prefetch
-            .room(&executor, messages, self.bytes_under_way)
+            .claim_limit(&executor, messages, self.bytes_in_flight)
     }
 
     pub(super) fn start(&mut self, message: Message, now: Instant) {
         let (id, attempt, bytes) = (message.id, message.attempt, message.payload.len());
         let claim = Claim { id, attempt };
-        if self.under_way.contains_key(&claim) {
+        if self.in_flight.contains_key(&claim) {
             // The server lost the first claim in a failover. The delivery under way serves both.
             return;
         }
         // A reserved room keeps the executor's policy out of it. Somebody else may have taken the place.
         let Some(room) = self.executor.try_room() else {
             self.resume_at = now + PAUSE_AFTER_NO_START;
-            return self.ended.push(Ended::new(claim, Outcome::NotStarted));
+            return self
+                .finished
+                .push(Finished::new(claim, Outcome::NotStarted));
         };
         let (handler, limit) = (Arc::clone(&self.handler), self.timeout);
         let start = Arc::new(OnceLock::new());
@@ -186,8 +191,8 @@ impl Deliveries {
             submitted: now,
             start,
         };
-        self.under_way.insert(claim, delivery);
-        self.bytes_under_way += bytes;
+        self.in_flight.insert(claim, delivery);
+        self.bytes_in_flight += bytes;
         self.tasks
             .push(task.map(move |result| (claim, result)).boxed());
     }
@@ -198,10 +203,10 @@ impl Deliveries {
             return std::future::pending().await;
         };
         let delivery = self
-            .under_way
+            .in_flight
             .remove(&claim)
             .expect("each task has an entry");
-        self.bytes_under_way -= delivery.bytes;
+        self.bytes_in_flight -= delivery.bytes;
         if let Some(started) = delivery.started() {
             self.prefetch.note_delivery(started - delivery.submitted);
         }
@@ -215,10 +220,10 @@ impl Deliveries {
                 Outcome::NotStarted
             }
         };
-        self.ended.push(Ended::new(claim, outcome));
+        self.finished.push(Finished::new(claim, outcome));
     }
 
-    pub(super) fn collect_ended(&mut self) {
+    pub(super) fn collect_finished(&mut self) {
         // With tokio's budget spent, a task that has ended would look like one that has not.
         while tokio::task::unconstrained(self.collect_next())
             .now_or_never()
@@ -228,7 +233,7 @@ impl Deliveries {
 
     /// Withdraws the messages that have waited too long for a thread, and returns their number.
     pub(super) fn withdraw_waiting(&mut self, now: Instant) -> usize {
-        let deliveries = self.under_way.values();
+        let deliveries = self.in_flight.values();
         let running = deliveries.clone().filter_map(Delivery::started).count();
         let withdrawn = deliveries
             .filter(|delivery| now - delivery.submitted >= self.prefetch.timeout)
@@ -244,13 +249,16 @@ impl Deliveries {
     /// How many handlers are past their timeout without having reached an await.
     pub(super) fn blocked(&self, now: Instant) -> usize {
         let limit = self.timeout.saturating_add(BLOCKED_AFTER);
-        let starts = self.under_way.values().filter_map(Delivery::started);
+        let starts = self.in_flight.values().filter_map(Delivery::started);
         starts.filter(|started| now - *started > limit).count()
     }
 
     /// How many outcomes have been waiting for their rows for longer than another relay would lock them.
     pub(super) fn locked_out(&self, now: Instant) -> usize {
-        let skips = self.unrecorded.iter().filter_map(|ended| ended.skipped_at);
+        let skips = self
+            .unrecorded
+            .iter()
+            .filter_map(|finished| finished.skipped_at);
         skips
             .filter(|at| now.saturating_duration_since(*at) > BLOCKED_AFTER)
             .count()
@@ -258,7 +266,7 @@ impl Deliveries {
 
     /// Withdraws the queued deliveries. Running ones see `stop_requested`.
     pub(super) fn cancel_all(&self) {
-        for delivery in self.under_way.values() {
+        for delivery in self.in_flight.values() {
             delivery.canceller.cancel();
         }
     }

@@ -6,21 +6,21 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::batch::{BatchLimit, Room};
-use super::deliveries::{Deliveries, Ended, Outcome};
-use super::session::Session;
+use super::batch::{BatchSizer, ClaimLimit};
+use super::deliveries::{Deliveries, Finished, Outcome};
 use super::settings::Settings;
-use super::status::{Publisher, warn};
-use crate::{Error, RelayError};
+use super::status::{StatusSender, warn};
+use super::store::Store;
+use crate::error::{Error, RelayError};
 
 const FIRST_RECONNECT_DELAY: Duration = Duration::from_millis(20);
-const LONGEST_RECONNECT_DELAY: Duration = Duration::from_secs(2);
+const MAX_RECONNECT_DELAY: Duration = Duration::from_secs(2);
 /// Keeps a due message that somebody has locked from being asked for in a tight loop.
-const SOONEST_LOOK: Duration = Duration::from_millis(10);
+const MIN_CLAIM_INTERVAL: Duration = Duration::from_millis(10);
 /// A sweep also proves the connection alive, so it comes this often whatever the poll interval.
-const LONGEST_SWEEP_INTERVAL: Duration = Duration::from_secs(10);
+const MAX_SWEEP_INTERVAL: Duration = Duration::from_secs(10);
 /// How often a relay that holds messages looks for those that are stuck.
-const REVIEW_INTERVAL: Duration = Duration::from_millis(250);
+const STALL_CHECK_INTERVAL: Duration = Duration::from_millis(250);
 /// Handing messages back is logged again only after it has not happened for this long.
 const QUIET_PERIOD: Duration = Duration::from_secs(60);
 
@@ -30,10 +30,10 @@ pub(super) struct EventLoop {
     /// Closes when the relay is told to stop.
     stop: watch::Receiver<()>,
     is_stopping: bool,
-    status: Publisher,
+    status: StatusSender,
     /// The wait before the next try to reconnect. `None` while the database works.
     reconnect_delay: Option<Duration>,
-    batch: BatchLimit,
+    batch: BatchSizer,
     last_hand_back: Option<Instant>,
 }
 
@@ -42,7 +42,7 @@ impl EventLoop {
         settings: Arc<Settings>,
         deliveries: Deliveries,
         stop: watch::Receiver<()>,
-        status: Publisher,
+        status: StatusSender,
     ) -> Self {
         Self {
             settings,
@@ -51,29 +51,29 @@ impl EventLoop {
             is_stopping: false,
             status,
             reconnect_delay: None,
-            batch: BatchLimit::new(),
+            batch: BatchSizer::new(),
             last_hand_back: None,
         }
     }
 
-    pub(super) async fn run(mut self, mut session: Session) {
-        while let Err(error) = self.serve(&mut session).await {
-            match self.reconnect(session, error).await {
-                Some(next) => session = next,
+    pub(super) async fn run(mut self, mut store: Store) {
+        while let Err(error) = self.serve(&mut store).await {
+            match self.reconnect(store, error).await {
+                Some(next) => store = next,
                 None => return,
             }
         }
     }
 
     /// `None` if the relay finished stopping first.
-    async fn reconnect(&mut self, failed: Session, mut error: Error) -> Option<Session> {
+    async fn reconnect(&mut self, failed: Store, mut error: Error) -> Option<Store> {
         // If only the other connection failed, the lock keeps the claims safe during the first try.
         let mut keys = vec![failed.lock.key];
         let mut lock = Some(failed.into_lock());
         loop {
             self.status.set_problem(Some(error.into()));
             let delay = self.reconnect_delay.unwrap_or(FIRST_RECONNECT_DELAY);
-            self.reconnect_delay = Some(LONGEST_RECONNECT_DELAY.min(delay * 2));
+            self.reconnect_delay = Some(MAX_RECONNECT_DELAY.min(delay * 2));
             tokio::select! {
                 () = sleep(delay) => {}
                 _ = self.stop.changed(), if !self.is_stopping => {}
@@ -83,16 +83,16 @@ impl EventLoop {
             }
             let (settings, held) = (&self.settings, self.deliveries.claims());
             let reopen = async {
-                let session = Session::open(settings).await?;
-                let adopted = session.adopt(&keys, &held).await;
+                let store = Store::open(settings).await?;
+                let adopted = store.adopt(&keys, &held).await;
                 // An adoption whose answer is lost may have moved the claims all the same.
-                keys.push(session.lock.key);
-                adopted.map(|()| session)
+                keys.push(store.lock.key);
+                adopted.map(|()| store)
             };
             match reopen.await {
-                Ok(session) => {
+                Ok(store) => {
                     self.status.count(|report| report.reconnects += 1);
-                    return Some(session);
+                    return Some(store);
                 }
                 Err(next) => error = next,
             }
@@ -102,57 +102,58 @@ impl EventLoop {
 
     fn is_finished(&mut self) -> bool {
         if !self.is_stopping {
-            let is_told = self.stop.has_changed().is_err();
+            let was_asked_to_stop = self.stop.has_changed().is_err();
             let executor = &self.deliveries.executor;
-            if is_told || executor.is_shut_down() {
+            if was_asked_to_stop || executor.is_shut_down() {
                 let cause = RelayError::ExecutorShutDown(executor.name().into());
-                self.status.set_problem((!is_told).then_some(cause));
+                self.status
+                    .set_problem((!was_asked_to_stop).then_some(cause));
                 self.is_stopping = true;
                 self.deliveries.cancel_all();
             }
         }
-        self.deliveries.collect_ended();
+        self.deliveries.collect_finished();
         self.is_stopping && self.deliveries.held() == 0
     }
 
-    async fn serve(&mut self, session: &mut Session) -> Result<(), Error> {
-        let [mut next_look, mut next_sweep, mut next_review] = [Instant::now(); 3];
+    async fn serve(&mut self, store: &mut Store) -> Result<(), Error> {
+        let [mut next_claim, mut next_sweep, mut next_stall_check] = [Instant::now(); 3];
         while !self.is_finished() {
             let now = Instant::now();
             if next_sweep <= now {
-                next_sweep = now + self.settings.poll_interval.min(LONGEST_SWEEP_INTERVAL);
-                if session.sweep().await? {
-                    next_look = now;
+                next_sweep = now + self.settings.poll_interval.min(MAX_SWEEP_INTERVAL);
+                if store.sweep().await? {
+                    next_claim = now;
                 }
             }
-            if next_review <= now {
-                next_review = now + self.settings.prefetch_timeout.min(REVIEW_INTERVAL);
-                self.review(now);
+            if next_stall_check <= now {
+                next_stall_check = now + self.settings.prefetch_timeout.min(STALL_CHECK_INTERVAL);
+                self.check_stalls(now);
             }
-            next_look = next_look.max(self.deliveries.resume_at);
-            let is_time_to_look = next_look <= now;
-            let room = if is_time_to_look && !self.is_stopping {
-                self.deliveries.room().min(self.batch.room)
+            next_claim = next_claim.max(self.deliveries.resume_at);
+            let is_time_to_claim = next_claim <= now;
+            let limit = if is_time_to_claim && !self.is_stopping {
+                self.deliveries.claim_limit().min(self.batch.limit)
             } else {
-                Room::NONE
+                ClaimLimit::NONE
             };
-            if !room.is_empty() || !self.deliveries.ended.is_empty() {
-                if let Some(wait) = self.exchange(session, room).await? {
-                    next_look = Instant::now() + wait;
+            if !limit.is_empty() || !self.deliveries.finished.is_empty() {
+                if let Some(wait) = self.exchange(store, limit).await? {
+                    next_claim = Instant::now() + wait;
                 }
                 continue;
             }
             self.reconnect_delay = None;
             let mut wake_at = next_sweep;
-            if !is_time_to_look {
-                wake_at = wake_at.min(next_look);
+            if !is_time_to_claim {
+                wake_at = wake_at.min(next_claim);
             }
             if self.deliveries.held() > 0 || self.status.has_problem() {
-                wake_at = wake_at.min(next_review);
+                wake_at = wake_at.min(next_stall_check);
             }
             tokio::select! {
                 () = self.deliveries.collect_next() => {}
-                notified = session.notified() => next_look = notified.map(|()| now)?,
+                notified = store.notified() => next_claim = notified.map(|()| now)?,
                 () = sleep_until(wake_at) => {}
                 _ = self.stop.changed(), if !self.is_stopping => {}
             }
@@ -161,15 +162,15 @@ impl EventLoop {
     }
 
     /// Gives back the messages that wait in vain, and tries again to record the locked ones.
-    fn review(&mut self, now: Instant) {
+    fn check_stalls(&mut self, now: Instant) {
         self.publish_health(now);
         let deliveries = &mut self.deliveries;
-        deliveries.ended.append(&mut deliveries.unrecorded);
+        deliveries.finished.append(&mut deliveries.unrecorded);
         let withdrawn = deliveries.withdraw_waiting(now);
         if withdrawn == 0 {
             return;
         }
-        deliveries.collect_ended();
+        deliveries.collect_finished();
         // With handlers that are slow but sound, this goes on for as long as there is a backlog.
         if self
             .last_hand_back
@@ -202,25 +203,25 @@ impl EventLoop {
     /// Returns how long to wait before the next look, if that has changed.
     async fn exchange(
         &mut self,
-        session: &mut Session,
-        room: Room,
+        store: &mut Store,
+        limit: ClaimLimit,
     ) -> Result<Option<Duration>, Error> {
         let (deliveries, began) = (&mut self.deliveries, Instant::now());
-        let exchange = session.record_and_claim(&deliveries.ended, room, self.batch.deadline);
+        let exchange = store.record_and_claim(&deliveries.finished, limit, self.batch.timeout);
         let exchange = exchange
             .await
             .inspect_err(|error| self.batch.note_failure(error))?;
         self.batch.note_success(&exchange.claimed, began.elapsed());
         self.reconnect_delay = None;
         if !exchange.recorded_all {
-            for mut skipped in session.extract_unrecorded(&mut deliveries.ended).await? {
+            for mut skipped in store.extract_unrecorded(&mut deliveries.finished).await? {
                 skipped.skipped_at.get_or_insert(began);
                 deliveries.unrecorded.push(skipped);
             }
         }
 
         let (mut delivered, mut failed, mut handed_back) = (0, 0, 0);
-        for Ended { claim, outcome, .. } in deliveries.ended.drain(..) {
+        for Finished { claim, outcome, .. } in deliveries.finished.drain(..) {
             match outcome {
                 Outcome::Delivered => delivered += 1,
                 Outcome::Failed(error) => {
@@ -231,7 +232,7 @@ impl EventLoop {
                 Outcome::NotStarted => handed_back += 1,
             }
         }
-        let (is_full, now) = (room.is_filled_by(&exchange.claimed), Instant::now());
+        let (is_full, now) = (limit.is_filled_by(&exchange.claimed), Instant::now());
         for message in exchange.claimed {
             deliveries.start(message, now);
         }
@@ -243,12 +244,12 @@ impl EventLoop {
         });
         if is_full {
             // More may be due, and a failure has set a time that this relay must keep.
-            return Ok((!room.is_empty() || failed > 0).then_some(Duration::ZERO));
+            return Ok((!limit.is_empty() || failed > 0).then_some(Duration::ZERO));
         }
         let (until_due, poll_interval) =
-            (session.time_until_due().await?, self.settings.poll_interval);
+            (store.time_until_due().await?, self.settings.poll_interval);
         Ok(Some(until_due.map_or(poll_interval, |wait| {
-            wait.max(SOONEST_LOOK).min(poll_interval)
+            wait.max(MIN_CLAIM_INTERVAL).min(poll_interval)
         })))
     }
 }

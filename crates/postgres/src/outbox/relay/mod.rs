@@ -1,6 +1,6 @@
 //! A relay claims messages, has an executor deliver them, and records what became of each.
 //!
-//! [`event_loop`] joins the two sides: [`session`] talks to the database, and [`deliveries`] to
+//! [`event_loop`] joins the two sides: [`store`] talks to the database, and [`deliveries`] to
 //! the executor. [`claim_lock`] explains how long a claim lasts.
 
 mod batch;
@@ -10,21 +10,21 @@ mod connection;
 mod deliveries;
 mod event_loop;
 mod prefetch;
-mod session;
 mod settings;
 mod sql;
 mod status;
+mod store;
 
 use std::time::Duration;
 
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
 
-pub use builder::RelayBuilder;
+use crate::error::RelayError;
 use status::Status;
-pub use status::{RelayReport, RelayUnfinished};
 
-use crate::RelayError;
+pub use builder::RelayBuilder;
+pub use status::{RelayReport, RelayUnfinished};
 
 /// A running relay. It has two connections of its own, outside the pool.
 ///
@@ -81,10 +81,10 @@ impl Relay {
             status,
         } = self;
         drop(stop);
-        let ended = tokio::time::timeout(timeout, &mut task).await;
+        let finished = tokio::time::timeout(timeout, &mut task).await;
         task.abort();
         let report = status.borrow().report;
-        match ended {
+        match finished {
             Ok(Ok(())) => Ok(report),
             _ => Err(RelayUnfinished(report)),
         }

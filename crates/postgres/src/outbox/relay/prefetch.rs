@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use bounded_executor::{Capacity, Snapshot};
 
-use super::batch::Room;
+use super::batch::ClaimLimit;
 
 /// These bound a relay's memory, and each of its statements, whatever the executor's queue.
 pub(super) const MAX_MESSAGES: usize = 1000;
@@ -17,7 +17,7 @@ const MAX_BYTES: usize = 64 << 20;
 
 pub(super) struct Prefetch {
     limit: usize,
-    chosen_timeout: Duration,
+    configured_timeout: Duration,
     /// Above the chosen one while other work keeps the executor's queue long.
     pub(super) timeout: Duration,
     /// How many tasks the executor had finished when messages were last given back.
@@ -28,20 +28,27 @@ impl Prefetch {
     pub(super) fn new(timeout: Duration) -> Self {
         Self {
             limit: MAX_MESSAGES,
-            chosen_timeout: timeout,
+            configured_timeout: timeout,
             timeout,
             finished_at_timeout: 0,
         }
     }
 
     /// What a relay may claim, while it has this many messages and bytes on the executor.
-    pub(super) fn room(&self, executor: &Snapshot, messages: usize, bytes: usize) -> Room {
+    pub(super) fn claim_limit(
+        &self,
+        executor: &Snapshot,
+        messages: usize,
+        bytes: usize,
+    ) -> ClaimLimit {
         // An executor that other work keeps full has no free place, but while it moves it gets one message.
         let limit = self
             .limit
             .max(usize::from(finished(executor) > self.finished_at_timeout));
-        let wanted = limit.saturating_sub(messages).max(free_places(executor));
-        Room {
+        let wanted = limit
+            .saturating_sub(messages)
+            .max(tasks_to_fill_threads(executor));
+        ClaimLimit {
             messages: wanted.min(executor.room).min(MAX_MESSAGES - messages),
             bytes: MAX_BYTES.saturating_sub(bytes),
         }
@@ -49,7 +56,7 @@ impl Prefetch {
 
     pub(super) fn note_delivery(&mut self, waited: Duration) {
         self.limit += 1;
-        self.timeout = self.timeout.min(2 * waited).max(self.chosen_timeout);
+        self.timeout = self.timeout.min(2 * waited).max(self.configured_timeout);
     }
 
     /// Messages were given back, while this many of the relay's were running.
@@ -68,7 +75,7 @@ fn finished(executor: &Snapshot) -> u64 {
 }
 
 /// How many tasks the executor needs to put all of its threads to work.
-fn free_places(executor: &Snapshot) -> usize {
+fn tasks_to_fill_threads(executor: &Snapshot) -> usize {
     // A pool starts threads above its core size only once its queue is full.
     let queue_can_fill = matches!(executor.queue, Capacity::Bounded(..MAX_MESSAGES));
     if executor.threads < executor.max && queue_can_fill {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::ConnectOptions;
+use crate::connect::ConnectOptions;
 
 #[derive(Debug, Clone)]
 pub(super) struct Settings {
@@ -13,7 +13,7 @@ pub(super) struct Settings {
     pub(super) topics: Option<Vec<String>>,
     pub(super) max_attempts: u32,
     pub(super) first_delay: Duration,
-    pub(super) longest_delay: Duration,
+    pub(super) max_delay: Duration,
     pub(super) poll_interval: Duration,
     pub(super) delivery_timeout: Duration,
     pub(super) prefetch_timeout: Duration,

@@ -5,7 +5,7 @@ use std::io::Write;
 use tokio::sync::watch;
 use tracing::subscriber::NoSubscriber;
 
-use crate::RelayError;
+use crate::error::RelayError;
 
 /// What a relay has recorded in the database.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
@@ -35,9 +35,9 @@ pub(super) struct Status {
 }
 
 /// The event loop's end of the status.
-pub(super) struct Publisher(pub(super) watch::Sender<Status>);
+pub(super) struct StatusSender(pub(super) watch::Sender<Status>);
 
-impl Publisher {
+impl StatusSender {
     pub(super) fn count(&self, change: impl FnOnce(&mut RelayReport)) {
         self.0.send_modify(|status| change(&mut status.report));
     }

@@ -7,14 +7,16 @@ use std::time::{Duration, SystemTime};
 use futures_util::FutureExt;
 use futures_util::future::try_join5;
 use tokio_postgres::Statement;
+use tokio_postgres::types::ToSql;
 
-use super::batch::Room;
+use super::batch::ClaimLimit;
 use super::claim_lock::ClaimLock;
-use super::connection::{ANSWER_DEADLINE, Connection, require_own_sessions, within};
-use super::deliveries::{Claim, Ended, Outcome};
+use super::connection::{REQUEST_TIMEOUT, RelayConnection, require_own_sessions, with_timeout};
+use super::deliveries::{Claim, Finished, Outcome};
 use super::settings::Settings;
 use super::sql;
-use crate::{Error, Message, RelayError, ToSql};
+use crate::error::{Error, RelayError};
+use crate::outbox::message::Message;
 
 const MAX_ERROR_CHARACTERS: usize = 2000;
 
@@ -22,9 +24,9 @@ const MAX_ERROR_CHARACTERS: usize = 2000;
 type Cursor = (SystemTime, i64);
 const START: Cursor = (SystemTime::UNIX_EPOCH, 0);
 
-pub(super) struct Session {
+pub(super) struct Store {
     settings: Arc<Settings>,
-    connection: Connection,
+    connection: RelayConnection,
     pub(super) lock: ClaimLock,
     table_oid: u32,
     stores_unicode: bool,
@@ -37,21 +39,21 @@ pub(super) struct Session {
     next_due: Statement,
 }
 
-/// The answer to [`Session::record_and_claim`].
+/// The answer to [`Store::record_and_claim`].
 pub(super) struct Exchange {
     pub(super) claimed: Vec<Message>,
     /// False if some ended delivery changed no row.
     pub(super) recorded_all: bool,
 }
 
-impl Session {
+impl Store {
     pub(super) async fn open(settings: &Arc<Settings>) -> Result<Self, Error> {
-        let open = || Connection::open(&settings.options);
+        let open = || RelayConnection::open(&settings.options);
         let (connection, for_lock) = tokio::try_join!(open(), open())?;
         require_own_sessions(&connection, &for_lock).await?;
 
         let (client, table) = (&connection.client, &settings.table);
-        let described = within(ANSWER_DEADLINE, async {
+        let described = with_timeout(REQUEST_TIMEOUT, async {
             client.batch_execute(sql::SETTINGS).await?;
             client.query_one(sql::DESCRIBE_TABLE, &[table]).await
         });
@@ -72,7 +74,7 @@ impl Session {
         let claim = sql::CLAIM.replace("{due}", due);
         let texts = [&claim, sql::DELETE, sql::HAND_BACK, sql::SWEEP, next_due];
         let texts = texts.map(|text| text.replace("{table}", table));
-        let (claim, delete, hand_back, sweep, next_due) = within(ANSWER_DEADLINE, async {
+        let (claim, delete, hand_back, sweep, next_due) = with_timeout(REQUEST_TIMEOUT, async {
             let listen = format!("LISTEN task_outbox_{table_oid}");
             client.batch_execute(&listen).await?;
             let [a, b, c, d, e] = texts.each_ref().map(|text| client.prepare(text));
@@ -110,7 +112,7 @@ impl Session {
                 .execute(&adopt, &[&key, &earlier_keys, &ids, &attempts])
                 .await
         };
-        within(ANSWER_DEADLINE, adopted).await.map(drop)
+        with_timeout(REQUEST_TIMEOUT, adopted).await.map(drop)
     }
 
     /// Frees the claims of relays that are gone. True if there were any.
@@ -123,7 +125,7 @@ impl Session {
                 .query_one(&self.sweep, &[&self.lock.key, table])
                 .await
         };
-        let swept = within(ANSWER_DEADLINE, sweep).await?;
+        let swept = with_timeout(REQUEST_TIMEOUT, sweep).await?;
         if swept.get::<_, u32>(1) != self.table_oid {
             // The new table notifies on another channel, and may grant other rights.
             return Err(RelayError::TableReplaced(table.clone()).into());
@@ -134,14 +136,14 @@ impl Session {
     /// One transaction, and one round trip. Repeating it after a lost answer does no harm.
     pub(super) async fn record_and_claim(
         &mut self,
-        ended: &[Ended],
-        room: Room,
-        deadline: Duration,
+        finished: &[Finished],
+        limit: ClaimLimit,
+        timeout: Duration,
     ) -> Result<Exchange, Error> {
         // This look covers every notification so far.
-        while !room.is_empty() && self.notified().now_or_never().transpose()?.is_some() {}
+        while !limit.is_empty() && self.notified().now_or_never().transpose()?.is_some() {}
         let (mut delivered, mut ids, mut attempts, mut errors) = (vec![], vec![], vec![], vec![]);
-        for Ended { claim, outcome, .. } in ended {
+        for Finished { claim, outcome, .. } in finished {
             errors.push(match outcome {
                 Outcome::Delivered => {
                     delivered.push(claim.id);
@@ -158,7 +160,7 @@ impl Session {
         let hand_back = async {
             let max_attempts = i64::from(settings.max_attempts);
             let [first, longest] =
-                [settings.first_delay, settings.longest_delay].map(|delay| delay.as_secs_f64());
+                [settings.first_delay, settings.max_delay].map(|delay| delay.as_secs_f64());
             let values: [&(dyn ToSql + Sync); _] = [
                 &key,
                 &ids,
@@ -172,7 +174,7 @@ impl Session {
         };
         let claim = async {
             let (due_at, id) = self.cursor;
-            let (messages, bytes) = (room.messages as i64, room.bytes as i64);
+            let (messages, bytes) = (limit.messages as i64, limit.bytes as i64);
             let values: [&(dyn ToSql + Sync); _] =
                 [&key, &due_at, &id, &messages, &bytes, &settings.topics];
             client.query(&self.claim, &values).await
@@ -183,7 +185,7 @@ impl Session {
             client.batch_execute("BEGIN"),
             client.batch_execute("COMMIT"),
         );
-        let exchange = within(deadline, try_join5(begin, delete, hand_back, claim, commit));
+        let exchange = with_timeout(timeout, try_join5(begin, delete, hand_back, claim, commit));
         let ((), deleted, handed_back, rows, ()) = tokio::select! {
             biased;
             answers = exchange => answers?,
@@ -191,37 +193,37 @@ impl Session {
         };
 
         let claimed = Vec::from_iter(rows.iter().map(Message::from_row));
-        if errors.contains(&None) || !room.is_filled_by(&claimed) {
+        if errors.contains(&None) || !limit.is_filled_by(&claimed) {
             self.cursor = START;
         } else if let Some(row) = rows.first() {
             self.cursor = (row.try_get(4).unwrap_or(START.0), row.get(5));
         }
         Ok(Exchange {
             claimed,
-            recorded_all: deleted + handed_back == ended.len() as u64,
+            recorded_all: deleted + handed_back == finished.len() as u64,
         })
     }
 
     /// Takes out of `ended` those whose rows were skipped, as opposed to gone or taken over.
     pub(super) async fn extract_unrecorded(
         &self,
-        ended: &mut Vec<Ended>,
-    ) -> Result<Vec<Ended>, Error> {
-        let ids = Vec::from_iter(ended.iter().map(|ended| ended.claim.id));
+        finished: &mut Vec<Finished>,
+    ) -> Result<Vec<Finished>, Error> {
+        let ids = Vec::from_iter(finished.iter().map(|finished| finished.claim.id));
         let remaining = sql::REMAINING.replace("{table}", &self.settings.table);
         let rows = async { self.connection.client.query(&remaining, &[&ids]).await };
-        let rows = within(ANSWER_DEADLINE, rows).await?;
+        let rows = with_timeout(REQUEST_TIMEOUT, rows).await?;
         let remaining: HashMap<i64, (i32, Option<i64>)> = rows
             .iter()
             .map(|row| (row.get(0), (row.get(1), row.get(2))))
             .collect();
         let is_unrecorded =
-            |Ended { claim, outcome, .. }: &mut Ended| match remaining.get(&claim.id) {
+            |Finished { claim, outcome, .. }: &mut Finished| match remaining.get(&claim.id) {
                 None => false,
                 Some(_) if matches!(outcome, Outcome::Delivered) => true,
                 Some(row) => *row == (claim.attempt, Some(self.lock.key)),
             };
-        Ok(ended.extract_if(.., is_unrecorded).collect())
+        Ok(finished.extract_if(.., is_unrecorded).collect())
     }
 
     /// An error text that the server refused would block every other message of its batch.
@@ -237,7 +239,7 @@ impl Session {
     pub(super) async fn time_until_due(&self) -> Result<Option<Duration>, Error> {
         let (client, topics) = (&self.connection.client, &self.settings.topics);
         let next_due = async { client.query_one(&self.next_due, &[topics]).await };
-        let seconds: Option<f64> = within(ANSWER_DEADLINE, next_due).await?.get(0);
+        let seconds: Option<f64> = with_timeout(REQUEST_TIMEOUT, next_due).await?.get(0);
         Ok(seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds.max(0.0)).ok()))
     }
 
