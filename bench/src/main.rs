@@ -72,7 +72,8 @@ fn main() -> Result<()> {
         .map_or(Ok(()), |file| report::chart(&rows, &file))
 }
 
-/// Gives every pool a turn in each round, so that the machine's moods fall on all alike.
+/// Measures every pool once in each round, in rotating order, so that changes in the machine's
+/// speed affect all alike.
 fn measure(
     workload: &'static Workload,
     candidates: &[Candidate],

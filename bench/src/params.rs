@@ -9,6 +9,7 @@ pub struct Params {
     pub queue: Capacity,
 }
 
+/// Which loop to time. `java/Peers.java` is given the variant's name.
 #[derive(Debug, Clone, Copy)]
 pub enum Scenario {
     Detached1,

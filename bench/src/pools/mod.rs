@@ -1,4 +1,6 @@
-//! Each pool, used as its own documentation recommends.
+//! Each pool behind one trait, used as its own documentation recommends.
+//!
+//! This folder may import `timing` and `params`.
 
 pub mod gated;
 pub mod ours;

@@ -1,4 +1,6 @@
-//! What is measured, and on which pools.
+//! The table of workloads: a scenario, its parameters, and the pools that run it.
+//!
+//! This folder may import `scenarios`, `pools`, `timing` and `params`.
 
 #[cfg(feature = "database")]
 mod database;
@@ -20,6 +22,7 @@ pub struct Workload {
     peers: &'static [Candidate],
 }
 
+/// One of the implementations that a workload compares, with its name in the output.
 #[derive(Clone, Copy)]
 pub enum Candidate {
     Rust(&'static str, fn(&Params) -> Sample),
@@ -106,7 +109,8 @@ const WORKLOADS: &[Workload] = &[
     Workload::new("cpu-10us", Scenario::Cpu, ALL),
     Workload::new("trickle", Scenario::Trickle, &[SPAWN_BLOCKING]),
     Workload::new("idle", Scenario::Idle, &[SPAWN_BLOCKING]),
-    // Fairness controls.
+    // These check that the comparison is fair: one spins where the others block, and one has a
+    // large closure.
     Workload::new("round-trip-spin", Scenario::RoundTripSpin, IN_RUST),
     Workload::new(
         "capture-128",

@@ -17,8 +17,9 @@ pub(crate) fn sendable(method: &Method, of_target: &Generics) -> (Generics, Vec<
             .chain(own.type_params())
             .any(|param| param.ident == *word)
     };
-    // A needless bound on a type that hides a lifetime, as `dyn` does, stops rustc from proving a
-    // future `Send`. An `impl` type cannot be named, and is bounded where it stands.
+    // Only types that mention a type parameter get a bound. `dyn` types are left out, because a
+    // bound on their hidden lifetime stops rustc from proving a future `Send`. An `impl` type
+    // cannot be named in a `where` clause, so `BoundImplTrait` adds its bounds in place.
     let needs_bound = |ty: &TokenStream| {
         contains_ident(ty, &is_parameter)
             && !contains_ident(ty, &|word| word == "dyn" || word == "impl")

@@ -11,7 +11,8 @@ use crate::target::Target;
 
 fn attributes_named(method: &Method, names: &[&str]) -> impl Iterator<Item = Attribute> {
     let wanted = |attribute: &&Attribute| names.iter().any(|name| attribute.path().is_ident(name));
-    // Those written inside the body go in front.
+    // An inner attribute, such as `#![allow(…)]` in the body, becomes an outer one on the proxy's
+    // method.
     let outer = |attribute: &Attribute| Attribute {
         style: AttrStyle::Outer,
         ..attribute.clone()

@@ -13,7 +13,7 @@ use crate::syntax::{ReplaceSelf, borrows, contains_ident, type_name};
 pub(crate) struct Method {
     pub(crate) attributes: Vec<Attribute>,
     pub(crate) visibility: Visibility,
-    /// With `Self` spelt out, since in the proxy it means the proxy.
+    /// With `Self` replaced by the target's type, since inside the proxy it would mean the proxy.
     pub(crate) signature: Signature,
     pub(crate) takes_arc: bool,
     pub(crate) parameters: Vec<(Ident, Type)>,

@@ -26,7 +26,8 @@ pub(crate) fn type_name(ty: &Type) -> Option<&Ident> {
     }
 }
 
-/// Whether the type visibly holds a borrow. Those in a callback's signature are not held.
+/// Whether the type, as written, has a reference or a lifetime other than `'static`. Those in a
+/// callback's signature do not count, because the value does not hold them.
 pub(crate) fn borrows(ty: &Type) -> bool {
     struct Search(bool);
 
@@ -49,6 +50,7 @@ pub(crate) fn borrows(ty: &Type) -> bool {
     search.0
 }
 
+/// Replaces `Self` with the given type.
 pub(crate) struct ReplaceSelf<'a>(pub(crate) &'a Type);
 
 impl ReplaceSelf<'_> {

@@ -1,3 +1,5 @@
+//! Helpers for the driver, `tokio-postgres`. This module imports nothing else of the crate.
+
 use std::error::Error;
 
 use tokio_postgres::SimpleQueryMessage;
@@ -18,7 +20,8 @@ pub(crate) fn describe(error: &tokio_postgres::Error) -> String {
     }
 }
 
-/// Which of `codes` a text from [`describe`] names, for the errors that keep nothing but their text.
+/// Finds which of `codes` appears in a text from [`describe`]. Some errors keep only that text, and
+/// still have to report their SQLSTATE.
 pub(crate) fn code_in(text: &str, codes: &'static [SqlState]) -> Option<&'static SqlState> {
     let is_named = |code: &&SqlState| text.contains(&format!("(SQLSTATE {})", code.code()));
     codes.iter().find(is_named)

@@ -1,3 +1,5 @@
+//! Who holds a connection. Both the pool and its errors report this, so it stands below them.
+
 use std::fmt;
 use std::panic::Location;
 use std::thread::Thread;

@@ -1,5 +1,8 @@
 #![doc = include_str!("../README.md")]
 
+// A module may import only those before it in this order: `sync`, `driver`, `holder` and
+// `transaction_options`, which any folder may use; then `connect`, `error`, `sql`, `pool`,
+// `transaction`, `database` and `outbox`.
 mod connect;
 mod database;
 mod driver;

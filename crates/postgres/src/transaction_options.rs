@@ -1,3 +1,5 @@
+//! The options of a transaction. Errors quote them, so they stand below `error` and `transaction`.
+
 use std::fmt;
 
 /// An isolation level, from the weakest to the strictest.

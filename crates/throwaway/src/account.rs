@@ -37,7 +37,8 @@ impl Account {
         })
     }
 
-    /// `initdb` and a lone backend look up their user's name, and stop if there is none.
+    /// Fails if the user id has no name. `initdb` and `postgres --single` look it up, and stop
+    /// without one.
     pub(crate) fn require_name(self) -> Result<(), Error> {
         match (self, User::from_uid(geteuid())) {
             (Self::Caller, Ok(None)) => Err(Error::UnknownUser(geteuid().as_raw())),
@@ -45,7 +46,8 @@ impl Account {
         }
     }
 
-    /// A command that sees none of the caller's environment, where `PG*` variables would steer it.
+    /// A command with none of the caller's environment, because `PG*` variables would change what
+    /// it does.
     pub(crate) fn command(self, program: &Path) -> Command {
         let mut command = Command::new(program);
         command.env_clear().env("LC_ALL", "C").env("TZ", "UTC");

@@ -9,7 +9,7 @@ use tokio::sync::oneshot;
 
 use crate::error::Error;
 
-/// Raised when nobody waits for the work any longer.
+/// A flag that is set when the future that waits for the work is dropped.
 #[derive(Clone, Default)]
 pub(crate) struct Cancel(Arc<AtomicBool>);
 

@@ -12,7 +12,8 @@ use crate::environment::path_from_env;
 use crate::error::Error;
 use crate::permissions::check_runnable;
 
-/// A conda package has room for a prefix of 255 bytes, and ours lies below the cache.
+/// A conda package can only be installed under a path of up to 255 bytes. This leaves room for the
+/// installation's own directory inside the cache.
 const MAX_PATH_BYTES: usize = 220;
 
 /// Finds or creates the cache.

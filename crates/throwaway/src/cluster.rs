@@ -182,7 +182,7 @@ impl Cluster {
         self.guard.finish()
     }
 
-    /// Runs a brief program to its end, cancelled or not.
+    /// Runs a short-lived program to its end, even if the caller has cancelled.
     fn run(&mut self, program: &'static str, options: &[&str], input: &str) -> Result<(), Error> {
         self.account.require_name()?;
         if let Some(mut stdin) = self

@@ -22,7 +22,7 @@ const MAX_DIRECTORY_BYTES: usize = 103 - "/.s.PGSQL.65535".len();
 pub(crate) enum ProcessKind {
     /// Runs until it is signalled.
     Server,
-    /// Is left to finish: a signal would make `initdb` or a lone backend leak its shared memory.
+    /// Is never signalled, because `initdb` or `postgres --single` would leak its shared memory.
     ShortLived,
 }
 
@@ -53,7 +53,8 @@ impl Guard {
             process,
             alive,
         };
-        // Only now, so that the directory is never without its guard.
+        // Create the directory after the guard has started, so that a kill in between leaves
+        // nothing behind.
         fs::DirBuilder::new()
             .mode(0o700)
             .create(&guard.directory)
@@ -65,7 +66,8 @@ impl Guard {
         &self.directory
     }
 
-    /// Starts a process that the guard sees to its end if this one dies.
+    /// Starts a process that the guard waits for, or stops if it is the server, should this one
+    /// die.
     pub(crate) fn spawn(&self, command: &mut Command, kind: ProcessKind) -> io::Result<Child> {
         let group = match kind {
             ProcessKind::Server => self.process.id().cast_signed(),
@@ -86,7 +88,8 @@ impl Guard {
         if !self.directory.exists() {
             return Ok(());
         }
-        // The guard was killed or refused. Trying here either works or finds the reason.
+        // The guard was killed, or could not remove it. Trying again here either works or gives the
+        // error.
         fs::remove_dir_all(&self.directory).map_err(Error::at("remove", &self.directory))
     }
 }

@@ -1,5 +1,7 @@
 #![doc = include_str!("../README.md")]
 
+// A module may import only those before it in this order: `error`, `environment`, `account`,
+// `background`, `permissions`, `guard`, `cache`, `installation`, `template`, `cluster`, `server`.
 mod account;
 mod background;
 mod cache;

@@ -1,4 +1,4 @@
-//! The public face: a server's configuration, address and life.
+//! The public API: a server's configuration, its address, and starting and stopping it.
 
 use std::fmt;
 use std::net::{Ipv4Addr, TcpListener};

@@ -127,14 +127,14 @@ async fn a_full_pool_answers_503_and_sigterm_lets_accepted_requests_finish() {
     let server = throwaway_postgres::Server::start().await.unwrap();
     let url = server.connection_string();
     let mut service = Service::start(&["--database", &url, "--threads", "1", "--queue", "1"]);
-    let witness = ConnectOptions::parse(&url)
+    let observer = ConnectOptions::parse(&url)
         .unwrap()
         .connect()
         .await
         .unwrap();
 
     // The lock is the latch that holds the pool's one worker.
-    witness.batch_execute("begin; lock orders").await.unwrap();
+    observer.batch_execute("begin; lock orders").await.unwrap();
     let accepted = [(); 2]
         .map(|()| service.http.clone())
         .map(|http| std::thread::spawn(move || http.order(1)));
@@ -155,7 +155,7 @@ async fn a_full_pool_answers_503_and_sigterm_lets_accepted_requests_finish() {
     );
 
     service.terminate();
-    witness.batch_execute("commit").await.unwrap();
+    observer.batch_execute("commit").await.unwrap();
     assert_eq!(
         accepted.map(|request| request.join().unwrap().0),
         [201, 201]
@@ -163,7 +163,7 @@ async fn a_full_pool_answers_503_and_sigterm_lets_accepted_requests_finish() {
     assert!(service.next_line_after_exit().starts_with("drained"));
     let promised = "select (select count(*) from confirmations) + (select count(*) from task_outbox where relay is null)";
     assert_eq!(
-        witness
+        observer
             .query_one(promised, &[])
             .await
             .unwrap()

@@ -39,7 +39,8 @@ enum Fault {
     FailOver,
 }
 
-/// They come at even steps of progress, so that a small run has as many as a large one.
+/// The faults, in order. They are spaced by messages sent and not by time, so that a small run has
+/// as many as a large one.
 const FAULTS: [Fault; 18] = {
     use Fault::*;
     [

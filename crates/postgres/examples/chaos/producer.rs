@@ -23,7 +23,8 @@ pub struct Outcomes {
 }
 
 pub struct Producer {
-    /// It starts no order from this number on, so that it cannot outrun the faults.
+    /// The producer starts no order from this number on, so that it cannot finish before the faults
+    /// come.
     limit: watch::Sender<u64>,
     finished: watch::Receiver<u64>,
     task: JoinHandle<Result<Outcomes>>,

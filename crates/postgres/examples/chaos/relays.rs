@@ -78,7 +78,7 @@ impl Relays {
     }
 }
 
-/// The life of a relay process, which ends with its input.
+/// The main function of a relay process. It stops when its standard input closes.
 pub async fn serve() -> Result<()> {
     let (db, executor) = (
         connect(&std::env::var(URL)?)?,

@@ -1,4 +1,4 @@
-//! A primary and its standby, and the faults that strike them.
+//! A primary and its standby, and the faults that are injected into them.
 
 use std::time::Instant;
 
@@ -15,7 +15,7 @@ pub struct Servers {
 
 impl Servers {
     pub async fn start() -> Result<Self> {
-        // The log writer is as lazy as it can be, so that a crash finds asynchronous commits unwritten.
+        // The WAL writer flushes as seldom as it can, so that a crash loses asynchronous commits.
         let primary = Server::builder()
             .durable(true)
             .setting("wal_writer_delay", "10s")

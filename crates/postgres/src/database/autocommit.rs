@@ -75,8 +75,9 @@ async fn script(mut lease: Lease<'_>, sql: &str, effects: &Effects) -> Result<()
     }
 }
 
-/// A large request can reach a pooler well ahead of the reset behind it, and the pooler may lend
-/// the dirty session out in between. An open transaction keeps the session ours.
+/// Whether to wrap the request in a transaction. A large request can reach a pooler well before the
+/// reset that follows it, and in between the pooler could give the session to another client. It
+/// never does that while a transaction is open.
 fn needs_transaction(connection: &Connection, effects: &Effects) -> bool {
     connection.is_behind_pooler() && effects.fits_transaction
 }
@@ -96,7 +97,7 @@ async fn in_transaction<T, E: From<Error>>(
     outcome
 }
 
-/// Returns the connection when no statement has run on it.
+/// Fails with `error` before any statement has run, and returns the connection to the pool.
 async fn give_up(mut lease: Lease<'_>, error: Error) -> Result<Reply, Error> {
     if lease.connection().is_usable() {
         lease.finish_with(async {}).await;

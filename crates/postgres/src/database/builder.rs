@@ -1,3 +1,5 @@
+//! The pool's defaults, and the checks on its settings.
+
 use std::hash::{BuildHasher, RandomState};
 use std::process;
 use std::time::Duration;
@@ -91,7 +93,7 @@ impl DatabaseBuilder {
                 return Err(BuildError::ZeroTimeout(name));
             }
         }
-        // An empty name would not show that a pooler is in the way.
+        // The pool detects a pooler by how it sets the application name, so there must be one.
         if settings
             .options
             .given_application_name()

@@ -1,3 +1,8 @@
+//! [`Database`], the public handle to a pool and its transactions.
+//!
+//! A statement goes to the task's transaction if there is one, and otherwise to [`autocommit`].
+//! This folder may import every other module but `outbox`.
+
 mod autocommit;
 mod builder;
 

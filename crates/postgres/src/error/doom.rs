@@ -1,3 +1,5 @@
+//! Why a transaction is doomed: it is still open, but can only roll back.
+
 use std::panic::Location;
 
 use tokio_postgres::error::SqlState;

@@ -1,3 +1,8 @@
+//! The errors of statements, transactions and relays.
+//!
+//! This folder may import `connect`, which has errors of its own, and the small modules `driver`,
+//! `holder` and `transaction_options`.
+
 mod doom;
 mod relay;
 
@@ -14,7 +19,8 @@ use crate::transaction_options::TransactionOptions;
 pub use doom::Doom;
 pub use relay::RelayError;
 
-/// Why a statement or a transaction failed. Only [`Error::CommitUnknown`] leaves its fate open.
+/// Why a statement or a transaction failed. Only after [`Error::CommitUnknown`] is it unknown
+/// whether the work was committed.
 ///
 /// Its text includes the cause, so that a plain log line is complete. The cause is also its
 /// `source`, to be found in a chain.
@@ -47,7 +53,7 @@ pub enum Error {
     /// `query_one` or `query_opt` got this many rows. The statement has run all the same.
     #[error("expected one row, but the query returned {0}")]
     RowCount(u64),
-    /// SQL tried to begin or end a transaction behind the library's back.
+    /// SQL tried to begin or end a transaction, which only the library may do here.
     #[error("SQL may not begin or end a transaction here: use Database::transaction")]
     TransactionControl,
     /// SQL that cannot run on a pooled connection. It was not sent.
@@ -138,12 +144,14 @@ impl Error {
         }
     }
 
-    /// Whether the server may still be at work on the request, or may have finished it unseen.
+    /// Whether the server's answer never arrived. The server may then still be running the request,
+    /// or may have completed it.
     pub(crate) fn is_unanswered(&self) -> bool {
         matches!(self, Self::ConnectionLost(_) | Self::TimedOut(_))
     }
 
-    /// Rewords the failure of a request that commits.
+    /// Converts the error of a request that commits. If no answer came, the commit may have
+    /// happened, so the result is [`Error::CommitUnknown`].
     pub(crate) fn into_commit_error(self) -> Self {
         if self.is_unanswered() {
             Self::CommitUnknown(Box::new(self))
@@ -152,6 +160,7 @@ impl Error {
         }
     }
 
+    /// This error, as the reason why its transaction cannot commit.
     pub(crate) fn to_doom(&self) -> Doom {
         Doom::StatementFailed {
             code: self.code().cloned(),
@@ -165,8 +174,8 @@ impl From<tokio_postgres::Error> for Error {
     fn from(error: tokio_postgres::Error) -> Self {
         let lost = match error.as_db_error() {
             Some(server) => server.parsed_severity() != Some(Severity::Error),
-            // The driver keeps its error kinds private. Those about the protocol all name the
-            // server; those about a value do not.
+            // The driver keeps its error kinds private, so only the text tells them apart. Messages
+            // about a broken connection end in "server", and those about a bad value do not.
             None => error.is_closed() || error.to_string().ends_with(" server"),
         };
         if lost {

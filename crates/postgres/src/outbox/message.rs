@@ -1,3 +1,5 @@
+//! The outbox's rows, as callers see them.
+
 use std::time::SystemTime;
 
 use tokio_postgres::Row;

@@ -23,7 +23,8 @@ const LOCK: i64 = 0x6f75_7462_6f78;
 const LOCK_WAIT: Duration = Duration::from_secs(1);
 const MAX_TRIES: u32 = 30;
 
-/// What a migration adds should belong to the table's owner, and not to a visiting administrator.
+/// Switches to the table's owner, so that the objects which a migration adds belong to that role
+/// even when an administrator runs it.
 const BECOME_OWNER: &str = "\
     SELECT set_config('search_path', quote_ident(current_schema()), true),
         set_config('role', pg_get_userbyid(relowner), true)

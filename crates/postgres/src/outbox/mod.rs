@@ -1,4 +1,9 @@
-//! A transactional outbox: work that is promised in one transaction and done after it commits.
+//! A transactional outbox: messages are stored in the caller's transaction, and delivered after it
+//! commits.
+//!
+//! [`Outbox`] writes and inspects the table, [`migrate`] creates it, and [`relay`] delivers from
+//! it. This folder may import `database`, `connect` and `error`. Nothing else in the crate imports
+//! it.
 
 mod message;
 mod migrate;

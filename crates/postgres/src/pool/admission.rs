@@ -1,4 +1,5 @@
-//! Who gets a connection next: within the pool's size, and within what the server admits.
+//! Limits the connections to the pool's size, and makes callers wait while the server has no room
+//! for another.
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -11,7 +12,7 @@ use crate::connect::ConnectError;
 use crate::error::Error;
 use crate::sync::lock;
 
-/// The pause between attempts to connect to a full server doubles from the first to the second.
+/// The shortest and the longest pause between attempts to connect to a full server.
 const PAUSES: (Duration, Duration) = (Duration::from_millis(10), Duration::from_secs(1));
 
 pub(super) struct Admission {
@@ -19,8 +20,9 @@ pub(super) struct Admission {
     permits: Arc<Semaphore>,
     /// Set from the server's first refusal until it admits a connection.
     full: Mutex<Option<ServerFull>>,
-    /// While the server is full there are more permits than connections, so their holders queue
-    /// here. Otherwise a newcomer would take the connection that an older caller is waiting for.
+    /// While the server is full, more callers have a permit than there are connections. They queue
+    /// on this fair lock, or a newcomer could take the connection that an older caller is waiting
+    /// for.
     queue: sync::Mutex<()>,
     returned: Notify,
 }
@@ -46,8 +48,8 @@ impl Admission {
         permit.map_err(|_| Error::Closed)
     }
 
-    /// For the holder of a permit: waits for an idle connection, or for `None`, which is leave to
-    /// open one. It waits only while the server is full.
+    /// Call with a permit. Returns an idle connection, or `None` if the caller should open one. It
+    /// waits only while the server is full: for a connection to come back, or for the next attempt.
     pub async fn idle_or_new<T>(
         &self,
         take_idle: impl Fn() -> Option<T>,
@@ -112,7 +114,7 @@ impl Admission {
     }
 }
 
-/// PgBouncer has no code of its own for being full.
+/// PgBouncer reports that it is full with a generic SQLSTATE, so its message is matched too.
 fn is_full(error: &ConnectError) -> bool {
     error.code() == Some(&SqlState::TOO_MANY_CONNECTIONS)
         || error.to_string().contains("no more connections allowed")

@@ -1,4 +1,5 @@
-//! A runtime for the work that must go on when the caller's runtime stands still or is gone.
+//! A runtime for work that must go on when the caller's runtime is not being driven or has shut
+//! down.
 
 use std::future::pending;
 use std::sync::LazyLock;
@@ -6,8 +7,8 @@ use std::{io, thread};
 
 use tokio::runtime::{Builder, Handle};
 
-/// One thread for the whole process, which starts on first use. If the system refuses it, the
-/// caller's runtime has to do.
+/// The background runtime: one thread for the whole process, started on first use. If the system
+/// refuses the thread, this falls back on the caller's runtime.
 pub(super) fn runtime() -> Option<Handle> {
     static RUNTIME: LazyLock<io::Result<Handle>> = LazyLock::new(|| {
         start().inspect_err(|error| tracing::warn!("cannot start the pool's thread: {error}"))

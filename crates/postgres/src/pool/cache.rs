@@ -15,14 +15,19 @@ pub(super) type SchemaVersion = Arc<AtomicU64>;
 /// A prepared statement, and what its earlier runs were like.
 pub(crate) struct CachedStatement {
     pub(super) statement: Statement,
+    /// It has returned more than the driver may buffer. See `Connection::prepare`.
     pub(super) had_large_result: AtomicBool,
+    /// It has been the last statement of a transaction.
     pub ended_transaction: AtomicBool,
+    /// Another statement has followed it in a transaction.
     pub was_followed: AtomicBool,
 }
 
-/// The server never works out a statement's parameter types again, and would convert a value from
-/// the old type in silence. So a statement is kept for the schemas in which its names were looked
-/// up, and a known change to any schema empties the cache.
+/// One connection's prepared statements, by the schemas on the search path and then by SQL text.
+///
+/// The server fixes a statement's parameter types when it prepares it. If a name later means
+/// another table, values are silently converted through the old type. That is why the schemas are
+/// part of the key, and why any known change to a schema empties the cache.
 pub(super) struct StatementCache {
     by_schemas: HashMap<String, HashMap<String, Arc<CachedStatement>>>,
     len: usize,
@@ -67,8 +72,8 @@ impl StatementCache {
         self.by_schemas.get(schemas)?.get(sql).cloned()
     }
 
-    /// Emptying a full cache costs a hot statement one more prepare for every 256 new ones, which
-    /// is too little to keep an order of use for.
+    /// A full cache is simply emptied. That costs a hot statement one more prepare for every 256
+    /// new ones, which is too little to justify tracking the least recently used.
     pub fn insert(&mut self, schemas: &str, sql: &str, entry: Arc<CachedStatement>) {
         if self.len >= CAPACITY {
             self.clear();

@@ -1,3 +1,5 @@
+//! One of the pool's connections, and the requests that the library itself makes on it.
+
 use std::pin::pin;
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::SeqCst;
@@ -28,7 +30,7 @@ pub(crate) enum FirstRequest<'a> {
     Begin(&'a str),
 }
 
-/// A pooled connection, on which every request has a deadline.
+/// A connection in the pool. Every request on it has a timeout.
 pub(crate) struct Connection {
     pub(super) client: Client,
     pub(super) io: IoTask,
@@ -40,7 +42,8 @@ pub(crate) struct Connection {
     cancel_sender: CancelSender,
     wants_writable: bool,
     was_read_only: bool,
-    /// Requests under way, plus those that were dropped, timed out or cut off: these never leave.
+    /// Requests in flight. One that was dropped, timed out or cut off is never subtracted, so that
+    /// the connection counts as busy for good and is not lent again.
     unanswered: AtomicUsize,
     is_retired: AtomicBool,
 }
@@ -104,7 +107,8 @@ impl Connection {
         value.is_none_or(|value| value == "on")
     }
 
-    /// BEGIN is never pipelined: if it failed, the statement behind it would commit on its own.
+    /// Sends a lease's first request, and waits for the answer. `BEGIN` is not pipelined with the
+    /// caller's first statement: if it failed, that statement would commit on its own.
     pub(super) async fn send_first(
         &self,
         first_request: FirstRequest<'_>,
@@ -122,13 +126,13 @@ impl Connection {
         }
     }
 
-    /// Runs SQL of our own.
+    /// Runs the library's own SQL, such as `COMMIT`.
     pub async fn command(&self, sql: &str) -> Result<(), Error> {
         let work = self.client.batch_execute(sql);
         self.request_within(self.statement_timeout, work).await
     }
 
-    /// Runs two requests in one round trip. Each must send itself in its first poll.
+    /// Runs two requests in one round trip. Each future must send its request when first polled.
     pub async fn pipeline<A: Future, B: Future>(
         &self,
         first: A,
@@ -147,8 +151,9 @@ impl Connection {
     ///
     /// It asks the server, since the driver hides the status that comes with every answer.
     pub async fn roll_back_if_open(&self) -> Result<bool, Error> {
-        // The two times agree only in the request that starts a transaction. Starting one here
-        // keeps the rollback from logging a warning.
+        // `now()` is when the transaction began, so it equals the statement's time only if this
+        // very request began it. `START TRANSACTION` keeps `ROLLBACK` from logging a warning when
+        // none was open.
         let sql = "START TRANSACTION; \
                    SELECT pg_catalog.now() <> pg_catalog.statement_timestamp(); ROLLBACK";
         let work = self.client.simple_query(sql);
@@ -159,12 +164,13 @@ impl Connection {
         }
     }
 
-    /// Undoes what the borrower did to the session, and says whether another may have it.
+    /// Undoes what the borrower did to the session. True if the connection can be lent again.
     pub(super) async fn reset(&self) -> Result<bool, tokio_postgres::Error> {
         let cached = lock(&self.cache).len();
         self.session.reset(&self.client, cached).await
     }
 
+    /// Awaits `work` for at most `limit`, and keeps count of unanswered requests.
     pub(super) async fn request_within<T>(
         &self,
         limit: Duration,
@@ -178,7 +184,7 @@ impl Connection {
         if !outcome.as_ref().is_err_and(Error::is_unanswered) {
             self.unanswered.fetch_sub(1, SeqCst);
         }
-        // A proxy need not report that its server was demoted, so a refused write counts too.
+        // A proxy may not report that its server was demoted. A refused write shows it too.
         let code = outcome.as_ref().err().and_then(Error::code);
         if self.wants_writable && code == Some(&SqlState::READ_ONLY_SQL_TRANSACTION) {
             self.retire();
@@ -186,10 +192,12 @@ impl Connection {
         outcome
     }
 
-    /// Stops the running statement, which closing alone would leave to finish with its locks held.
+    /// Cancels the running statement. If the socket were only closed, it would run to its end and
+    /// keep its locks.
     ///
-    /// The server ignores a request that overtakes its statement, hence the repeats. A late one
-    /// can hit nobody else, because the connection is never lent again.
+    /// The server ignores a cancel request that arrives before the statement, so the request is
+    /// repeated. A late one cannot hit another borrower, because this connection is never lent
+    /// again.
     pub(super) async fn cancel(&self) {
         let token = self.client.cancel_token();
         for wait in CANCEL_WAITS.map(Duration::from_millis) {
@@ -200,7 +208,8 @@ impl Connection {
             // Best effort: a server that cannot be reached cannot be stopped.
             let request = self.cancel_sender.cancel(&token);
             let sent = timeout(Duration::from_secs(2), request).await;
-            // A cut connection gets one request, as its statement runs on but can never answer.
+            // If the socket has closed, no answer can confirm the cancel, so one request is all
+            // that is sent.
             if self.client.is_closed() || !matches!(sent, Ok(Ok(()))) {
                 return;
             }

@@ -1,3 +1,5 @@
+//! Records each lease, so that the pool can count them exactly and say who holds them.
+
 use std::collections::BTreeMap;
 use std::panic::Location;
 use std::sync::Mutex;

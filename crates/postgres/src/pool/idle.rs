@@ -8,7 +8,7 @@ use tokio::runtime;
 use super::{Connection, Settings, background};
 use crate::sync::lock;
 
-/// A connection, and where and for how long it may be lent.
+/// A connection, with its age and the runtime on which it may be lent.
 #[derive(Clone)]
 pub(super) struct PoolEntry {
     pub connection: Arc<Connection>,
@@ -31,7 +31,8 @@ impl PoolEntry {
     }
 }
 
-/// With the time of each one's return, latest last. `None` once the pool is closed.
+/// The idle connections, each with the time of its return, latest last. `None` once the pool is
+/// closed.
 type Stack = Mutex<Option<Vec<(PoolEntry, Instant)>>>;
 
 pub(super) struct IdleConnections {
@@ -52,10 +53,10 @@ impl IdleConnections {
         }
     }
 
-    /// Takes the connection that was used last, so that spare ones stay idle and close.
+    /// Takes the connection that was used last, so that spare ones stay idle and expire.
     ///
-    /// One whose I/O is done by another caller's runtime is closed, because that runtime may stand
-    /// still or shut down at any time.
+    /// A connection whose I/O runs on another caller's runtime is closed instead, because that
+    /// runtime may stop being driven at any time.
     pub fn take(&self, caller: runtime::Id) -> Option<PoolEntry> {
         loop {
             let idle = lock(&self.stack).as_mut()?.pop()?;
@@ -81,11 +82,12 @@ impl IdleConnections {
         lock(&self.stack).iter_mut().for_each(Vec::clear);
     }
 
-    /// Also closes those that come back later.
+    /// Closes the idle connections, and every one that is returned from now on.
     pub fn close(&self) {
         *lock(&self.stack) = None;
     }
 
+    /// Starts the task that closes connections which are too old or have been idle too long.
     fn start_reaper(&self) {
         let stack = Arc::downgrade(&self.stack);
         let (period, max_idle_time) = (self.reap_period, self.max_idle_time);

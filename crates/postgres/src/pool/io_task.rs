@@ -13,7 +13,8 @@ use crate::connect::IoFuture;
 use crate::driver::run_io;
 use crate::sync::lock;
 
-/// Shares the socket with its task, so that it can be closed even if that task never runs again.
+/// A handle to the I/O task. It shares the socket with the task, so that it can close the socket
+/// even if the task's runtime never polls it again.
 pub(super) struct IoTask {
     socket: Socket,
     task: AbortHandle,
@@ -38,7 +39,7 @@ impl IoTask {
         Self { socket, task }
     }
 
-    /// The latest value of a setting that the server reports unasked.
+    /// The latest value of a setting that the server reports on every change, with no round trip.
     pub fn parameter(&self, name: &str) -> Option<String> {
         let socket = lock(&self.socket.0);
         let value = match socket.as_ref()? {
@@ -48,8 +49,8 @@ impl IoTask {
         value.map(str::to_owned)
     }
 
-    /// Awaits `requests`, and holds the task back during the first poll, so that all which that
-    /// poll sends goes out in one write.
+    /// Awaits `requests`. During their first poll the socket is locked, so the I/O task cannot send
+    /// the first request before the second is queued, and they go out in one write.
     pub async fn in_one_write<F: Future>(&self, mut requests: Pin<&mut F>) -> F::Output {
         let mut is_first = true;
         poll_fn(|cx| {

@@ -1,3 +1,5 @@
+//! A borrowed connection, and what becomes of it when the borrower is done.
+
 use std::future::poll_fn;
 use std::panic::Location;
 use std::pin::pin;
@@ -14,12 +16,12 @@ use super::{Connection, Pool, background};
 use crate::driver::describe;
 use crate::sync::lock;
 
-/// A borrowed connection. It is presumed dirty: it goes back to the pool only if it is dropped
-/// after [`Lease::finish_with`] has reset it. Dropped at any other await, it closes.
+/// A borrowed connection. It goes back to the pool only if [`Lease::finish_with`] has reset it. If
+/// the lease is dropped at any other point, a transaction may be open, so the connection closes.
 pub(crate) struct Lease<'a> {
     pool: &'a Pool,
     entry: PoolEntry,
-    /// Taken only by `drop`.
+    /// The lease's record among the holders, and its permit. Only `drop` takes them.
     slot: Option<(Registration<'a>, OwnedSemaphorePermit)>,
     is_clean: bool,
 }
@@ -44,9 +46,9 @@ impl<'a> Lease<'a> {
     }
 
     /// Runs the last request, and resets the session in the same round trip. `request` must send
-    /// itself in its first poll, and leave no transaction open, unless a failed one.
+    /// its SQL when first polled, and may leave a transaction open only if that has failed.
     ///
-    /// The reset has no say in the outcome: if it fails, the connection closes.
+    /// A failed reset does not change the outcome. It only makes the connection close.
     pub async fn finish_with<F: Future>(&mut self, request: F) -> F::Output {
         let connection = Arc::clone(self.connection());
         let (outcome, mut reset) = self.then_reset(request).await;
@@ -89,8 +91,9 @@ impl<'a> Lease<'a> {
             let _ = reset.as_mut().poll(cx);
             outcome
         });
-        // A pooler keeps us on a session for as long as a request is unanswered. So the reset must
-        // reach it with the request before, or it could run on another session than the dirty one.
+        // A pooler may move a client to another session as soon as all its requests are answered.
+        // So the reset goes out in the same write as the request, or it could reset the wrong
+        // session.
         let outcome = connection.io.in_one_write(pin!(both)).await;
         if connection.is_usable() {
             let _ = timeout(self.pool.settings.short_timeout(), reset.as_mut()).await;
@@ -109,8 +112,8 @@ impl Drop for Lease<'_> {
             self.pool.idle.put(self.entry.clone());
             self.pool.admission.note_return();
         } else if let Some(runtime) = connection.is_busy().then(background::runtime).flatten() {
-            // The place stays taken until the server has stopped work, so that a storm of
-            // cancellations cannot pile up connections there.
+            // Keep the permit until the server has stopped the statement. Otherwise many dropped
+            // leases could leave more sessions on the server than the pool's size.
             let connection = Arc::clone(connection);
             runtime.spawn(async move {
                 connection.cancel().await;

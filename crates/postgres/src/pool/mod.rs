@@ -1,4 +1,12 @@
-//! Connections, and the leases on them.
+//! The connection pool.
+//!
+//! [`Pool::lease`] takes a permit from [`admission`], then a connection from [`idle`] or a new one,
+//! and wraps it in a [`Lease`]. [`statement`] runs SQL on it through the [`cache`], and [`session`]
+//! resets it for the next borrower.
+//!
+//! A *session* is the server's side of a connection. A *pooler* is an external pool, such as
+//! PgBouncer. Of the other folders, this one may import `sql`, `error` and `connect`. It knows
+//! nothing of tasks.
 
 mod admission;
 mod background;
@@ -61,7 +69,8 @@ impl Pool {
         &self.settings.options
     }
 
-    /// Lends a connection that has just answered `opening`, passing over those that died while idle.
+    /// Lends a connection that has just answered `first_request`. Connections that died while idle
+    /// are skipped.
     pub async fn lease(
         &self,
         caller: &'static Location<'static>,
@@ -80,14 +89,16 @@ impl Pool {
                 .send_first(first_request, self.settings.short_timeout())
                 .await
             {
-                // A new connection chooses among the hosts again.
+                // The server was promoted or demoted. Drop this connection, so that a new one
+                // chooses among the hosts again.
                 Ok(()) if !is_new && connection.has_changed_role() => {}
                 Ok(()) => return Ok(lease),
                 Err(Error::ConnectionLost(_)) if !is_new => {}
                 Err(Error::TimedOut(_))
                     if !is_new && started.elapsed() < self.settings.lease_timeout =>
                 {
-                    // Whatever silenced it, a firewall or a failover, has hit the other idle ones.
+                    // A firewall or a failover that cut this connection has probably cut the other
+                    // idle ones too. Do not wait for each of them to time out.
                     self.idle.clear();
                 }
                 Err(error) => return Err(error),
@@ -95,7 +106,7 @@ impl Pool {
         }
     }
 
-    /// Also says whether the connection is new.
+    /// Takes an idle connection or opens one, and returns true with it if it is new.
     async fn idle_or_new(
         &self,
         started: Instant,
@@ -114,8 +125,9 @@ impl Pool {
         }
     }
 
-    /// With one runtime, that runtime does the connection's I/O, which saves a switch of threads in
-    /// each round trip. With several, the background runtime does, so that all can share it.
+    /// Opens a connection. While only one runtime uses the pool, that runtime does the I/O, which
+    /// saves a thread switch in each round trip. Once there are several, the background runtime
+    /// does it, so that the connection does not stop when one caller's runtime does.
     async fn connect(&self, caller: runtime::Id) -> Result<PoolEntry, Error> {
         let is_shared = self.has_several_runtimes.load(Relaxed);
         let background = is_shared.then(background::runtime).flatten();
@@ -135,7 +147,8 @@ impl Pool {
         ))
     }
 
-    /// Awaits `turn` for what is left of the lease timeout.
+    /// Awaits `acquire` for what is left of the lease timeout. On a timeout, the error blames the
+    /// server if it is full and the pool is not, and otherwise lists the holders.
     async fn wait<T>(
         &self,
         started: Instant,

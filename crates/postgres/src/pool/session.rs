@@ -5,13 +5,14 @@ use tokio_postgres::{Client, Error, SimpleQueryMessage, Statement};
 
 use super::io_task::IoTask;
 
-/// `DISCARD ALL`, but for prepared statements and advisory locks. Settings go back to what the
-/// connection string gave them. They come first, as a borrower's timeout could cancel the rest.
+/// What `DISCARD ALL` does, except that it keeps prepared statements, and leaves advisory locks to
+/// [`FINISH_RESET`]. Settings return to the connection string's values. They are reset first,
+/// because a `statement_timeout` that the borrower set could cancel the rest.
 const RESET: &str = "RESET ALL; SET SESSION AUTHORIZATION DEFAULT; RESET ROLE; CLOSE ALL; \
                      UNLISTEN *; DISCARD TEMP; DISCARD SEQUENCES";
 
-/// Frees advisory locks, and counts our prepared statements. It fails if the borrower has left one
-/// of its own: SQL has no plainer way to raise an error than to ask for an unknown setting.
+/// Frees advisory locks, and counts the prepared statements. It fails if the borrower left one made
+/// with `PREPARE`. Plain SQL cannot raise an error, so it does that by reading an unknown setting.
 const FINISH_RESET: &str = "SELECT pg_catalog.pg_advisory_unlock_all(), pg_catalog.count(CASE \
     WHEN from_sql THEN pg_catalog.current_setting('PREPARE outlived its lease: ' || name) ELSE '' END) \
     FROM pg_catalog.pg_prepared_statement()";
@@ -31,7 +32,8 @@ const SCHEMAS_WITHOUT_CATALOG: &str = "SELECT CASE WHEN pg_catalog.pg_my_temp_sc
 const AT_START: &str = "SELECT pg_catalog.current_schemas(false)::pg_catalog.text, \
     pg_catalog.has_table_privilege('public', 'pg_catalog.pg_depend', 'SELECT')";
 
-/// What has been `SET` in a session that we have not used yet, as calls that would set it again.
+/// The settings that were changed with `SET` before we sent anything, each with the `set_config`
+/// call that would restore it.
 const ALREADY_SET: &str = "SELECT name, \
     pg_catalog.format('pg_catalog.set_config(%L, %L, false)', name, setting) \
     FROM pg_catalog.pg_show_all_settings() WHERE source = 'session'";
@@ -50,11 +52,13 @@ pub(super) enum Session {
 }
 
 impl Session {
-    /// Also returns the schemas with which every lease starts.
+    /// Finds out whether a pooler is in between, and returns the schemas with which every lease
+    /// starts.
     ///
-    /// A pooler gives itself away by applying the connection string's settings with `SET`, and
-    /// the pool's connections always have one: their application name. `RESET ALL` undoes those
-    /// settings, and the pooler would take that for our wish, so the reset sets them again.
+    /// A pooler applies the connection string's settings with `SET`, where a server takes them at
+    /// login. The pool's connections always have such a setting, their application name, so that
+    /// reveals a pooler. `RESET ALL` would undo those settings and the pooler would not restore
+    /// them, so the reset sets them again.
     pub async fn open(client: &Client, io: &IoTask) -> Result<(Self, String), Error> {
         let at_start = client.query_typed_one(AT_START, &[]);
         let (settings, at_start) = try_join(client.simple_query(ALREADY_SET), at_start).await?;
@@ -64,7 +68,8 @@ impl Session {
         } else {
             SCHEMAS_WITHOUT_CATALOG
         };
-        // A pooler can follow only the settings that the server reports. Others are not ours.
+        // A pooler tracks only the settings that the server reports. Any other did not come from
+        // our connection string, and must not be restored.
         let calls = Vec::from_iter(settings.iter().filter_map(|message| match message {
             SimpleQueryMessage::Row(row) => io.parameter(row.get(0)?).and(row.get(1)),
             _ => None,
@@ -89,7 +94,8 @@ impl Session {
         Ok((session, initial))
     }
 
-    /// Sends the whole reset in its first poll. False if any of the `cached` statements is gone.
+    /// Sends the whole reset when first polled. False if the server has fewer prepared statements
+    /// than the `cached` ones and our own two, which means that the borrower deallocated some.
     pub async fn reset(&self, client: &Client, cached: usize) -> Result<bool, Error> {
         match self {
             Self::Direct { finish_reset, .. } => {

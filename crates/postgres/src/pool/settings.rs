@@ -1,3 +1,5 @@
+//! The pool's limits.
+
 use std::time::Duration;
 
 use crate::connect::ConnectOptions;

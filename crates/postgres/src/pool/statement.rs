@@ -34,7 +34,7 @@ pub(crate) struct Prepared {
     is_parsed_again: bool,
 }
 
-/// Whether the caller can start over if the server refuses a stale statement.
+/// Whether the caller can run the statement again, if the server rejects a cached one as stale.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Restart {
     Possible,
@@ -56,12 +56,14 @@ impl From<Error> for StatementFailure {
 }
 
 impl Connection {
-    /// Call before sending SQL with these effects.
+    /// Call before sending SQL with these effects, so that stale prepared statements are not used
+    /// again.
     pub fn note_effects(&self, effects: &Effects) {
         if effects.changes_schema || effects.deallocates {
             lock(&self.cache).note_schema_change();
         }
-        // The driver has statements of its own, and behind a pooler no reset can count them.
+        // This may remove the statements that the driver prepared for itself. Behind a pooler the
+        // reset cannot detect that, so the connection is not lent again.
         if effects.deallocates {
             self.retire();
         }
@@ -80,8 +82,8 @@ impl Connection {
         .await
     }
 
-    /// Finds `sql` among the statements for `schemas` without waiting, or else prepares it.
-    /// With no schemas, it leaves the cache alone.
+    /// Takes `sql` from the cache with no round trip, or else prepares it. If `schemas` is `None`,
+    /// the cache is neither read nor filled.
     pub async fn prepare(
         &self,
         sql: &str,
@@ -95,8 +97,9 @@ impl Connection {
         if let Some(cached) = schemas.and_then(|schemas| lock(&self.cache).get(schemas, sql)) {
             let has_rows = !cached.statement.columns().is_empty();
             let is_parsed_again = is_behind_pooler || (has_rows && restart == Restart::Impossible);
-            // The driver looks up a column's unknown type while the rows wait unread. Behind a
-            // large result that would never end, so such a statement is described beforehand.
+            // When a statement that is parsed again has a column of a new type, the driver looks
+            // that type up before it reads the rows. The lookup would wait for ever behind a large
+            // unread result, so such a statement is prepared afresh instead.
             if !(is_parsed_again && cached.had_large_result.load(SeqCst)) {
                 return Ok(Prepared {
                     cached,
@@ -105,7 +108,8 @@ impl Connection {
                 });
             }
         }
-        // For a text that it has seen before, a pooler answers from its own cache.
+        // A pooler answers a text that it has seen before from its own cache, which may be stale. A
+        // random comment makes the text new.
         let unique = is_behind_pooler.then(|| format!("{sql}\n-- {:x}", fastrand::u64(..)));
         let work = self.client.prepare(unique.as_deref().unwrap_or(sql));
         let cached = CachedStatement::new(self.request_within(self.statement_timeout, work).await?);
@@ -119,7 +123,7 @@ impl Connection {
         })
     }
 
-    /// Sends the statement in its first poll. Rows past `keep_rows` are read and dropped.
+    /// Sends the statement when first polled. Rows past `keep_rows` are read and dropped.
     pub async fn run(
         &self,
         prepared: &Prepared,
@@ -129,7 +133,8 @@ impl Connection {
         let (statement, params) = (&prepared.cached.statement, request.params.iter().copied());
         let mut has_started = false;
         let work = async {
-            // Only `query_raw` checks the number of parameters, and then it sends nothing.
+            // A wrong number of parameters goes to `query_raw`, because only that reports it
+            // without sending anything.
             let rows = if prepared.is_parsed_again && params.len() == statement.params().len() {
                 let typed = params.zip(statement.params().iter().cloned());
                 self.client.query_typed_raw(request.sql, typed).await?

@@ -1,8 +1,10 @@
+//! Finds the SQL that begins or ends a transaction, or that invalidates prepared statements.
+
 use super::statements::{Statement, is, split};
 use super::tokens::Tokens;
 
-/// What SQL does to its transaction, read from the text: once a `COMMIT` has been sent, it is too
-/// late to object.
+/// What SQL does to its transaction and session. It is read from the text before sending, because a
+/// `COMMIT` cannot be taken back.
 #[derive(Debug, Default)]
 pub(crate) struct Effects {
     /// It begins or ends a transaction. Savepoints do neither.
@@ -13,7 +15,7 @@ pub(crate) struct Effects {
     pub changes_schema: bool,
     /// It removes prepared statements.
     pub deallocates: bool,
-    /// It does the same between `BEGIN` and `COMMIT` as on its own, unlike `VACUUM`, say.
+    /// Wrapping it in `BEGIN` and `COMMIT` would not change what it does. False for `VACUUM`, say.
     pub fits_transaction: bool,
     /// Its savepoint commands, each with the number of statements before it.
     pub savepoints: Vec<(usize, SavepointCommand)>,
@@ -21,15 +23,16 @@ pub(crate) struct Effects {
     pub class: StatementClass,
 }
 
+/// How a statement relates to the statement cache and to the transaction's snapshot.
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum StatementClass {
     /// It may look names up, and it takes a snapshot.
     Query,
     /// It runs a cursor, a procedure or a prepared statement, whose columns its text does not fix.
     Indirect,
-    /// It takes no snapshot and no parameters.
+    /// A command such as `SET`, `LOCK` or `SAVEPOINT`, which takes no snapshot and no parameters.
     #[default]
-    Control,
+    NoSnapshot,
 }
 
 /// A savepoint command, and the name as the server stores it.
@@ -44,7 +47,7 @@ const DATA_WORDS: &[&str] = &[
     "select", "insert", "update", "delete", "merge", "with", "values", "table", "(",
 ];
 
-const CONTROL_WORDS: &[&str] = &[
+const NO_SNAPSHOT_WORDS: &[&str] = &[
     "set",
     "reset",
     "show",
@@ -91,8 +94,8 @@ impl Effects {
         self.changes_schema |= is(first, &["alter", "drop", "do"]) || creates;
         self.deallocates |=
             is(first, &["deallocate"]) || (is(first, &["discard"]) && is(second, &["all"]));
-        self.class = if is(first, CONTROL_WORDS) {
-            StatementClass::Control
+        self.class = if is(first, NO_SNAPSHOT_WORDS) {
+            StatementClass::NoSnapshot
         } else if is(first, &["fetch", "execute", "call"]) {
             StatementClass::Indirect
         } else {

@@ -1,4 +1,7 @@
-//! SQL on its way to the server.
+//! SQL as a caller hands it in, and what can be learnt from its text before it is sent.
+//!
+//! [`tokens`] and [`statements`] split the text, and [`effects`] reads what it would do. This
+//! folder does no I/O, and may import only `error`.
 
 mod effects;
 mod request;

@@ -1,3 +1,5 @@
+//! A caller's SQL with its parameters, and the server's reply.
+
 use std::panic::Location;
 
 use tokio_postgres::Row;
@@ -15,9 +17,8 @@ pub(crate) struct Request<'a> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum RequestKind {
     /// One statement. Rows past `keep_rows` are read and dropped, as unread rows block a connection.
-    Prepared {
-        keep_rows: usize,
-    },
+    Prepared { keep_rows: usize },
+    /// A script of any number of statements, without parameters.
     Batch,
 }
 

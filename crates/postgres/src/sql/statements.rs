@@ -4,7 +4,7 @@ use std::iter;
 
 use super::tokens::Tokens;
 
-/// The little that matters of one statement.
+/// The parts of one statement that `Effects` looks at.
 #[derive(Default)]
 pub(super) struct Statement<'a> {
     /// Its first tokens, padded with empty ones.

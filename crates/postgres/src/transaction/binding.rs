@@ -5,7 +5,8 @@ use std::ptr;
 use super::Transaction;
 use crate::pool::Pool;
 
-/// A pool's address. Whoever binds a pool borrows it meanwhile, so no other can have that address.
+/// Identifies a pool by its address. The pool is borrowed for as long as the binding lasts, so no
+/// other pool can get that address meanwhile.
 type PoolId = usize;
 
 tokio::task_local! {

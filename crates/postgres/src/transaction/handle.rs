@@ -1,3 +1,5 @@
+//! The handle through which a body's statements and hooks reach their transaction.
+
 use std::future::poll_fn;
 use std::mem;
 use std::panic::Location;
@@ -27,13 +29,14 @@ pub(crate) struct Transaction {
 struct Shared {
     options: TransactionOptions,
     sender: StatementSender,
-    /// Set by the first savepoint.
+    /// Created at the first savepoint. Without one, interleaved branches can do each other no harm.
     interleaving: OnceLock<Arc<InterleavingDetector>>,
     /// `None` once the body has ended: the connection may then be somebody else's.
     state: Mutex<Option<State>>,
 }
 
-/// A statement or a joined transaction. Unless it finishes, it dooms the transaction.
+/// A statement or a joined transaction in progress. If it is dropped without
+/// [`Participant::finish`], it dooms the transaction.
 pub(super) struct Participant<'a> {
     shared: &'a Shared,
     doom: Option<Doom>,
@@ -71,7 +74,7 @@ impl Transaction {
         self.with_state(|state| state.rollback_only = state.rollback_only.or(Some(caller)))
     }
 
-    /// Runs the outermost body.
+    /// Polls the outermost body, through the interleaving detector once there is one.
     pub(super) async fn run_body<F: Future>(&self, body: F) -> F::Output {
         let mut body = pin!(body);
         poll_fn(|cx| match self.shared.interleaving.get() {
@@ -81,6 +84,7 @@ impl Transaction {
         .await
     }
 
+    /// Counts an overlap if the work that starts now may belong to another branch than the last.
     fn note_interleaving(&self) -> Result<(), Error> {
         match self.shared.interleaving.get() {
             Some(interleaving) if interleaving.begin_work() => {
@@ -98,6 +102,7 @@ impl Transaction {
         })
     }
 
+    /// Runs one request in the transaction, and records what it means for the commit.
     pub async fn send(&self, request: &Request<'_>) -> Result<Reply, Error> {
         let sender = &self.shared.sender;
         let standard_strings = sender.connection.has_standard_strings();
@@ -139,8 +144,9 @@ impl Transaction {
             Err(error) => error,
         };
         let was_already_aborted = error.code() == Some(&SqlState::IN_FAILED_SQL_TRANSACTION);
-        // Recorded while the statement still counts as under way, so that no commit slips between.
-        // A value that the client refused never reached the server, so it aborted nothing.
+        // Record the failure before the statement finishes, so that the commit cannot miss it. An
+        // error with no code is a value that the client refused: it was never sent, and aborted
+        // nothing.
         if error.code().is_some() {
             self.with_state(|state| {
                 if !was_already_aborted {
@@ -152,7 +158,9 @@ impl Transaction {
         statement.finish(error.is_unanswered().then(|| error.to_doom()));
 
         if was_already_aborted {
-            // Report the real cause. A `join!` branch may have it in hand, and not been polled yet.
+            // This error only says that an earlier statement failed, so report that failure
+            // instead. Yield first: it may belong to another branch, which has not been polled
+            // since.
             tokio::task::yield_now().await;
             let cause = self.with_state(|state| state.failure.clone())?;
             return Err(cause.map_or(error, Error::Doomed));
@@ -160,7 +168,8 @@ impl Transaction {
         self.with_state(|_| Err(error))?
     }
 
-    /// Reads the request's SQL, and refuses what may not be sent. Also returns the overlaps so far.
+    /// Reads the request's SQL, and refuses what may not be sent. Also returns the current count of
+    /// overlaps, which a savepoint in this request will remember.
     fn check_sql(
         &self,
         request: &Request<'_>,
@@ -168,7 +177,9 @@ impl Transaction {
     ) -> Result<(Effects, u64), Error> {
         let effects = Effects::of(request.sql, standard_strings);
         self.with_state(|state| {
-            // Another branch, or a failure, may be changing how the server reads a backslash.
+            // Another branch, or a failure, may be changing `standard_conforming_strings`, which
+            // decides where a quoted string ends. Then the script must be free of COMMIT either
+            // way.
             let is_unsure = state.participants > self.depth || state.failure.is_some();
             let might_control = is_unsure
                 && request.kind == RequestKind::Batch
@@ -190,6 +201,7 @@ impl Transaction {
         })?
     }
 
+    /// Registers a statement or a joined transaction as in progress.
     pub(super) fn enter(
         &self,
         if_dropped: Doom,
@@ -206,7 +218,7 @@ impl Transaction {
         })
     }
 
-    /// Shuts out all further work, and hands over what decides between commit and rollback.
+    /// Makes all further work fail, and returns the state that decides between commit and rollback.
     pub(super) fn end(&self) -> State {
         self.shared.sender.end();
         mem::take(&mut *lock(&self.shared.state)).unwrap_or_default()

@@ -1,10 +1,13 @@
-//! Notices `join!` branches that take turns, so that no two statements are ever under way at once.
+//! Detects branches of a body that alternate, without ever having two statements in flight at once.
 //!
-//! Their statements look like one sequence, yet a `ROLLBACK TO` in one branch undoes the other's.
-//! What gives them away is the waiting: while one branch's statement runs, the other waits for
-//! something else, a timer or a channel, and its next statement follows that wake-up. So from its
-//! first savepoint on, a body is polled with a waker of ours. Statements bypass it, and every
-//! clone of it therefore belongs to some other wait.
+//! Their statements look like one sequence, yet a `ROLLBACK TO` in one branch undoes the other's
+//! work. They differ from one sequence in how they wait: while one branch's statement runs, the
+//! other waits for something else, such as a timer or a channel, and starts its next statement when
+//! that wakes it.
+//!
+//! To see those waits, the body is polled with our own waker from its first savepoint on.
+//! Statements are given the task's waker instead, so every outstanding clone of ours belongs to
+//! some other wait, and every call of it is the end of one.
 
 use std::pin::Pin;
 use std::sync::{Arc, Mutex};
@@ -17,12 +20,13 @@ pub(super) struct InterleavingDetector(Mutex<Wakeups>);
 struct Wakeups {
     /// The waker that the transaction itself was polled with.
     task: Waker,
-    /// Another wait has ended since this poll began.
+    /// Our waker was called since this poll began.
     woken: bool,
-    /// One had ended before that, and so may be why the body is polled.
+    /// Our waker was called before this poll began, and may be the reason for it.
     woken_for_this_poll: bool,
+    /// A statement returned `Pending` during this poll.
     statement_is_pending: bool,
-    /// Work was done while something else waited.
+    /// Something else was waiting while the latest statement or hook was started or ran.
     other_waited: bool,
 }
 
@@ -37,6 +41,8 @@ impl InterleavingDetector {
         })))
     }
 
+    /// Polls the body with our waker, and notes whether it waits for a statement and something
+    /// else.
     pub fn poll_body<F: Future>(
         self: &Arc<Self>,
         body: Pin<&mut F>,
@@ -55,6 +61,7 @@ impl InterleavingDetector {
         polled
     }
 
+    /// Polls a statement without our waker, so that its wait is not taken for another branch's.
     pub fn poll_statement<F: Future>(
         self: &Arc<Self>,
         statement: Pin<&mut F>,
@@ -72,8 +79,9 @@ impl InterleavingDetector {
         polled
     }
 
-    /// Call from inside the body, when it starts a statement or adds a hook. True if that may be
-    /// another branch's turn.
+    /// Call from inside the body, when it starts a statement or adds a hook. True if this may be
+    /// another branch: something else waited during the previous work, and has woken the body
+    /// since.
     pub fn begin_work(self: &Arc<Self>) -> bool {
         // One reference is the transaction's, and one is the waker of this poll.
         let other_waits = Arc::strong_count(self) > 2;

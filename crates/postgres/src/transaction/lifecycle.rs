@@ -15,6 +15,7 @@ use crate::transaction_options::TransactionOptions;
 
 type Caller = &'static Location<'static>;
 
+/// Runs `body` in the task's transaction on `pool`, or in a new one.
 pub(crate) async fn run<T, E: From<Error>>(
     pool: &Pool,
     options: TransactionOptions,
@@ -27,6 +28,7 @@ pub(crate) async fn run<T, E: From<Error>>(
     }
 }
 
+/// Runs `body` inside `outer`. It commits nothing, and a failure dooms `outer`.
 async fn run_joined<T, E: From<Error>>(
     pool: &Pool,
     outer: &Transaction,
@@ -50,6 +52,7 @@ async fn run_joined<T, E: From<Error>>(
     }
 }
 
+/// Takes a lease, runs `body` between `BEGIN` and `COMMIT`, and then runs the hooks.
 async fn run_outermost<T, E: From<Error>>(
     pool: &Pool,
     options: TransactionOptions,
@@ -64,7 +67,8 @@ async fn run_outermost<T, E: From<Error>>(
     let outcome = bind(pool, Some(&transaction.0), transaction.0.run_body(body)).await;
     let state = transaction.0.end();
     if state.participants > 0 {
-        // A future has escaped from the body, and could still reach this connection: close it.
+        // A statement or a joined transaction has outlived the body, and could still use this
+        // connection. Returning without a reset closes it, which also rolls back.
         return outcome.and(Err(state.doomed_by(Doom::Unfinished).into()));
     }
     if outcome.is_err() {
@@ -86,6 +90,7 @@ async fn run_outermost<T, E: From<Error>>(
     outcome
 }
 
+/// Why the transaction must roll back although its body returned `Ok`, if it must.
 fn rollback_reason(state: &State) -> Option<Error> {
     let doomed = state.doom.clone().map(|doom| state.doomed_by(doom));
     doomed.or(state.rollback_only.map(Error::RollbackOnly))
@@ -101,8 +106,8 @@ async fn commit(
         let when = "it closed before COMMIT, so the transaction is rolled back";
         return Err(Error::ConnectionLost(when.to_owned()));
     }
-    // A bare COMMIT also succeeds when the transaction is aborted, or gone. SAVEPOINT fails in both
-    // cases, in the same round trip.
+    // A bare COMMIT reports success even if the transaction was aborted or has already ended.
+    // SAVEPOINT fails in both cases, and costs no extra round trip.
     let sql = if may_have_ended {
         "SAVEPOINT task_postgres; COMMIT"
     } else {
@@ -136,7 +141,7 @@ impl Drop for EndOnDrop {
     }
 }
 
-/// A future that is dropped during COMMIT has no caller left to tell.
+/// Logs a warning if the future is dropped during COMMIT, as no error can be returned then.
 struct WarnOnDrop(Option<Caller>);
 
 impl Drop for WarnOnDrop {

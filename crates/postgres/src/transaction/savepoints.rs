@@ -1,8 +1,8 @@
-//! The savepoints that a body's own SQL has made, as the server has them.
+//! Mirrors the server's stack of the savepoints that a body's own SQL has made.
 
 use crate::sql::SavepointCommand;
 
-/// How far the transaction had come when a savepoint was made.
+/// The numbers of hooks and of overlaps when a savepoint was made.
 #[derive(Clone, Copy)]
 pub(super) struct Mark {
     pub hooks: usize,
@@ -14,7 +14,8 @@ pub(super) struct Mark {
 pub(super) struct Savepoints(Vec<(String, Mark)>);
 
 impl Savepoints {
-    /// Follows a command that the server has carried out, and returns the savepoint that it named.
+    /// Applies a command that the server has carried out, and returns the mark of the savepoint
+    /// that it named.
     pub fn apply(&mut self, command: &SavepointCommand, now: Mark) -> Option<Mark> {
         let (name, is_kept) = match command {
             SavepointCommand::Create(name) => {

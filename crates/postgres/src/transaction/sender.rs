@@ -1,11 +1,12 @@
-//! Sends a transaction's statements, so that none gets a cached statement that does not suit it.
+//! Sends a transaction's statements, and keeps them from using a stale prepared statement.
 //!
 //! Any statement can change where names are looked up, through the search path, the role or a
-//! temporary table. So the question "which schemas now?" follows it in the same round trip, and the
-//! answer picks the next statement from the cache.
+//! temporary table. So each is followed, in the same round trip, by a query for the current
+//! schemas. Its answer is the key under which the next statement is looked up in the cache.
 //!
-//! Another process can change a table too. The first statement takes that risk, since the
-//! transaction can still start over. A later one that returns rows is parsed again as it runs.
+//! Another process can change a table too, and the server then rejects the cached statement and
+//! aborts the transaction. For the first statement that is harmless: the transaction restarts. A
+//! later one that returns rows is parsed again as it runs, so that it cannot be stale.
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
@@ -38,15 +39,17 @@ pub(super) struct StatementSender {
 struct Progress {
     started: u64,
     finished: u64,
-    /// As the latest statement left them, if it asked and no other ran beside it.
+    /// The schemas after the latest statement. `None` if they are unknown, because it did not query
+    /// them or another statement ran at the same time.
     schemas: Option<Schemas>,
+    /// The latest prepared statement, which is told whether another follows it.
     latest: Option<Arc<CachedStatement>>,
     /// Until a query has run, asking for the schemas would take the transaction's snapshot early:
     /// before a `LOCK` or a `SET TRANSACTION`, say.
     has_snapshot: bool,
 }
 
-/// One statement's place among the others.
+/// Where a statement stands in its transaction, and what is known when it starts.
 struct Position {
     number: u64,
     schemas: Option<Schemas>,
@@ -117,7 +120,7 @@ impl StatementSender {
         let connection = &self.connection;
         let schemas = match position.schemas.take() {
             _ if class == StatementClass::Indirect => None,
-            _ if class == StatementClass::Control => Some(connection.initial_schemas.clone()),
+            _ if class == StatementClass::NoSnapshot => Some(connection.initial_schemas.clone()),
             Some(known) => known,
             None => connection.schemas().await?,
         };
@@ -132,7 +135,8 @@ impl StatementSender {
             if restart == Restart::Possible && prepared.is_cached {
                 _restart_guard = self.restart_lock.try_lock().ok();
             }
-            // A statement that has always been the last of its transaction need not ask.
+            // If this statement has always been the last of its transaction, no statement is likely
+            // to need the schemas after it, so that query is saved.
             let cached = &prepared.cached;
             let wants_schemas =
                 cached.was_followed.load(SeqCst) || !cached.ended_transaction.load(SeqCst);
@@ -146,7 +150,8 @@ impl StatementSender {
                 Err(failure) => failure,
             };
             match error.code() {
-                // The value never left the client, so only the question can have done harm.
+                // The client refused a value, so the statement was never sent. But the schemas
+                // query was, and its failure matters more.
                 None if !error.is_unanswered() && schemas_outcome.is_err() => {
                     return schemas_outcome.and(Err(error));
                 }
@@ -158,7 +163,8 @@ impl StatementSender {
         }
     }
 
-    /// Runs `request`, and asks for the schemas in the same round trip if that is of use.
+    /// Runs `request`, followed in the same round trip by the schemas query if that is wanted and
+    /// allowed. Returns the outcomes of both.
     async fn with_schemas_query<F: Future>(
         &self,
         request: F,
@@ -186,12 +192,15 @@ impl StatementSender {
         outcome.inspect_err(|_| self.connection.close())
     }
 
-    /// Holds a `join!` branch back until the first statement can no longer start over.
+    /// Makes another branch's statement wait until the first statement can no longer restart the
+    /// transaction, as the restart would roll it back.
     async fn wait_for_first(&self, position: &mut Position) -> Result<(), Error> {
         if self.restart_lock.try_lock().is_ok() {
             return Ok(());
         }
-        // Nobody may be polling that statement, so ask the server whether it went through.
+        // The first statement's future may not be polled while we wait, so waiting for the lock
+        // could hang. Ask the server instead: a query fails if that statement aborted the
+        // transaction.
         match self.connection.schemas().await {
             Ok(schemas) if !self.has_restarted.load(SeqCst) => position.schemas = Some(schemas),
             Err(error) if error.code() != Some(&SqlState::IN_FAILED_SQL_TRANSACTION) => {

@@ -1,3 +1,5 @@
+//! What has happened in a transaction so far, which decides whether it may commit.
+
 use std::panic::Location;
 
 use futures_util::future::BoxFuture;
@@ -12,23 +14,26 @@ pub(super) type Hook = BoxFuture<'static, ()>;
 pub(super) struct State {
     /// Statements and joined transactions that are under way.
     pub participants: usize,
-    /// How often work has begun while another branch's was under way, or in another's turn.
+    /// How often one branch has started work while another was at work too. If this grows between a
+    /// savepoint and its `ROLLBACK TO`, the rollback may undo another branch's statements.
     pub overlaps: u64,
     pub rollback_only: Option<&'static Location<'static>>,
+    /// The first reason why the transaction can no longer commit.
     pub doom: Option<Doom>,
     /// A statement went unanswered, and any other would only queue behind it.
     pub is_stuck: bool,
     /// The latest failed statement. It dooms nothing, as `ROLLBACK TO` may yet repair it.
     pub failure: Option<Doom>,
-    /// Only an error or a script can abort or end the transaction on the server.
+    /// The server may have aborted or ended the transaction, so the commit has to check. Only an
+    /// error or a script can do that.
     pub may_have_ended: bool,
     savepoints: Savepoints,
     pub hooks: Vec<Hook>,
 }
 
 impl State {
-    /// The error for `doom`. It takes on the code of a statement that failed as well, because that
-    /// is what a retry loop looks at.
+    /// The error for `doom`. If a statement failed too, the error carries that statement's
+    /// SQLSTATE, because a retry loop decides by it.
     pub fn doomed_by(&self, doom: Doom) -> Error {
         Error::Doomed(match &self.failure {
             Some(Doom::StatementFailed { code, message }) if doom.code().is_none() => {
@@ -41,14 +46,15 @@ impl State {
         })
     }
 
-    /// A body at `depth` has that many joined transactions around it. Any further participant
-    /// belongs to another branch.
+    /// Counts an overlap if another branch is at work. The `depth` joined transactions around this
+    /// body are participants themselves, so only a participant beyond those is another branch's.
     pub fn note_work(&mut self, depth: usize) {
         self.overlaps += u64::from(self.participants > depth);
     }
 
-    /// Follows a savepoint command that was sent when there had been that many `overlaps`. Returns
-    /// the hooks that it undid, or dooms the transaction if it may have undone another branch's work.
+    /// Records a savepoint command that the server has carried out. `overlaps` is the count from
+    /// when it was sent. Returns the hooks that a `ROLLBACK TO` discards, or dooms the transaction
+    /// if the rollback may have undone another branch's work.
     pub fn apply_savepoint(
         &mut self,
         command: &SavepointCommand,
@@ -60,7 +66,8 @@ impl State {
         if !matches!(command, SavepointCommand::RollBack(_)) {
             return Ok(Vec::new());
         }
-        // A conflict stays on record: the remedy for it is to run the whole transaction again.
+        // `ROLLBACK TO` repairs a failed statement. But a serialization failure or a deadlock
+        // (class 40) is kept, because the caller has to see it and retry the whole transaction.
         self.failure.take_if(|failure| {
             !failure
                 .code()

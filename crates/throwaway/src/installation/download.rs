@@ -127,7 +127,8 @@ async fn download(
         .no_gzip()
         .read_timeout(READ_TIMEOUT)
         .build()?;
-    // The gateway retries at length. Any answer to this one request shows that there is a network.
+    // rattler retries for a long time when there is no network. One quick request finds that out
+    // first. Any HTTP status will do.
     let index = channel.platform_url(platform).join("repodata.json.zst")?;
     client.head(index).timeout(PROBE_TIMEOUT).send().await?;
 
@@ -165,7 +166,8 @@ fn causes(error: &(dyn std::error::Error + 'static)) -> String {
     messages.join(": ")
 }
 
-/// Lets everyone read the tree and only its owner write, whatever the umask. The top opens last.
+/// Lets everyone read the tree and only its owner write, whatever the umask. The top directory is
+/// changed last, so nobody can enter before the rest is safe.
 fn make_world_readable(path: &Path) -> io::Result<()> {
     let found = path.symlink_metadata()?;
     if found.is_symlink() {

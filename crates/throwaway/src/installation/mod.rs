@@ -1,4 +1,8 @@
-//! Where PostgreSQL's programs are, and whether they are fit to run.
+//! Finds PostgreSQL's programs, and checks that they can be run.
+//!
+//! With the `install` feature, `download` fetches them into the cache, from conda-forge or a
+//! `mirror`. This folder may import `cache` and the modules below it, and knows nothing of
+//! clusters.
 
 #[cfg(feature = "install")]
 mod download;

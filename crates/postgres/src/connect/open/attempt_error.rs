@@ -32,7 +32,8 @@ pub(super) enum AttemptError {
 const NO_PASSWORD: &str = "the server wants a password, and none was given";
 
 impl AttemptError {
-    /// The lowest says most. A server that is full or starting comes first, as waiting may help.
+    /// Orders errors from the most useful to report, 0, to the least. A server that is full or
+    /// starting comes first, because a caller can wait and try again.
     pub fn rank(&self) -> u8 {
         match self {
             Self::Rejected(..) => 0,
@@ -43,7 +44,8 @@ impl AttemptError {
         }
     }
 
-    /// Whether no line of `pg_hba.conf` admits this connection. Translations keep the file's name.
+    /// Whether no line of `pg_hba.conf` admits this connection. The file's name is in the server's
+    /// message in every language.
     pub fn is_from_hba(&self) -> bool {
         matches!(self, Self::Authentication(message) if message.contains("pg_hba.conf"))
     }

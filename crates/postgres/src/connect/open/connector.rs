@@ -1,3 +1,5 @@
+//! Connects the driver's TLS hooks to rustls.
+
 use std::convert::Infallible;
 use std::io;
 use std::sync::Arc;

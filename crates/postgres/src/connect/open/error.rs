@@ -1,3 +1,5 @@
+//! The error that sums up every failed attempt to connect.
+
 use std::time::Duration;
 
 use tokio_postgres::error::SqlState;

@@ -20,7 +20,7 @@ impl ConnectOptions {
         Ok(client)
     }
 
-    /// Also returns what a request to cancel a statement needs.
+    /// Opens a connection. The caller must poll the I/O future, or the client gets no answers.
     pub(crate) async fn handshake(&self) -> Result<Connected, ConnectError> {
         // Boxed, or the kilobytes of TLS state would be part of every caller's future.
         let outcome = Box::pin(self.try_each_address()).await;
@@ -30,7 +30,8 @@ impl ConnectOptions {
     async fn try_each_address(&self) -> Result<Connected, Vec<(String, AttemptError)>> {
         let mut failures = Vec::new();
         let mut fallback = None;
-        // Where libpq might have encrypted to one host, the next one may not be plain.
+        // Set once a TLS handshake has failed under `sslmode=prefer`. libpq supports more ciphers
+        // and might have encrypted there, so no later host may be used in plain text.
         let mut must_encrypt = false;
         for host in self.hosts.in_order() {
             let (addresses, config, remark) =
@@ -126,7 +127,8 @@ impl ConnectOptions {
         Ok(((client, io, cancel_sender), mismatch))
     }
 
-    /// A pooler can be told to drop the path, and tables of another schema would then be written.
+    /// Checks that the session really has the search path that was asked for. A pooler can be
+    /// configured to drop it, and statements would then write to another schema's tables.
     async fn require_search_path(&self, client: &Client) -> Result<(), AttemptError> {
         let Some(wanted) = &self.search_path else {
             return Ok(());
@@ -157,7 +159,8 @@ impl ConnectOptions {
     }
 }
 
-/// A role's own path may quote the same schema differently, and go on with others.
+/// The first schema of a search path, unquoted. Only that one is compared, because a path set on
+/// the role may quote it differently and list others after it.
 fn first_schema(path: &str) -> String {
     let first = path.split(',').next().unwrap_or_default().trim();
     match first.strip_prefix('"') {
@@ -166,7 +169,8 @@ fn first_schema(path: &str) -> String {
     }
 }
 
-/// Says goodbye to the server, which would otherwise log a lost connection.
+/// Closes a connection that is not needed. Its I/O runs on until it has sent `Terminate`, or the
+/// server would log a lost connection.
 fn close((_, io, _): Connected) {
     tokio::spawn(run_io(io));
 }

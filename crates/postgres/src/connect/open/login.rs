@@ -18,8 +18,9 @@ use crate::connect::tls::Mode;
 
 /// The half of a connection that does its I/O, and so must be polled.
 ///
-/// The driver gives no access to its socket unless it encrypts it. So a plain connection with
-/// `require_auth` to enforce is of a second type, on a socket of our own.
+/// `require_auth` has to inspect the bytes from the server, and the driver lets us wrap its socket
+/// only for TLS. So a plain-text connection with `require_auth` runs on a socket that we open
+/// ourselves, which gives it a second type: `Right`.
 pub(crate) type IoFuture = Either<
     Connection<Socket, EncryptedStream>,
     Connection<AuthChecked<Box<dyn RawSocket>>, NoTlsStream>,
@@ -48,7 +49,8 @@ impl CancelSender {
 }
 
 impl ConnectOptions {
-    /// `config` has the password, and no host yet.
+    /// Logs in at one address, with TLS or without, as `sslmode` says. `config` has the password,
+    /// and no host yet.
     pub(super) async fn log_in(
         &self,
         mut config: Config,

@@ -1,3 +1,5 @@
+//! A connection that receives `NOTIFY` messages.
+
 use std::future::poll_fn;
 use std::task::Context;
 
@@ -40,7 +42,8 @@ impl Drop for Notifications {
 }
 
 impl Notifications {
-    /// Makes a drop close the socket, which a request that is never answered would keep open.
+    /// Closes the socket when this is dropped. Dropping the client alone does not, while one of its
+    /// requests is unanswered.
     pub(crate) fn closing_on_drop(mut self) -> Self {
         self.closes_on_drop = true;
         self

@@ -40,7 +40,8 @@ pub(super) fn interpret(parameters: &Parameters) -> Result<ConnectOptions, Parse
     })
 }
 
-/// Going on without one of these would give less than the user asked for.
+/// Refuses parameters that require something that this library cannot do. Ignoring one would give
+/// the user a weaker connection than they asked for.
 fn refuse_unsupported_requirements(
     parameters: &Parameters,
     hosts: &Hosts,
@@ -76,7 +77,7 @@ fn refuse_unsupported_requirements(
     Ok(())
 }
 
-/// What is the same for every host.
+/// The driver's settings that are the same for every host.
 fn driver_config(parameters: &Parameters, is_read_only: bool) -> Result<Config, ParseError> {
     let mut config = Config::new();
     if let Some(user) = parameters.get("user") {

@@ -1,3 +1,7 @@
+//! [`ConnectOptions`] and its parts: hosts, the password, login methods and the kind of server.
+//!
+//! [`interpret`] builds them from parsed parameters. This folder may import `parse` and `tls`.
+
 mod hosts;
 mod interpret;
 mod password;

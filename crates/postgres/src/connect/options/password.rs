@@ -10,7 +10,8 @@ use futures_util::future::BoxFuture;
 use super::hosts::Host;
 use crate::connect::parse::Parameters;
 
-/// libpq is built with one of these as its default, and the file calls that one `localhost`.
+/// libpq's default socket directory is one of these, depending on its build. In the password file,
+/// `localhost` matches that directory.
 const DEFAULT_SOCKET_DIRECTORIES: [&str; 3] = ["/var/run/postgresql", "/run/postgresql", "/tmp"];
 
 type Provider = dyn Fn() -> BoxFuture<'static, Result<String, String>> + Send + Sync;
@@ -58,7 +59,8 @@ impl PasswordSource {
     }
 }
 
-/// A fault in the file is only a remark, as the server may want no password.
+/// Looks the password up in `file`. An unusable file is no error, because the server may not ask
+/// for a password. The remark explains it if the login does fail.
 fn from_file(file: &Path, host: &Host, database: &str, user: &str) -> Password {
     let name = file.display();
     let (bytes, remark) = match read_private(file) {

@@ -18,7 +18,8 @@ use ServerKind::{Any, Primary, ReadOnly, Standby, Writable};
 #[derive(Clone, Copy)]
 pub(crate) struct WantedServer {
     kind: ServerKind,
-    /// If not, a server of another kind will do when there is none of this kind.
+    /// False for the `prefer` values, which accept another kind of server when none of this kind
+    /// answers.
     pub is_required: bool,
 }
 
@@ -36,7 +37,8 @@ impl WantedServer {
                 ("prefer-standby", (Standby, false)),
             ],
         )?;
-        // pgjdbc goes by whether a session can write, which says nothing once `readOnly` is set.
+        // pgjdbc takes a server for a primary if its session can write. With `readOnly` no session
+        // can, so ask whether the server is in recovery instead.
         let (primary, secondary) = if is_read_only {
             (Primary, Standby)
         } else {

@@ -1,4 +1,5 @@
-//! Every parameter of libpq 18 and the usual ones of pgjdbc, by what becomes of it.
+//! Every parameter of libpq 18 and the usual ones of pgjdbc, grouped by whether it is used, ignored
+//! or refused.
 
 /// What an environment variable is for, which decides when it is read.
 #[derive(Clone, Copy, PartialEq)]
@@ -7,7 +8,7 @@ pub(super) enum Scope {
     Always,
     /// It completes an address. A JDBC URL has defaults of its own for that.
     Address,
-    /// It describes the environment's own server, and is not read if the string names a host.
+    /// It belongs with the server in `PGHOST`, so it is not read if the string names another host.
     DefaultServer,
 }
 use Scope::{Address, Always, DefaultServer};

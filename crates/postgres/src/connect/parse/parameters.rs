@@ -95,7 +95,8 @@ impl Parameters {
         Self(values).with_implied_values()
     }
 
-    /// Spells out the parameters that stand for others, so that they too win over a later source.
+    /// Expands shorthands, such as `ssl=true` to `sslmode=verify-full`. This happens for each
+    /// source before they are merged, so that a shorthand in the string overrides `PGSSLMODE`.
     fn with_implied_values(mut self) -> Result<Self, ParseError> {
         let factory = self
             .get("sslfactory")
@@ -122,11 +123,13 @@ impl Parameters {
         Ok(self)
     }
 
+    /// Sets `name`, unless it was given. An error about it will name `cause`, which the user wrote.
     fn imply(&mut self, cause: &'static str, name: &'static str, text: &str) {
         let (origin, text) = (self.origin(cause), text.to_owned());
         self.0.entry(name).or_insert(Value { text, origin });
     }
 
+    /// Adds the values of a source of lower priority, for the names that have none yet.
     fn fill_from(&mut self, mut later: Self) {
         // These two demand TLS, and may not overrule a source that has turned it off.
         if self.get("sslmode") == Some("disable") {
@@ -213,4 +216,5 @@ impl Parameters {
     }
 }
 
+/// Parameters for which an empty value is not the same as none.
 const KEEP_EMPTY: &[&str] = &["require_auth", "service", "ssl", "sslmode"];

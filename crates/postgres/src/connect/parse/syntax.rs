@@ -11,7 +11,8 @@ use super::names::is_secret;
 pub(super) struct Parameter {
     pub key: String,
     pub value: String,
-    /// A password with an unescaped separator in it could have produced this parameter.
+    /// This parameter may really be the tail of a password with an unescaped separator in it, so an
+    /// error must not quote it.
     pub near_password: bool,
 }
 
@@ -27,7 +28,7 @@ impl Parameter {
     }
 }
 
-/// Also says whether the text is a JDBC URL.
+/// Returns the parameters in the order written, and whether the text is a JDBC URL.
 pub(super) fn split(text: &str) -> Result<(Vec<Parameter>, bool), ParseError> {
     let text = text.trim_start_matches('\u{feff}').trim();
     let after = |prefix: &str| {

@@ -28,7 +28,7 @@ pub(super) fn public_key(
     webpki::anchor_from_trusted_cert(certificate).map(|anchor| webpki::spki_for_anchor(&anchor))
 }
 
-/// Sorts the root file into the roots that may vouch for `server` now, and intermediates.
+/// Sorts the root file into the roots that can be trusted for `server` now, and intermediates.
 ///
 /// webpki trusts a root without looking at it. libpq checks its dates and that it is an authority,
 /// and follows the chain to its end, so an intermediate in the file can still be revoked.
@@ -69,6 +69,7 @@ fn is_authority(tbs: &TbsCertificate) -> bool {
     }
 }
 
+/// A server's certificate, in the form that webpki accepts.
 #[derive(Debug)]
 pub(super) struct Rewritten {
     pub certificate: CertificateDer<'static>,

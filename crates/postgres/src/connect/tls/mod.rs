@@ -1,4 +1,7 @@
 //! libpq's `ssl*` parameters, on rustls.
+//!
+//! [`verify`] checks the server's certificate, with [`certificate`] for those that only libpq would
+//! accept. This folder may import `parse`.
 
 mod certificate;
 mod verify;
@@ -176,7 +179,8 @@ fn mode(parameters: &Parameters, is_direct: bool) -> Result<Mode, ParseError> {
         ],
     )?;
     let (weakest, expected) = if parameters.get("sslrootcert") == Some("system") {
-        // Anybody can get a certificate from a public authority, so only the name proves much.
+        // Anybody can get a certificate from a public authority, so it proves nothing unless the
+        // host name is checked too.
         (Mode::VerifyFull, "verify-full with sslrootcert=system")
     } else if is_direct {
         (
@@ -220,7 +224,7 @@ fn is_absent(file: &Path) -> bool {
         .is_err_and(|error| error.kind() == io::ErrorKind::NotFound)
 }
 
-/// At least one item.
+/// Reads every PEM section of type `T`. A file with none is an error.
 fn read_pem<T: PemObject>(parameter: &str, file: &Path) -> Result<Vec<T>, String> {
     match T::pem_file_iter(file).and_then(Iterator::collect::<Result<Vec<_>, _>>) {
         Ok(items) if items.is_empty() => Err(unreadable(

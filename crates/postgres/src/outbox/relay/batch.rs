@@ -1,4 +1,4 @@
-//! How much one exchange with the server may carry, learnt from the exchanges before it.
+//! Adapts the size and the timeout of an exchange to the speed of the link to the server.
 
 use std::time::Duration;
 
@@ -49,6 +49,8 @@ fn payload_bytes(messages: &[Message]) -> usize {
     messages.iter().map(|message| message.payload.len()).sum()
 }
 
+/// The limit and the timeout for the next exchange. The size doubles after a full, fast exchange,
+/// and shrinks after a slow or failed one.
 pub(super) struct BatchSizer {
     pub(super) limit: ClaimLimit,
     pub(super) timeout: Duration,

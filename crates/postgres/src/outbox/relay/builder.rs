@@ -1,3 +1,5 @@
+//! A relay's defaults, and its start.
+
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;

@@ -24,7 +24,8 @@ pub(super) struct ClaimLock {
 }
 
 impl ClaimLock {
-    /// Takes a new key's lock on `own`, for claims that will be made on `work`.
+    /// Locks a new key on `lock_connection`, and checks that `claim_connection` sees the lock. If
+    /// it does not, the two have reached different servers.
     pub(super) async fn take(
         lock_connection: RelayConnection,
         claim_connection: &RelayConnection,
@@ -75,7 +76,7 @@ impl Drop for ClaimLock {
 async fn send_heartbeats(mut connection: RelayConnection, takeover_timeout: Duration) -> Error {
     loop {
         let heartbeat = connection.client.batch_execute(sql::END_FROZEN_SESSIONS);
-        // A refusal, say for lack of rights, is a sign of life all the same.
+        // Any answer, even an error such as a missing right, shows that the session is alive.
         if let Err(error @ (Error::TimedOut(_) | Error::ConnectionLost(_))) =
             with_timeout(takeover_timeout, heartbeat).await
         {

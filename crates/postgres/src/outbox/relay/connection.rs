@@ -10,7 +10,8 @@ use crate::error::{Error, RelayError};
 
 pub(super) const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
 
-/// A busy pooler picks sessions at random, and would pass all rounds less than once in 100,000 starts.
+/// A busy pooler picks sessions at random. With this many rounds, it goes undetected less than once
+/// in 100,000 starts.
 const POOLER_TEST_ROUNDS: usize = 6;
 
 /// Dropping it closes the socket, even while a request is unanswered.
@@ -36,7 +37,8 @@ impl RelayConnection {
         }
     }
 
-    /// Prepares nothing, so that it leaves nothing in a session that turns out to be shared.
+    /// The server process's id. It uses a simple query, so that no prepared statement is left
+    /// behind if the session turns out to be shared.
     async fn backend(&self) -> Result<Option<String>, Error> {
         let ask = self.client.simple_query("SELECT pg_backend_pid()");
         let answer = with_timeout(REQUEST_TIMEOUT, ask).await?;
@@ -44,10 +46,9 @@ impl RelayConnection {
     }
 }
 
-/// Refuses a pooler in transaction mode, where locks, settings and `LISTEN` would land in other
-/// clients' sessions. Such a pooler does not announce itself, but it gives itself away: if it
-/// reuses the latest session, both connections get the same one, and if it rotates them, the same
-/// connection gets two.
+/// Refuses a pooler in transaction mode, where locks, settings and `LISTEN` would end up in other
+/// clients' sessions. Process ids reveal one: if it reuses the latest session, both connections see
+/// the same id, and if it rotates sessions, one connection sees two.
 pub(super) async fn require_own_sessions(
     one: &RelayConnection,
     other: &RelayConnection,

@@ -21,7 +21,7 @@ const PAUSE_AFTER_NO_START: Duration = Duration::from_millis(200);
 /// that awaits is dropped sooner, and relays lock each other's rows only for a moment.
 const BLOCKED_AFTER: Duration = Duration::from_secs(1);
 
-/// Another claim of the same message has another attempt.
+/// Identifies one claim of a message. Claiming the message again raises its attempt.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Claim {
     pub(super) id: i64,
@@ -35,6 +35,7 @@ pub(super) enum Outcome {
     NotStarted,
 }
 
+/// A delivery whose outcome has yet to be recorded in the table.
 pub(super) struct Finished {
     pub(super) claim: Claim,
     pub(super) outcome: Outcome,
@@ -52,7 +53,8 @@ impl Finished {
     }
 }
 
-/// The worker and the relay both try to set this, and the first one decides.
+/// Whether a queued delivery started or was withdrawn. The worker and the relay race to set it, so
+/// a message that is handed back is never also handled here.
 enum Start {
     At(Instant),
     Withdrawn,
@@ -73,7 +75,8 @@ impl Delivery {
         }
     }
 
-    /// Cancelling alone would ask a handler that has just started to stop.
+    /// Takes the delivery back if it has not started, and says whether it did. Cancelling the task
+    /// without this check would also interrupt a handler that has just started.
     fn withdraw(&self) -> bool {
         let is_withdrawn = self.start.set(Start::Withdrawn).is_ok();
         if is_withdrawn {
@@ -96,7 +99,8 @@ pub(super) struct Deliveries {
     bytes_in_flight: usize,
     /// For the next exchange to record.
     pub(super) finished: Vec<Finished>,
-    /// Ended too, but another session had their rows locked.
+    /// Finished deliveries that could not be recorded, because another session had their rows
+    /// locked.
     pub(super) unrecorded: Vec<Finished>,
     /// No claim is made before this.
     pub(super) resume_at: Instant,
@@ -165,7 +169,8 @@ impl Deliveries {
             // The server lost the first claim in a failover. The delivery under way serves both.
             return;
         }
-        // A reserved room keeps the executor's policy out of it. Somebody else may have taken the place.
+        // Reserve room first, so that the executor's rejection policy never applies to a delivery.
+        // Other work may have filled the executor since the claim.
         let Some(room) = self.executor.try_room() else {
             self.resume_at = now + PAUSE_AFTER_NO_START;
             return self
@@ -253,7 +258,8 @@ impl Deliveries {
         starts.filter(|started| now - *started > limit).count()
     }
 
-    /// How many outcomes have been waiting for their rows for longer than another relay would lock them.
+    /// How many outcomes have been unrecorded for longer than another relay would keep their rows
+    /// locked.
     pub(super) fn locked_out(&self, now: Instant) -> usize {
         let skips = self
             .unrecorded

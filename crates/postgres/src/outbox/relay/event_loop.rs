@@ -1,4 +1,5 @@
-//! A relay's loop: record what has ended, claim what there is room for, and wait for a reason to go again.
+//! A relay's loop: record finished deliveries, claim as many messages as there is room for, and
+//! wait for a delivery, a notification or a timer.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,7 +16,8 @@ use crate::error::{Error, RelayError};
 
 const FIRST_RECONNECT_DELAY: Duration = Duration::from_millis(20);
 const MAX_RECONNECT_DELAY: Duration = Duration::from_secs(2);
-/// Keeps a due message that somebody has locked from being asked for in a tight loop.
+/// The shortest wait after a claim that was not full. Without it, a due message that another
+/// session has locked would be asked for in a tight loop.
 const MIN_CLAIM_INTERVAL: Duration = Duration::from_millis(10);
 /// A sweep also proves the connection alive, so it comes this often whatever the poll interval.
 const MAX_SWEEP_INTERVAL: Duration = Duration::from_secs(10);
@@ -65,9 +67,11 @@ impl EventLoop {
         }
     }
 
-    /// `None` if the relay finished stopping first.
+    /// Opens new connections, with back-off, and moves the claims to them. `None` if the relay was
+    /// stopped first.
     async fn reconnect(&mut self, failed: Store, mut error: Error) -> Option<Store> {
-        // If only the other connection failed, the lock keeps the claims safe during the first try.
+        // If only the claim connection failed, the old lock still holds. Keep it during the first
+        // attempt, so that no other relay sweeps the claims meanwhile.
         let mut keys = vec![failed.lock.key];
         let mut lock = Some(failed.into_lock());
         loop {
@@ -85,7 +89,8 @@ impl EventLoop {
             let reopen = async {
                 let store = Store::open(settings).await?;
                 let adopted = store.adopt(&keys, &held).await;
-                // An adoption whose answer is lost may have moved the claims all the same.
+                // Even a failed adoption may have moved the claims to this key, with only its
+                // answer lost. So the next attempt looks under this key too.
                 keys.push(store.lock.key);
                 adopted.map(|()| store)
             };
@@ -100,6 +105,8 @@ impl EventLoop {
         }
     }
 
+    /// Begins to stop if the owner asked or the executor is shut down. True once it is stopping and
+    /// holds no message.
     fn is_finished(&mut self) -> bool {
         if !self.is_stopping {
             let was_asked_to_stop = self.stop.has_changed().is_err();
@@ -116,6 +123,7 @@ impl EventLoop {
         self.is_stopping && self.deliveries.held() == 0
     }
 
+    /// Runs until the relay has stopped, or a request fails.
     async fn serve(&mut self, store: &mut Store) -> Result<(), Error> {
         let [mut next_claim, mut next_sweep, mut next_stall_check] = [Instant::now(); 3];
         while !self.is_finished() {
@@ -161,7 +169,8 @@ impl EventLoop {
         Ok(())
     }
 
-    /// Gives back the messages that wait in vain, and tries again to record the locked ones.
+    /// Hands back the messages that have waited too long for a thread, and tries again to record
+    /// the outcomes whose rows were locked.
     fn check_stalls(&mut self, now: Instant) {
         self.publish_health(now);
         let deliveries = &mut self.deliveries;
@@ -171,7 +180,8 @@ impl EventLoop {
             return;
         }
         deliveries.collect_finished();
-        // With handlers that are slow but sound, this goes on for as long as there is a backlog.
+        // With handlers that are merely slow, this happens for as long as there is a backlog, so it
+        // is not logged each time.
         if self
             .last_hand_back
             .replace(now)
@@ -185,7 +195,8 @@ impl EventLoop {
     }
 
     fn publish_health(&self, now: Instant) {
-        // A new connection proves little, as it may be the next exchange that fails.
+        // After a reconnect, keep reporting the error until the new connection has done some work.
+        // The failure may be in an exchange and not in connecting.
         if self.is_stopping || self.reconnect_delay.is_some() {
             return;
         }
@@ -200,7 +211,8 @@ impl EventLoop {
         self.status.set_problem(problem);
     }
 
-    /// Returns how long to wait before the next look, if that has changed.
+    /// Records the finished deliveries, claims up to `limit`, and starts what it claimed. Returns
+    /// how long to wait before the next claim, if that has changed.
     async fn exchange(
         &mut self,
         store: &mut Store,
@@ -243,7 +255,8 @@ impl EventLoop {
             report.claimed = deliveries.held();
         });
         if is_full {
-            // More may be due, and a failure has set a time that this relay must keep.
+            // Claim again at once if more may be due. Do so after a failure too, so that the relay
+            // learns when the retry is due.
             return Ok((!limit.is_empty() || failed > 0).then_some(Duration::ZERO));
         }
         let (until_due, poll_interval) =

@@ -1,7 +1,12 @@
-//! A relay claims messages, has an executor deliver them, and records what became of each.
+//! A relay claims messages, has an executor deliver them, and records the outcome of each.
 //!
-//! [`event_loop`] joins the two sides: [`store`] talks to the database, and [`deliveries`] to
-//! the executor. [`claim_lock`] explains how long a claim lasts.
+//! [`event_loop`] joins the two sides: [`store`] talks to the database, and [`deliveries`] to the
+//! executor. [`claim_lock`] explains how long a claim lasts. [`prefetch`] and [`batch`] limit how
+//! much is claimed.
+//!
+//! An *exchange* is one round trip that records finished deliveries and claims new messages. A
+//! *sweep* frees the claims of relays that are gone. A relay has its own connections, so this
+//! folder imports `connect` and `error`, and not the pool.
 
 mod batch;
 mod builder;
@@ -54,7 +59,8 @@ impl Relay {
         met.ok().map(|status| status.report)
     }
 
-    /// Says what keeps it from working, if anything does. It asks nobody, so a probe can call it.
+    /// Says what keeps it from working, if anything does. It does no I/O, so a health probe can
+    /// call it.
     pub fn health(&self) -> Result<(), RelayError> {
         let has_ended = self.status.has_changed().is_err();
         match self.status.borrow().problem.clone() {

@@ -18,7 +18,8 @@ const MAX_BYTES: usize = 64 << 20;
 pub(super) struct Prefetch {
     limit: usize,
     configured_timeout: Duration,
-    /// Above the chosen one while other work keeps the executor's queue long.
+    /// The timeout in force. It is above the configured one while other work keeps the executor's
+    /// queue long.
     pub(super) timeout: Duration,
     /// How many tasks the executor had finished when messages were last given back.
     finished_at_timeout: u64,
@@ -41,7 +42,8 @@ impl Prefetch {
         messages: usize,
         bytes: usize,
     ) -> ClaimLimit {
-        // An executor that other work keeps full has no free place, but while it moves it gets one message.
+        // If other work keeps the executor full, the limit can fall to zero. Allow one message as
+        // long as the executor finishes tasks, or the relay would never deliver again.
         let limit = self
             .limit
             .max(usize::from(finished(executor) > self.finished_at_timeout));
@@ -64,7 +66,8 @@ impl Prefetch {
         self.limit = running;
         self.finished_at_timeout = finished(executor);
         if running == 0 {
-            // They waited behind other work. Giving up as soon again might never let one start.
+            // They waited behind other work, not behind this relay's. With the same timeout, the
+            // next ones might never start either.
             self.timeout *= 2;
         }
     }

@@ -13,25 +13,27 @@ pub(super) const SETTINGS: &str = "\
     SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_sort = off; SET jit = off;
     SET plan_cache_mode = force_generic_plan";
 
-/// Marks a session as the one on which a relay claims: "outb" and its process id.
+/// Marks the session on which a relay claims, with an advisory lock on "outb" and its process id.
 pub(super) const MARK_SESSION: &str =
     "SELECT pg_backend_pid(), pg_advisory_lock(x'6f757462'::int, pg_backend_pid())";
 
-/// Locks the claims' key, and vouches for the marked session: "outc" and its process id.
+/// Run on the lock connection. It locks the claims' key $1, and "outc" with the marked session's
+/// process id $2. That second lock shows that the marked session's relay is alive.
 pub(super) const LOCK: &str = "SELECT pg_advisory_lock($1), pg_advisory_lock(x'6f757463'::int, $2)";
 
 pub(super) const IS_LOCKED: &str = "SELECT NOT pg_try_advisory_xact_lock_shared($1)";
 
-/// Ends the marked sessions that nobody vouches for and that are blocked writing to their relay.
-/// Such a one may hold the rows of an unfinished claim, and it keeps the server from discarding
-/// old notifications.
+/// Ends each marked session whose relay has lost its "outc" lock, and that is blocked writing to
+/// that relay. Such a session may hold the row locks of an unfinished claim, and it keeps the
+/// server from discarding old notifications.
 pub(super) const END_FROZEN_SESSIONS: &str = "\
     SELECT pg_terminate_backend(pid) FROM pg_stat_activity
     WHERE CASE WHEN wait_event = 'ClientWrite' AND datname = current_database() THEN
         NOT pg_try_advisory_xact_lock_shared(x'6f757462'::int, pid)
         AND pg_try_advisory_xact_lock_shared(x'6f757463'::int, pid) END";
 
-/// The table's number, the first right that the role lacks, and whether row security hides every row.
+/// The table's OID, the first right that the role lacks, whether row security hides every row, and
+/// whether the database is in UTF-8.
 pub(super) const DESCRIBE_TABLE: &str = "\
     SELECT oid,
         (SELECT needed FROM unnest(ARRAY['SELECT', 'UPDATE', 'DELETE']) AS needed
@@ -81,7 +83,9 @@ pub(super) const DELETE: &str = "\
     DELETE FROM {table}
     WHERE ctid = ANY (ARRAY(SELECT ctid FROM {table} WHERE id = ANY ($1) FOR UPDATE SKIP LOCKED))";
 
-/// With no error the attempt never started: it is taken back, and the message keeps its turn.
+/// Releases claims whose delivery did not succeed. A failed message is due again after its
+/// back-off, or becomes a dead letter. With no error, the handler never started: the attempt is not
+/// counted, and the message keeps its place in the order.
 pub(super) const HAND_BACK: &str = "\
     UPDATE {table} SET relay = NULL, last_error = coalesce(error, last_error),
         attempts = attempts - (error IS NULL)::int,
@@ -98,10 +102,11 @@ pub(super) const HAND_BACK: &str = "\
 /// The rows among $1 that are still there, and the key and attempt of their claim.
 pub(super) const REMAINING: &str = "SELECT id, attempts, relay FROM {table} WHERE id = ANY ($1)";
 
-/// Frees the claims of relays that are gone, and returns their number with the table's.
+/// Frees the claims of relays that are gone, and returns their number and the table's OID.
 ///
-/// A message that kills its process takes the rest of its batch with it. After the first time each
-/// waits a random while, which parts them, so only the culprit is interrupted ten times and dies.
+/// A message that crashes its process interrupts every message claimed with it. From the second
+/// interruption on, each waits a random time, so that they are no longer claimed together. Only the
+/// one that causes the crash reaches ten interruptions and becomes a dead letter.
 pub(super) const SWEEP: &str = "\
     WITH freed AS (
         UPDATE {table} SET relay = NULL, interruptions = interruptions + 1,
@@ -114,9 +119,9 @@ pub(super) const SWEEP: &str = "\
         RETURNING pg_notify('task_outbox_' || tableoid, ''))
     SELECT count(*), $2::text::regclass::oid FROM freed";
 
-/// Goes through the claims under this relay's earlier keys ($2), unless they have been swept. Those
-/// that it holds ($3, $4) move to its new key. The others were in an answer that never came, so they
-/// go back uncounted.
+/// After a reconnect, finds the rows still claimed under this relay's earlier keys ($2). Those that
+/// it holds ($3, $4) move to its new key ($1). The others were claimed in an exchange whose answer
+/// was lost, so they are released without counting the attempt.
 pub(super) const ADOPT: &str = "\
     UPDATE {table} SET (relay, attempts, due_at) = (
         SELECT CASE WHEN is_held THEN $1::bigint END, attempts - (NOT is_held)::int,

@@ -34,7 +34,7 @@ pub(super) struct Status {
     pub(super) problem: Option<RelayError>,
 }
 
-/// The event loop's end of the status.
+/// The sending half of the status, which the event loop owns.
 pub(super) struct StatusSender(pub(super) watch::Sender<Status>);
 
 impl StatusSender {

@@ -1,4 +1,4 @@
-//! A relay's side of the database, from one connect to the next.
+//! A relay's access to the outbox table. A [`Store`] lasts until one of its two connections fails.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -30,7 +30,8 @@ pub(super) struct Store {
     pub(super) lock: ClaimLock,
     table_oid: u32,
     stores_unicode: bool,
-    /// Claimed rows stay in the index until a vacuum. Starting past them keeps a long drain linear.
+    /// Where the next claim starts. Claimed rows stay in the index until a vacuum, so starting from
+    /// the beginning each time would make draining a backlog quadratic.
     cursor: Cursor,
     claim: Statement,
     delete: Statement,
@@ -42,7 +43,7 @@ pub(super) struct Store {
 /// The answer to [`Store::record_and_claim`].
 pub(super) struct Exchange {
     pub(super) claimed: Vec<Message>,
-    /// False if some ended delivery changed no row.
+    /// False if the row of some finished delivery was not changed, because it is locked or gone.
     pub(super) recorded_all: bool,
 }
 
@@ -79,7 +80,8 @@ impl Store {
             client.batch_execute(&listen).await?;
             let [a, b, c, d, e] = texts.each_ref().map(|text| client.prepare(text));
             let statements = try_join5(a, b, c, d, e).await?;
-            // A server that cannot be written to, or a topic that it cannot take, shows here.
+            // Run two statements that change nothing, so that a read-only server, or a topic that
+            // its encoding cannot hold, fails the start.
             client.execute(&statements.1, &[&Vec::<i64>::new()]).await?;
             client.execute(&statements.4, &[&settings.topics]).await?;
             Ok(statements)
@@ -133,14 +135,16 @@ impl Store {
         Ok(swept.get::<_, i64>(0) > 0)
     }
 
-    /// One transaction, and one round trip. Repeating it after a lost answer does no harm.
+    /// Deletes the delivered messages, hands back the failed and unstarted ones, and claims up to
+    /// `limit`, in one transaction and one round trip. Repeating it after a lost answer does no
+    /// harm.
     pub(super) async fn record_and_claim(
         &mut self,
         finished: &[Finished],
         limit: ClaimLimit,
         timeout: Duration,
     ) -> Result<Exchange, Error> {
-        // This look covers every notification so far.
+        // This claim will find the messages of every notification so far, so discard them.
         while !limit.is_empty() && self.notified().now_or_never().transpose()?.is_some() {}
         let (mut delivered, mut ids, mut attempts, mut errors) = (vec![], vec![], vec![], vec![]);
         for Finished { claim, outcome, .. } in finished {
@@ -179,8 +183,8 @@ impl Store {
                 [&key, &due_at, &id, &messages, &bytes, &settings.topics];
             client.query(&self.claim, &values).await
         };
-        // Each request is sent on its first poll, so they go out in this order. Should BEGIN fail,
-        // each statement commits by itself, which is just as right.
+        // Each request is sent on its first poll, so they go out in this order. If BEGIN fails,
+        // each statement commits by itself, which is still correct.
         let (begin, commit) = (
             client.batch_execute("BEGIN"),
             client.batch_execute("COMMIT"),
@@ -204,7 +208,8 @@ impl Store {
         })
     }
 
-    /// Takes out of `ended` those whose rows were skipped, as opposed to gone or taken over.
+    /// Removes and returns the deliveries whose rows were skipped because they were locked. Those
+    /// whose rows are gone, or belong to another relay now, need no recording and stay.
     pub(super) async fn extract_unrecorded(
         &self,
         finished: &mut Vec<Finished>,
@@ -226,7 +231,8 @@ impl Store {
         Ok(finished.extract_if(.., is_unrecorded).collect())
     }
 
-    /// An error text that the server refused would block every other message of its batch.
+    /// Shortens an error text, and replaces the characters that the database cannot store. A text
+    /// that the server refused would fail the whole exchange, again and again.
     fn storable(&self, error: &str) -> String {
         let is_storable = |c: char| c != '\0' && (self.stores_unicode || c.is_ascii());
         error

@@ -1,3 +1,5 @@
+//! Enqueuing, delivery, retries and dead letters, with no fault in the server or the network.
+
 use std::time::Duration;
 
 use futures_util::future::try_join_all;

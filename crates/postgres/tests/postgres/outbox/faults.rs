@@ -1,3 +1,5 @@
+//! Lost connections, vanished relays and other faults lose no message.
+
 use std::time::Duration;
 
 use task_postgres::{Database, Outbox};

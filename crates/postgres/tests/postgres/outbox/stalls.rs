@@ -71,7 +71,7 @@ async fn a_message_behind_other_work_is_handed_back_and_still_gets_its_turn() {
     f.send("a").await;
     relay.until(|report| report.handed_back == 1).await;
 
-    // While the executor stands still, the relay leaves every message to others.
+    // While the executor finishes no task, the relay leaves every message to others.
     let mut other = ManualRelay::start(f.relay(1, 0)).await;
     for _ in 0..5 {
         assert_eq!(other.next().await.succeed().attempt, 1);
@@ -81,7 +81,7 @@ async fn a_message_behind_other_work_is_handed_back_and_still_gets_its_turn() {
     other.inner.stop(TEST_TIMEOUT).await.unwrap();
     assert_eq!(relay.inner.report().handed_back, 1);
 
-    // Once it moves, the relay queues again, although no thread is free.
+    // Once it finishes one, the relay queues a message again, although no thread is free.
     let (release_next, released) = mpsc::channel::<()>();
     executor.execute(move || _ = released.recv()).unwrap();
     drop(release);
@@ -135,7 +135,8 @@ async fn a_relay_holds_at_most_64_mib_and_one_message() {
     }
 }
 
-/// Starts a relay on a runtime of its own, and waits until it holds a message. It ends with the sender.
+/// Starts a relay on a runtime of its own, and waits until it holds a message. Dropping the
+/// returned sender ends it.
 async fn freezable_relay(
     f: &OutboxFixture,
 ) -> (tokio::runtime::Handle, tokio::sync::oneshot::Sender<()>) {

@@ -24,7 +24,7 @@ async fn callers_share_the_connections_that_there_are_and_seldom_ask_for_more() 
     let db = limited("three", 3, &proxy.address()).await.build()?;
     let started = Instant::now();
     try_join_all((0..300).map(|_| db.execute("select pg_sleep(0.001)", &[]))).await?;
-    // Each of the three that gets in may set off a try from the pool's other places.
+    // Each of the three successful connects lets the other waiting callers try once more.
     let allowed = 40 + started.elapsed().as_millis() / 100;
     let attempts = proxy.connections_accepted();
     assert!(attempts as u128 <= allowed, "{attempts} attempts");

@@ -14,7 +14,7 @@ use tokio::time::timeout;
 
 use super::proxy::TcpProxy;
 
-/// Only bounds a failure.
+/// How long a test waits before it fails. A test that passes never waits this long.
 pub const TEST_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Runs until it is cancelled.
@@ -37,7 +37,7 @@ pub fn parse(text: impl AsRef<str>) -> ConnectOptions {
 
 pub struct Fixture {
     pub db: Database,
-    /// Outside the pool, and outside any transaction.
+    /// A connection outside the pool, from which a test checks what the server has committed.
     pub observer: Client,
 }
 

@@ -15,6 +15,7 @@ use super::fixture::{Fixture, TEST_TIMEOUT, parse};
 /// So long that only a notification or a known due time can wake the relay.
 pub const NEVER: Duration = Duration::from_secs(3600);
 
+/// An interval so short that a test does not notice the wait.
 pub const OFTEN: Duration = Duration::from_millis(2);
 
 pub struct OutboxFixture {
@@ -22,7 +23,7 @@ pub struct OutboxFixture {
     pub outbox: Outbox,
 }
 
-/// A delivery, which ends as the test says.
+/// A call of the handler, which waits until the test makes it succeed or fail.
 pub struct Delivery {
     pub message: Message,
     answer: oneshot::Sender<Result<(), String>>,
@@ -40,6 +41,7 @@ impl Delivery {
     }
 }
 
+/// A relay that hands each delivery to the test.
 pub struct ManualRelay {
     pub inner: Relay,
     pub deliveries: mpsc::UnboundedReceiver<Delivery>,

@@ -1,4 +1,4 @@
-//! A loopback relay to the test server, which can freeze or cut its connections.
+//! A TCP proxy on loopback in front of the test server, which can freeze or cut its connections.
 
 use std::future::pending;
 use std::io;
@@ -68,7 +68,7 @@ impl TcpProxy {
         self.state.lock().unwrap().accepted
     }
 
-    /// Strikes the next request that contains `text`, once.
+    /// Injects `fault` into the next request that contains `text`, once.
     pub fn on(&self, text: &'static str, fault: Fault) {
         self.state.lock().unwrap().fault = Some((text, fault));
     }

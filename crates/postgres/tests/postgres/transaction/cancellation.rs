@@ -9,7 +9,8 @@ use tokio::task::JoinSet;
 
 use crate::support::fixture::{ENDLESS, Fixture, assert_fails, drop_at, drop_when};
 
-/// Writes `id` and `-id`, at a level by which a leaked transaction can be recognised.
+/// Writes `id` and `-id` at a non-default isolation level, so that the next borrower can tell if
+/// the transaction leaked.
 async fn write_pair(f: &Fixture, id: i32) -> Result<(), Error> {
     let options = TransactionOptions::new().isolation(Isolation::RepeatableRead);
     let body = async {
