@@ -1,4 +1,6 @@
 //! The lab: each claim about asynchronous execution, as a check that can fail.
+//!
+//! `cli` picks a command from `lab`, `play`, `inspect` or `load`. The other modules serve those.
 
 mod cli;
 mod database;
@@ -10,7 +12,7 @@ mod load;
 mod mutation;
 mod play;
 mod resources;
-mod session;
+mod runtime;
 mod timeline;
 mod ui;
 

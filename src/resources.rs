@@ -1,7 +1,8 @@
-//! Tells a machine that has run out of something from a claim that is false.
+//! Detects that the machine has run out of threads or file descriptors, so that a shortage is
+//! reported as an error and not as a failed check.
 //!
-//! A pool that is refused a thread queues the task instead, so a shortage can change a result
-//! without causing any error. The way to find one is then to ask for more.
+//! A pool that cannot start a thread queues the task instead, so a shortage can change a result
+//! without causing any error. The only way to detect it is to try to start more threads.
 
 use std::fs::File;
 use std::sync::RwLock;
@@ -9,7 +10,7 @@ use std::thread;
 
 use anyhow::{Context, Result};
 
-/// More than any experiment, or the async runtime, takes and gives back.
+/// More than any experiment, or the async runtime, uses at one time.
 const SPARE_THREADS: usize = 8;
 const SPARE_DESCRIPTORS: usize = 16;
 
@@ -31,7 +32,8 @@ pub fn require_threads(count: usize) -> Result<()> {
         let start = |_| thread::Builder::new().spawn_scoped(scope, || drop(gate.read()));
         let started = Result::<Vec<_>, _>::from_iter((0..count).map(start));
         drop(closed);
-        // The end of the scope would not wait until the threads have exited.
+        // Join them, so that they no longer count against the limit. The end of the scope waits
+        // only for their closures to return.
         for thread in started.context(NO_THREAD)? {
             let _ = thread.join();
         }

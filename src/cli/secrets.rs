@@ -1,6 +1,6 @@
 //! Keeps passwords out of error messages.
 
-/// Hides any argument that may hold a password. A misplaced one gets quoted in usage errors.
+/// Hides any argument that may hold a password. clap quotes a misplaced argument in its usage error.
 pub fn without_secrets(message: &str) -> String {
     let arguments = std::env::args_os()
         .skip(1)

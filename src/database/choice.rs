@@ -35,7 +35,7 @@ pub enum Choice {
 }
 
 impl FromStr for Choice {
-    // clap would quote a refused value, password included.
+    // Parsing never fails here, because clap would quote the bad value, password included.
     type Err = Infallible;
 
     fn from_str(text: &str) -> Result<Self, Infallible> {

@@ -22,7 +22,7 @@ use testcontainers::{ContainerAsync, ContainerRequest, GenericImage, ImageExt};
 use tokio::time::{sleep, timeout};
 use uuid::Uuid;
 
-use super::{image, uninterrupted};
+use super::{block_until_done, image};
 
 /// Dropping it removes the container.
 pub(super) type Container = ContainerAsync<GenericImage>;
@@ -36,14 +36,14 @@ const POLL: Duration = Duration::from_millis(50);
 pub(super) async fn start() -> Result<(Container, String)> {
     let engine = reach_engine().await?;
     let machine = machine();
-    if let Err(error) = step(sweep(&engine, &machine)).await {
+    if let Err(error) = with_deadline(remove_orphans(&engine, &machine)).await {
         tracing::warn!("cannot remove the containers of dead runs: {error:#}");
     }
 
     let password = Uuid::new_v4().simple().to_string();
     let request = request(&password, machine);
     let (image, no_options) = (request.descriptor(), None::<InspectImageOptions>);
-    let inspection = step(async { Ok(engine.inspect_image(&image, no_options).await?) });
+    let inspection = with_deadline(async { Ok(engine.inspect_image(&image, no_options).await?) });
     if inspection.await.is_err() {
         let spinner = ProgressBar::new_spinner().with_message("pulling postgres:18");
         spinner.enable_steady_tick(2 * POLL);
@@ -54,10 +54,11 @@ pub(super) async fn start() -> Result<(Container, String)> {
             )
         })?;
     }
-    // Until the engine has answered, nothing here knows which container to remove.
-    let container = uninterrupted(step(async { Ok(request.start().await?) }))
+    // A signal must not cancel this: until the engine answers with the container's id, there is no
+    // way to remove the container.
+    let container = block_until_done(with_deadline(async { Ok(request.start().await?) }))
         .context("cannot start a postgres:18 container")?;
-    let address = step(wait_until_ready(&container, &password))
+    let address = with_deadline(wait_until_ready(&container, &password))
         .await
         .context("the postgres:18 container did not become reachable on 127.0.0.1")?;
     Ok((container, address))
@@ -68,7 +69,7 @@ pub(super) async fn remove(container: Container) -> Result<()> {
     container.rm().await.context(context)
 }
 
-async fn step<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+async fn with_deadline<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     let outcome = timeout(STEP_DEADLINE, work).await;
     outcome.map_err(|_| anyhow!("timed out after {STEP_DEADLINE:?}"))?
 }
@@ -133,15 +134,16 @@ async fn wait_until_ready(container: &Container, password: &str) -> Result<Strin
     Ok(url)
 }
 
-/// Where a process id means something: several hosts and containers can share one engine.
+/// Names this host and pid namespace. Several of those can share one engine, and the pid in a
+/// container's label can be checked only from the namespace that wrote it.
 fn machine() -> String {
     let host = gethostname().unwrap_or_default();
     let namespace = fs::read_link("/proc/self/ns/pid").unwrap_or_default();
     format!("{}/{}", host.display(), namespace.display())
 }
 
-/// Removes the containers of this machine's runs that were killed before they could.
-async fn sweep(engine: &Docker, machine: &str) -> Result<()> {
+/// Removes the containers of this machine's runs that were killed before they could tidy up.
+async fn remove_orphans(engine: &Docker, machine: &str) -> Result<()> {
     let filters = HashMap::from([("label", vec![format!("{MACHINE_LABEL}={machine}")])]);
     let ours = ListContainersOptionsBuilder::new().all(true);
     let ours = ours.filters(&filters).build();

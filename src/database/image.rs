@@ -13,7 +13,7 @@ use testcontainers::bollard::query_parameters::CreateImageOptionsBuilder;
 use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
-/// The engine reports each part of a layer that it downloads or unpacks.
+/// The engine reports each part of a layer that it downloads or unpacks, so silence means a stall.
 const MAX_SILENCE: Duration = Duration::from_secs(60);
 const REGISTRY: &str = "index.docker.io";
 

@@ -1,4 +1,8 @@
 //! Four ways to a PostgreSQL 18, and a schema in it for one run.
+//!
+//! `choice` is the `--database` option. `provider` starts the chosen server: an embedded one, a
+//! `docker` container, or none for an `external` server, which includes compose's. `schema` creates
+//! and drops the run's schema, and `search_path` checks that connections stay inside it.
 
 mod choice;
 #[cfg(feature = "docker")]
@@ -27,14 +31,14 @@ use provider::Provider;
 use schema::Schema;
 pub use search_path::require_search_path;
 
-const OLDEST_MAJOR: u32 = 18;
+const MIN_MAJOR_VERSION: u32 = 18;
 const ANSWER_DEADLINE: Duration = Duration::from_secs(3);
-/// As many as an experiment opens and closes again.
+/// The most connections that an experiment opens outside the lab's pool, and closes again.
 const SPARE_CONNECTIONS: usize = 3;
 
 /// A database with a schema of this run's own. Dropping it tidies up too, but blocks.
 pub struct LabDatabase {
-    // The schema goes before its server.
+    // Fields drop in order, and the schema must be dropped while its server still runs.
     schema: Schema,
     provider: Provider,
     description: String,
@@ -50,15 +54,15 @@ pub async fn open(choice: &Choice) -> Result<LabDatabase> {
     let options = external::parse(&address)?;
     let name = format!("chapter31_{:016x}", Uuid::new_v4().as_u64_pair().1);
     let options = options.search_path(&name).application_name(&name);
-    // A name of its own keeps the witness out of any count of a pool's sessions.
-    let witness = options.clone().application_name(format!("{name}_witness"));
-    let witness = witness.connect().await;
-    let witness = witness.map_err(|error| external::with_remedy(&error, choice))?;
+    // A name of its own keeps the monitor out of any count of a pool's sessions.
+    let monitor = options.clone().application_name(format!("{name}_monitor"));
+    let monitor = monitor.connect().await;
+    let monitor = monitor.map_err(|error| external::with_remedy(&error, choice))?;
 
-    let version = require_version(&witness, &options, choice).await?;
-    search_path::require_on_witness(&witness, &options, &name).await?;
+    let version = require_version(&monitor, &options, choice).await?;
+    search_path::require_on_monitor(&monitor, &options, &name).await?;
     let description = format!("{}, {options}, PostgreSQL {version}", choice.kind());
-    let schema = Schema::create(name, options, witness, provider.outlives_run()).await?;
+    let schema = Schema::create(name, options, monitor, provider.outlives_run()).await?;
     Ok(LabDatabase {
         schema,
         provider,
@@ -77,9 +81,9 @@ impl LabDatabase {
         self.schema.options.clone()
     }
 
-    /// A connection outside every pool, from which to ask the server what it sees.
-    pub fn witness(&self) -> Arc<Client> {
-        Arc::clone(&self.schema.witness)
+    /// The monitoring connection. It is outside every pool, and is used to ask the server what it sees.
+    pub fn monitor(&self) -> Arc<Client> {
+        Arc::clone(&self.schema.monitor)
     }
 
     /// The name of this run's schema, which needs no quoting.
@@ -102,11 +106,11 @@ impl LabDatabase {
         let Schema {
             name,
             options,
-            witness,
+            monitor,
             ..
         } = &self.schema;
         let exists = format!("SELECT (to_regnamespace('{name}') IS NOT NULL)::text");
-        let exists = ask(witness, options, &exists).await.map_err(|_| {
+        let exists = query_value(monitor, options, &exists).await.map_err(|_| {
             anyhow!("the database was lost\nCheck that the server is up, and run again.")
         })?;
         ensure!(
@@ -127,8 +131,8 @@ impl LabDatabase {
 }
 
 /// The one value that `query` returns.
-async fn ask(witness: &Client, target: &ConnectOptions, query: &str) -> Result<String> {
-    let answer = timeout(ANSWER_DEADLINE, witness.simple_query(query))
+async fn query_value(monitor: &Client, target: &ConnectOptions, query: &str) -> Result<String> {
+    let answer = timeout(ANSWER_DEADLINE, monitor.simple_query(query))
         .await
         .map_err(|_| no_answer(target))?
         .map_err(|error| anyhow!("cannot ask {target} `{query}`: {}", Error::from(error)))?;
@@ -140,16 +144,16 @@ async fn ask(witness: &Client, target: &ConnectOptions, query: &str) -> Result<S
 }
 
 async fn require_version(
-    witness: &Client,
+    monitor: &Client,
     target: &ConnectOptions,
     choice: &Choice,
 ) -> Result<String> {
-    let answer = ask(witness, target, "SHOW server_version").await?;
+    let answer = query_value(monitor, target, "SHOW server_version").await?;
     let version = answer.split(' ').next().unwrap_or_default();
     let is_recent = format!(
-        "SELECT (current_setting('server_version_num')::int / 10000 >= {OLDEST_MAJOR})::text"
+        "SELECT (current_setting('server_version_num')::int / 10000 >= {MIN_MAJOR_VERSION})::text"
     );
-    let is_recent = ask(witness, target, &is_recent).await? == "true";
+    let is_recent = query_value(monitor, target, &is_recent).await? == "true";
     let remedy = match choice {
         Choice::Embedded => {
             "Unset CHAPTER31_POSTGRES and CHAPTER31_POSTGRES_MAJOR, or make them name a newer one."
@@ -158,7 +162,7 @@ async fn require_version(
     };
     ensure!(
         is_recent,
-        "{target} is PostgreSQL {version}, and the lab needs {OLDEST_MAJOR} or later\n{remedy}"
+        "{target} is PostgreSQL {version}, and the lab needs {MIN_MAJOR_VERSION} or later\n{remedy}"
     );
     Ok(version.to_owned())
 }
@@ -171,7 +175,7 @@ fn no_answer(target: &ConnectOptions) -> anyhow::Error {
 }
 
 /// Runs `step` to its end where awaiting is impossible, or where cancellation would leak.
-fn uninterrupted<T>(step: impl Future<Output = T>) -> T {
+fn block_until_done<T>(step: impl Future<Output = T>) -> T {
     block_in_place(|| Handle::current().block_on(step))
 }
 

@@ -9,7 +9,7 @@ pub(super) enum Provider {
     Embedded(Server),
     #[cfg(feature = "docker")]
     Docker(Box<super::docker::Container>),
-    SomeoneElse,
+    External,
 }
 
 impl Provider {
@@ -31,13 +31,13 @@ impl Provider {
                 "this build has no Docker support\n\
                  Build with `--features docker`, or use `--database compose`."
             ),
-            Choice::Compose => Ok((Self::SomeoneElse, external::COMPOSE_URL.into())),
-            Choice::External(text) => Ok((Self::SomeoneElse, text.clone())),
+            Choice::Compose => Ok((Self::External, external::COMPOSE_URL.into())),
+            Choice::External(text) => Ok((Self::External, text.clone())),
         }
     }
 
     pub(super) fn outlives_run(&self) -> bool {
-        matches!(self, Self::SomeoneElse)
+        matches!(self, Self::External)
     }
 
     pub(super) async fn stop(self) -> Result<()> {
@@ -45,7 +45,7 @@ impl Provider {
             Self::Embedded(server) => Ok(server.stop().await?),
             #[cfg(feature = "docker")]
             Self::Docker(container) => super::docker::remove(*container).await,
-            Self::SomeoneElse => Ok(()),
+            Self::External => Ok(()),
         }
     }
 }

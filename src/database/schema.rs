@@ -1,4 +1,4 @@
-//! The one thing that a run creates in a database.
+//! The run's schema, which is the only thing that a run creates in a database.
 
 use std::mem;
 use std::sync::Arc;
@@ -9,16 +9,16 @@ use task_postgres::{ConnectOptions, Error};
 use tokio::time::timeout;
 use tokio_postgres::Client;
 
-use super::{ANSWER_DEADLINE, no_answer, uninterrupted};
+use super::{ANSWER_DEADLINE, block_until_done, no_answer};
 
-/// How long the witness gets before this run's sessions are taken to be in the way.
-const PATIENCE: Duration = Duration::from_millis(500);
+/// If `DROP SCHEMA` takes longer than this, assume that a session of this run holds a lock.
+const FIRST_DROP_DEADLINE: Duration = Duration::from_millis(500);
 const DROP_DEADLINE: Duration = Duration::from_secs(4);
 
 pub(super) struct Schema {
     pub(super) name: String,
     pub(super) options: ConnectOptions,
-    pub(super) witness: Arc<Client>,
+    pub(super) monitor: Arc<Client>,
     needs_dropping: bool,
 }
 
@@ -26,21 +26,22 @@ impl Schema {
     pub(super) async fn create(
         name: String,
         options: ConnectOptions,
-        witness: Client,
+        monitor: Client,
         server_outlives_run: bool,
     ) -> Result<Self> {
-        // Armed first: a statement whose future is dropped still executes.
+        // Make the value that drops the schema before creating it. If this future is cancelled,
+        // the statement still executes on the server.
         let mut schema = Self {
             name,
             options,
-            witness: Arc::new(witness),
+            monitor: Arc::new(monitor),
             needs_dropping: server_outlives_run,
         };
         let create = format!("CREATE SCHEMA {}", schema.name);
-        let created = timeout(ANSWER_DEADLINE, schema.witness.batch_execute(&create)).await;
+        let created = timeout(ANSWER_DEADLINE, schema.monitor.batch_execute(&create)).await;
         if let Err(error) = created.map_err(|_| no_answer(&schema.options))? {
-            let was_refused = error.as_db_error().is_some();
-            schema.needs_dropping &= !was_refused;
+            let certainly_failed = error.as_db_error().is_some();
+            schema.needs_dropping &= !certainly_failed;
             bail!(
                 "cannot create this run's schema in {}: {}\n\
                  The lab needs a writable server, and `GRANT CREATE ON DATABASE` for its role.",
@@ -56,12 +57,14 @@ impl Schema {
             return Ok(());
         }
         let statement = format!("DROP SCHEMA IF EXISTS {} CASCADE", self.name);
-        // The transaction block commits the drop even if the witness was left inside another.
+        // The transaction block commits the drop even if the monitor was left inside another.
         let committed = format!("BEGIN; {statement}; COMMIT");
-        if let Ok(Ok(())) = timeout(PATIENCE, self.witness.batch_execute(&committed)).await {
+        if let Ok(Ok(())) =
+            timeout(FIRST_DROP_DEADLINE, self.monitor.batch_execute(&committed)).await
+        {
             return Ok(());
         }
-        timeout(DROP_DEADLINE, self.evict_and_execute(&statement))
+        timeout(DROP_DEADLINE, self.end_sessions_and_execute(&statement))
             .await
             .unwrap_or_else(|_| bail!("the server is silent, or another session holds a lock"))
             .map_err(|cause| {
@@ -72,9 +75,9 @@ impl Schema {
             })
     }
 
-    /// Ends this run's other sessions, and nobody else's, so that their locks go.
-    async fn evict_and_execute(&self, statement: &str) -> Result<()> {
-        let evict = format!(
+    /// Ends this run's other sessions to release their locks, then executes `statement`.
+    async fn end_sessions_and_execute(&self, statement: &str) -> Result<()> {
+        let end_sessions = format!(
             "SELECT pg_terminate_backend(pid) FROM pg_stat_activity \
              WHERE strpos(application_name, '{}') > 0 \
                AND usename = session_user AND pid <> pg_backend_pid(); \
@@ -83,7 +86,7 @@ impl Schema {
             DROP_DEADLINE.as_millis()
         );
         let client = self.options.connect().await?;
-        for sql in [&evict, statement] {
+        for sql in [&end_sessions, statement] {
             let outcome = client.batch_execute(sql).await;
             outcome.map_err(Error::from)?;
         }
@@ -94,7 +97,7 @@ impl Schema {
 impl Drop for Schema {
     fn drop(&mut self) {
         if self.needs_dropping
-            && let Err(error) = uninterrupted(self.remove())
+            && let Err(error) = block_until_done(self.remove())
         {
             tracing::error!("{error}");
         }

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use task_postgres::{ConnectOptions, Database};
 use tokio_postgres::Client;
 
-use super::ask;
+use super::query_value;
 
 /// `reset_val` is what the session began with. A pooler that lends out its own sessions can set the
 /// path on them, but a reset of the session would take it away again.
@@ -18,21 +18,21 @@ fn query(schema: &str) -> String {
     )
 }
 
-pub(super) async fn require_on_witness(
-    witness: &Client,
+pub(super) async fn require_on_monitor(
+    monitor: &Client,
     target: &ConnectOptions,
     schema: &str,
 ) -> Result<()> {
-    judge(&ask(witness, target, &query(schema)).await?, target)
+    require_true(&query_value(monitor, target, &query(schema)).await?, target)
 }
 
-/// Asks the connection of the task's transaction, or else any one of the pool's.
+/// Inside a transaction this checks its connection, and otherwise any one of the pool's.
 pub async fn require_search_path(db: &Database, schema: &str) -> Result<()> {
     let answer = db.query_one(&query(schema), &[]).await?;
-    judge(answer.get(0), db.connect_options())
+    require_true(answer.get(0), db.connect_options())
 }
 
-fn judge(answer: &str, target: &ConnectOptions) -> Result<()> {
+fn require_true(answer: &str, target: &ConnectOptions) -> Result<()> {
     ensure!(
         answer == "true",
         "{target} did not start the session with the search_path that the lab asked for, \

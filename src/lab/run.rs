@@ -6,7 +6,7 @@ use bounded_executor::Executor;
 use super::harness::{Experiment, Harness, Mode, Record};
 use super::options::{ChapterOptions, CommonOptions, ControlsOptions, RunOptions};
 use super::{experiments, report};
-use crate::session;
+use crate::runtime;
 use crate::ui::options::{Format, PoolOptions};
 use crate::ui::{Verdict, output};
 
@@ -52,7 +52,7 @@ fn run_experiments(
         mode,
         ..Record::default()
     };
-    let interrupted = session::run(
+    let interrupted = runtime::run(
         needs_database.then_some(&options.database.choice),
         async |database| {
             let mut harness = Harness::new(pool, database);

@@ -1,4 +1,4 @@
-//! `load`.
+//! Runs `load`: builds the pool, sweeps the rates, and prints the report.
 
 use std::pin::Pin;
 
@@ -8,30 +8,30 @@ use humantime::format_duration;
 use spring_reader::Settings;
 
 use super::report::Report;
-use super::{Body, Ending, LoadOptions, Run, Trial};
+use super::{ActiveRun, LoadOptions, PreparedWork, Run, StopReason};
 use crate::database::LabDatabase;
 use crate::inspect::configure_pool;
 use crate::ui::options::Format;
 use crate::ui::text::visible;
 use crate::ui::{Verdict, output};
-use crate::{resources, session};
+use crate::{resources, runtime};
 
-pub fn run(load: &LoadOptions) -> Result<Verdict> {
-    let format = load.format.text_or_json("load")?;
-    let page = load.html.page_file(&load.config)?;
-    let connections = load.connections()?;
-    let settings = (!load.config.is_empty())
-        .then(|| configured(load))
+pub fn run(options: &LoadOptions) -> Result<Verdict> {
+    let format = options.format.text_or_json("load")?;
+    let page = options.html.page_file(&options.config)?;
+    let connections = options.connections()?;
+    let settings = (!options.config.is_empty())
+        .then(|| configured(options))
         .transpose()?;
     let new_pool = || {
         let pool = Executor::builder("load");
         match &settings {
-            Some(settings) => load.pool.overlay(configure_pool(pool, settings)),
-            None => load.pool.apply(pool),
+            Some(settings) => options.pool.overlay(configure_pool(pool, settings)),
+            None => options.pool.apply(pool),
         }
     };
     let mut report = Report {
-        options: load,
+        options,
         pool: new_pool().build().context("invalid pool")?.snapshot(),
         connections,
         runs: Vec::new(),
@@ -39,11 +39,11 @@ pub fn run(load: &LoadOptions) -> Result<Verdict> {
     output::note(format_args!("pool: {}", report.pool()));
     output::note(format_args!("work: {}", report.work()));
 
-    let ended = session::run_with_signal(
-        connections.map(|_| &load.database.choice),
+    let ended = runtime::run_with_signal(
+        connections.map(|_| &options.database.choice),
         async |database, signal| {
             sweep(
-                load,
+                options,
                 new_pool,
                 &report.pool,
                 database.zip(connections),
@@ -53,7 +53,7 @@ pub fn run(load: &LoadOptions) -> Result<Verdict> {
             .await
         },
     );
-    // Even after an error: the rates before it were measured.
+    // Report the rates that were measured, even if a later one ended in an error.
     if !report.runs.is_empty() {
         output::print(&match format {
             Format::Json => report.json()?,
@@ -66,8 +66,9 @@ pub fn run(load: &LoadOptions) -> Result<Verdict> {
     Ok(ended?.map_or(Verdict::Held, Verdict::Interrupted))
 }
 
-fn configured(load: &LoadOptions) -> Result<Settings> {
-    let inspection = spring_reader::inspect(&load.config, &load.profile)?;
+/// The pool's settings from `--config`. Prints the reader's notes and warnings.
+fn configured(options: &LoadOptions) -> Result<Settings> {
+    let inspection = spring_reader::inspect(&options.config, &options.profile)?;
     for note in &inspection.notes {
         output::note(visible(&format!("note: {note}")));
     }
@@ -92,27 +93,27 @@ fn configured(load: &LoadOptions) -> Result<Settings> {
 
 /// Adds a run for each rate. Returns the exit code of a signal that cut it short.
 async fn sweep(
-    load: &LoadOptions,
+    options: &LoadOptions,
     new_pool: impl Fn() -> Builder,
     limits: &Snapshot,
     database: Option<(&LabDatabase, usize)>,
     mut signal: Pin<&mut dyn Future<Output = u8>>,
     runs: &mut Vec<Run>,
 ) -> Result<Option<u8>> {
-    for &rate in &load.rates {
-        let body = tokio::select! {
-            body = Body::prepare(load.work, database) => body?,
+    for &rate in &options.rates {
+        let work = tokio::select! {
+            work = PreparedWork::prepare(options.work, database) => work?,
             code = &mut signal => return Ok(Some(code)),
         };
-        let trial = Trial::start(new_pool(), limits, body, rate, load)?;
+        let active = ActiveRun::start(new_pool(), limits, work, rate, options)?;
         output::note(format_args!(
             "offering {rate} a second for {}",
-            format_duration(load.window)
+            format_duration(options.window)
         ));
-        let bar = output::progress_bar(load.window.as_millis() as u64);
-        let watched = trial.watch(|elapsed| {
-            bar.set_position(elapsed.min(load.window).as_millis() as u64);
-            if elapsed > load.window {
+        let bar = output::progress_bar(options.window.as_millis() as u64);
+        let watched = active.watch(|elapsed| {
+            bar.set_position(elapsed.min(options.window).as_millis() as u64);
+            if elapsed > options.window {
                 bar.set_message("draining");
             }
         });
@@ -120,12 +121,16 @@ async fn sweep(
             () = watched => None,
             code = &mut signal => Some(code),
         };
-        let run = runs.push_mut(trial.finish(code.is_some()).await?);
+        let run = runs.push_mut(active.finish(code.is_some()).await?);
         if code.is_some() {
             return Ok(code);
         }
-        // The figures would pass for the pool's, when they are the machine's or the server's.
-        ensure!(run.ending != Ending::NoThread, resources::NO_THREAD);
+        // A shortage of threads or connections is an error. Otherwise a reader would take the
+        // limits of the machine or the server for those of the pool.
+        ensure!(
+            run.stop_reason != StopReason::NoThread,
+            resources::NO_THREAD
+        );
         if let Some(cause) = &run.connect_failure {
             bail!("{cause}\nCheck that the server is up, and has room for --connections.");
         }

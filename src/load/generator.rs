@@ -6,15 +6,15 @@ use std::time::{Duration, Instant};
 
 use bounded_executor::{Executor, Reason};
 
-use super::backlog::Backlog;
-use super::meter::{Arrival, Meter, Times};
-use super::{Body, Ending};
+use super::meter::{Arrival, Meter, TimeHistogram};
+use super::pool_watcher::PoolWatcher;
+use super::{PreparedWork, StopReason};
 
 pub struct Generator {
     pub pool: Executor,
     pub meter: Arc<Meter>,
-    pub backlog: Arc<Backlog>,
-    pub body: Body,
+    pub watcher: Arc<PoolWatcher>,
+    pub work: PreparedWork,
     pub rate: f64,
     pub seed: u64,
     pub began: Instant,
@@ -22,17 +22,17 @@ pub struct Generator {
 }
 
 /// What the generator did.
-pub struct Offer {
+pub struct GeneratorSummary {
     pub offered: u64,
     pub rejected: u64,
     /// How much of the schedule it got through.
     pub covered: Duration,
     /// How late each arrival was offered.
-    pub lag: Times,
+    pub lag: TimeHistogram,
     /// How late the next arrival was when the pool was stopped.
     pub overdue: Duration,
-    /// The cap or the stop that came before the schedule's end.
-    pub cut: Option<Ending>,
+    /// Why it stopped before the end of the schedule, if it did.
+    pub stopped_early: Option<StopReason>,
 }
 
 /// Times since the start, with exponential gaps. They add up unrounded, so a high rate does not drift.
@@ -46,53 +46,57 @@ fn poisson(rate: f64, seed: u64) -> impl Iterator<Item = Duration> {
 
 impl Generator {
     /// Shuts the pool down at the end. To end it early, stop the pool and unpark this thread.
-    pub fn run(self) -> Offer {
-        let mut offer = Offer {
+    pub fn run(self) -> GeneratorSummary {
+        let mut summary = GeneratorSummary {
             offered: 0,
             rejected: 0,
             covered: self.window,
-            lag: Times::default(),
+            lag: TimeHistogram::default(),
             overdue: Duration::ZERO,
-            cut: None,
+            stopped_early: None,
         };
         for at in poisson(self.rate, self.seed).take_while(|at| *at < self.window) {
-            offer.cut = self.offer(self.began + at, &mut offer);
-            if offer.cut.is_some() {
-                offer.covered = at;
+            summary.stopped_early = self.offer(self.began + at, &mut summary);
+            if summary.stopped_early.is_some() {
+                summary.covered = at;
                 break;
             }
         }
-        if offer.cut.is_none() {
+        if summary.stopped_early.is_none() {
             self.wait_until(self.began + self.window);
         }
-        offer.covered = offer.covered.min(self.began.elapsed());
+        summary.covered = summary.covered.min(self.began.elapsed());
         self.pool.shutdown();
-        offer
+        summary
     }
 
-    fn offer(&self, due: Instant, offer: &mut Offer) -> Option<Ending> {
+    /// Submits one arrival at its time. Returns a reason if no more should follow.
+    fn offer(&self, due: Instant, summary: &mut GeneratorSummary) -> Option<StopReason> {
         let lag = self.wait_until(due);
         let submitted = if self.pool.is_shut_down() {
             Err(Reason::ShutDown)
         } else {
-            self.body.submit(&self.pool, Arrival::new(&self.meter, due))
+            self.work.submit(&self.pool, Arrival::new(&self.meter, due))
         };
         match submitted {
             Ok(()) => {}
-            Err(Reason::NoThread(_)) => return Some(Ending::NoThread),
+            Err(Reason::NoThread(_)) => return Some(StopReason::NoThread),
             Err(Reason::ShutDown) => {
-                offer.overdue = lag;
-                return Some(Ending::OutOfTime);
+                summary.overdue = lag;
+                return Some(StopReason::OutOfTime);
             }
-            Err(_) => offer.rejected += 1,
+            Err(_) => summary.rejected += 1,
         }
-        offer.offered += 1;
-        offer.lag.record(lag);
-        let no_connection = self.meter.connect_failure().map(|_| Ending::NoConnection);
-        no_connection.or(self.backlog.limit())
+        summary.offered += 1;
+        summary.lag.record(lag);
+        let no_connection = self
+            .meter
+            .connect_failure()
+            .map(|_| StopReason::NoConnection);
+        no_connection.or(self.watcher.limit())
     }
 
-    /// Returns how late it is. It never spins, which would take a core from the pool.
+    /// Returns how long after `due` it woke up. It sleeps, because spinning would take a core from the pool.
     fn wait_until(&self, due: Instant) -> Duration {
         loop {
             let now = Instant::now();

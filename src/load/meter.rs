@@ -7,13 +7,13 @@ use std::time::{Duration, Instant};
 
 use hdrhistogram::Histogram;
 
-use super::options::LONGEST;
+use super::options::MAX_DURATION;
 
-/// Threads share this many tallies, so that they seldom wait for one.
+/// Threads are spread over this many sets of totals, so that they seldom wait for a lock.
 const SHARDS: usize = 4;
 
 /// Microseconds, to three significant digits.
-pub struct Times(Histogram<u64>);
+pub struct TimeHistogram(Histogram<u64>);
 
 #[derive(Debug, Clone, Copy)]
 pub struct Percentiles {
@@ -23,14 +23,14 @@ pub struct Percentiles {
     pub max: Duration,
 }
 
-impl Default for Times {
+impl Default for TimeHistogram {
     fn default() -> Self {
-        let window_and_drain = 2 * LONGEST.as_micros() as u64;
+        let window_and_drain = 2 * MAX_DURATION.as_micros() as u64;
         Self(Histogram::new_with_max(window_and_drain, 3).expect("the bounds are valid"))
     }
 }
 
-impl Times {
+impl TimeHistogram {
     pub fn record(&mut self, time: Duration) {
         self.0.saturating_record(time.as_micros() as u64);
     }
@@ -50,33 +50,34 @@ impl Times {
     }
 }
 
-/// How a task that started came to its end.
-pub enum Fate {
+/// How a task that started has ended.
+pub enum WorkResult {
     Completed,
     Failed(anyhow::Error),
-    CutShort,
+    /// It gave up because the pool was stopped.
+    Stopped,
 }
 
 #[derive(Default)]
-pub struct Tally {
+pub struct Totals {
     pub completed: u64,
     pub failed: u64,
-    pub cut_short: u64,
-    pub wait: Times,
-    pub run: Times,
-    pub connection_wait: Times,
+    pub stopped: u64,
+    pub wait: TimeHistogram,
+    pub run: TimeHistogram,
+    pub connection_wait: TimeHistogram,
 }
 
 #[derive(Default)]
 pub struct Meter {
-    shards: [Mutex<Tally>; SHARDS],
+    shards: [Mutex<Totals>; SHARDS],
     is_abandoning: AtomicBool,
     first_failure: OnceLock<String>,
     connect_failure: OnceLock<String>,
 }
 
 impl Meter {
-    fn shard(&self) -> MutexGuard<'_, Tally> {
+    fn shard(&self) -> MutexGuard<'_, Totals> {
         static THREADS: AtomicUsize = AtomicUsize::new(0);
         thread_local!(static SHARD: usize = THREADS.fetch_add(1, Relaxed) % SHARDS);
         let shard = SHARD.with(|shard| &self.shards[*shard]);
@@ -93,18 +94,18 @@ impl Meter {
         self.first_failure.get().cloned()
     }
 
-    /// The first failure to open a connection, which is the machine's or the server's.
+    /// The first failure to open a connection. That is a fault of the machine or the server, not of the pool.
     pub fn connect_failure(&self) -> Option<&String> {
         self.connect_failure.get()
     }
 
-    pub fn total(&self) -> Tally {
-        let mut total = Tally::default();
+    pub fn total(&self) -> Totals {
+        let mut total = Totals::default();
         for shard in &self.shards {
             let shard = shard.lock().unwrap_or_else(PoisonError::into_inner);
             total.completed += shard.completed;
             total.failed += shard.failed;
-            total.cut_short += shard.cut_short;
+            total.stopped += shard.stopped;
             total.wait.add(&shard.wait);
             total.run.add(&shard.run);
             total.connection_wait.add(&shard.connection_wait);
@@ -113,7 +114,7 @@ impl Meter {
     }
 }
 
-/// One task, from the moment for which it was scheduled.
+/// A task that has not started. Its wait counts from when it was due, even if it was submitted late.
 pub struct Arrival {
     meter: Arc<Meter>,
     due: Instant,
@@ -152,26 +153,26 @@ impl Drop for Arrival {
 }
 
 impl Running {
-    pub fn end(self, fate: Fate, connection_wait: Option<Duration>) {
+    pub fn end(self, result: WorkResult, connection_wait: Option<Duration>) {
         let (ran, meter) = (self.started.elapsed(), &self.arrival.meter);
-        let mut tally = meter.shard();
-        tally.wait.record(self.started - self.arrival.due);
+        let mut totals = meter.shard();
+        totals.wait.record(self.started - self.arrival.due);
         if let Some(waited) = connection_wait {
-            tally.connection_wait.record(waited);
+            totals.connection_wait.record(waited);
         }
-        match fate {
-            Fate::Completed => {
-                tally.completed += 1;
-                tally.run.record(ran);
+        match result {
+            WorkResult::Completed => {
+                totals.completed += 1;
+                totals.run.record(ran);
             }
-            Fate::Failed(error) => {
-                tally.failed += 1;
+            WorkResult::Failed(error) => {
+                totals.failed += 1;
                 meter.first_failure.get_or_init(|| format!("{error:#}"));
                 if let Some(task_postgres::Error::Connect(cause)) = error.downcast_ref() {
                     meter.connect_failure.get_or_init(|| cause.to_string());
                 }
             }
-            Fate::CutShort => tally.cut_short += 1,
+            WorkResult::Stopped => totals.stopped += 1,
         }
     }
 }

@@ -1,19 +1,23 @@
-//! Offers the real executor open-loop traffic, and measures what becomes of it.
+//! `load`: offers the real executor open-loop traffic, and measures what becomes of it.
+//!
+//! `command` makes an `active_run` for each rate. In it, the `generator` submits `work` on a
+//! schedule, the `meter` times the tasks, and the `pool_watcher` follows the queue and the threads.
+//! The figures end up in a `run`, and `report` prints those as text, JSON or HTML.
 
-mod backlog;
+mod active_run;
 mod command;
 mod generator;
 mod meter;
 mod options;
+mod pool_watcher;
 mod report;
 mod run;
-mod trial;
 mod work;
 
-pub use backlog::{MOST_QUEUED, MOST_THREADS};
+use active_run::ActiveRun;
 pub use command::run;
-pub use meter::Percentiles;
+use meter::Percentiles;
 pub use options::LoadOptions;
-pub use run::{Ending, Run};
-pub use trial::Trial;
-pub use work::{Body, Work};
+use pool_watcher::{MAX_QUEUE_LEN, MAX_THREADS};
+use run::{Run, StopReason};
+use work::{PreparedWork, Work};

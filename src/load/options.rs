@@ -13,9 +13,9 @@ use super::Work;
 use crate::database::DatabaseOption;
 use crate::ui::options::{FormatOption, HtmlOption, PoolOptions};
 
-pub const LONGEST: Duration = Duration::from_secs(24 * 60 * 60);
-const LOWEST_RATE: f64 = 0.001;
-const HIGHEST_RATE: f64 = 10_000_000.0;
+pub const MAX_DURATION: Duration = Duration::from_secs(24 * 60 * 60);
+const MIN_RATE: f64 = 0.001;
+const MAX_RATE: f64 = 10_000_000.0;
 const DEFAULT_CONNECTIONS: u16 = 10;
 
 #[derive(Debug, Args)]
@@ -79,11 +79,9 @@ impl LoadOptions {
 
 fn rate(text: &str) -> Result<f64> {
     let rate = text.trim().parse().ok();
-    rate.filter(|rate| (LOWEST_RATE..=HIGHEST_RATE).contains(rate))
+    rate.filter(|rate| (MIN_RATE..=MAX_RATE).contains(rate))
         .with_context(|| {
-            format!(
-                "a rate is a number from {LOWEST_RATE} to {HIGHEST_RATE}, and commas separate rates"
-            )
+            format!("a rate is a number from {MIN_RATE} to {MAX_RATE}, and commas separate rates")
         })
 }
 
@@ -91,7 +89,7 @@ fn duration(text: &str) -> Result<Duration> {
     ensure!(!text.starts_with('-'), "a duration cannot be negative");
     let duration = humantime::parse_duration(text)
         .map_err(|error| anyhow!("{error}; a duration looks like 0, 250us, 20ms or 10s"))?;
-    ensure!(duration <= LONGEST, "a duration is at most 24h");
+    ensure!(duration <= MAX_DURATION, "a duration is at most 24h");
     Ok(duration)
 }
 

@@ -6,20 +6,23 @@ use super::Percentiles;
 
 /// More lateness than this is no longer the timer's ordinary jitter.
 const TOLERATED_LAG: Duration = Duration::from_millis(10);
-/// The same, once the generator is known to have spent time on tasks.
+/// Less is tolerated once the generator has run tasks itself, as that is then the likely cause.
 const TOLERATED_LAG_UNDER_CALLER_RUNS: Duration = Duration::from_millis(1);
 
+/// Why the generator stopped offering tasks.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Ending {
+pub enum StopReason {
     /// Every arrival was offered.
     Finished,
     Interrupted,
     /// The generator was still behind when the drain ended.
     OutOfTime,
+    /// The queue reached [`MAX_QUEUE_LEN`](super::MAX_QUEUE_LEN).
     TaskCap,
+    /// The pool reached [`MAX_THREADS`](super::MAX_THREADS).
     ThreadCap,
-    /// The operating system refused a thread.
+    /// The operating system could not start a thread.
     NoThread,
     /// A connection was lost, and no other could be opened.
     NoConnection,
@@ -29,12 +32,12 @@ pub enum Ending {
 #[derive(Debug)]
 pub struct Run {
     pub rate: f64,
-    pub ending: Ending,
-    /// Also while it drained after a cap, which `ending` then names.
+    pub stop_reason: StopReason,
+    /// Whether a signal arrived. If it came during the drain after a cap, `stop_reason` is the cap.
     pub is_interrupted: bool,
     /// How much of the schedule was offered.
     pub covered: Duration,
-    /// Including the drain.
+    /// The length of the run, including the drain.
     pub elapsed: Duration,
     pub offered: u64,
     pub rejected: u64,
@@ -45,12 +48,13 @@ pub struct Run {
     pub abandoned: u64,
     pub ran_on_caller: u64,
     pub peak_threads: usize,
-    pub peak_queued: u64,
+    pub peak_queue_len: u64,
     pub wait: Option<Percentiles>,
     pub run: Option<Percentiles>,
     pub connection_wait: Option<Percentiles>,
+    /// How late the generator submitted the tasks.
     pub lag: Option<Percentiles>,
-    /// How late the first arrival that was never offered was by the end.
+    /// If the run ended with arrivals still to offer, how late the next one was by then.
     pub overdue: Duration,
     pub first_failure: Option<String>,
     /// Why a connection that was lost could not be replaced.
@@ -64,7 +68,7 @@ impl Run {
     }
 
     /// The share of the offered tasks that the pool rejected or discarded.
-    pub fn refused_share(&self) -> f64 {
+    pub fn rejected_or_discarded_share(&self) -> f64 {
         (self.rejected + self.discarded) as f64 / self.offered.max(1) as f64
     }
 

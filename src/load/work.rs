@@ -12,11 +12,11 @@ use task_postgres::Database;
 use tokio::runtime::Handle;
 use tokio::sync::Barrier;
 
-use super::meter::{Arrival, Fate};
+use super::meter::{Arrival, WorkResult};
 use crate::database::{LabDatabase, require_search_path};
 
-/// A sleeping task looks this often whether it should stop.
-const NAP: Duration = Duration::from_millis(100);
+/// How often a sleeping task checks whether it should stop.
+const STOP_POLL_INTERVAL: Duration = Duration::from_millis(100);
 /// A statement that takes this much longer than it should has failed.
 const STATEMENT_GRACE: Duration = Duration::from_secs(30);
 
@@ -28,16 +28,16 @@ pub enum Work {
 }
 
 /// [`Work`], with what it needs to run.
-pub enum Body {
-    Blocking(fn(Duration) -> Fate, Duration),
+pub enum PreparedWork {
+    Blocking(fn(Duration) -> WorkResult, Duration),
     Transaction(Database, Handle, Duration),
 }
 
-impl Body {
+impl PreparedWork {
     pub async fn prepare(work: Work, database: Option<(&LabDatabase, usize)>) -> Result<Self> {
         Ok(match work {
             Work::Sleep(length) => Self::Blocking(sleep, length),
-            Work::Cpu(length) => Self::Blocking(burn, length),
+            Work::Cpu(length) => Self::Blocking(use_cpu, length),
             Work::Db(length) => {
                 let (lab, connections) = database.context("db: work needs a database")?;
                 let options = lab
@@ -60,19 +60,19 @@ impl Body {
         match self {
             &Self::Blocking(work, length) => pool
                 .execute(move || arrival.start().end(work(length), None))
-                .map_err(|refusal| refusal.reason()),
+                .map_err(|rejection| rejection.reason()),
             Self::Transaction(db, runtime, length) => {
                 let (db, length) = (db.clone(), *length);
                 // Boxed once it starts, so that a queued task stays small.
                 let task = async move { Box::pin(transact(db, length, arrival)).await };
                 let submitted = runtime.block_on(pool.execute_async(task));
-                submitted.map_err(|refusal| refusal.reason())
+                submitted.map_err(|rejection| rejection.reason())
             }
         }
     }
 }
 
-/// Logging in is no part of the wait for a connection, so it happens before the run.
+/// Opens every connection before the run, so that logging in does not count as waiting for one.
 async fn open_all(db: &Database, schema: &str, connections: usize) -> Result<()> {
     let all_open = Barrier::new(connections);
     let hold = |_| {
@@ -81,24 +81,25 @@ async fn open_all(db: &Database, schema: &str, connections: usize) -> Result<()>
             anyhow::Ok(all_open.wait().await)
         })
     };
-    // Unordered, or a late connection's error would wait behind those held at the barrier.
+    // Take results in any order. In order, one connection's error would never be seen, because
+    // the connections before it would wait at the barrier for ever.
     let holds = FuturesUnordered::from_iter((0..connections).map(hold));
     holds.try_for_each(async |_| Ok(())).await
 }
 
-fn sleep(length: Duration) -> Fate {
+fn sleep(length: Duration) -> WorkResult {
     let began = Instant::now();
     spend(
         length,
         || began.elapsed(),
-        |left| thread::sleep(left.min(NAP)),
+        |left| thread::sleep(left.min(STOP_POLL_INTERVAL)),
     )
 }
 
-/// By the thread's own clock, which stands still while the thread is preempted.
-fn burn(length: Duration) -> Fate {
+/// Spins until the thread has used this much CPU time. Time spent preempted does not count.
+fn use_cpu(length: Duration) -> WorkResult {
     if length.is_zero() {
-        return Fate::Completed;
+        return WorkResult::Completed;
     }
     let clock = || {
         let used = ClockId::CLOCK_THREAD_CPUTIME_ID.now();
@@ -108,28 +109,32 @@ fn burn(length: Duration) -> Fate {
     spend(length, || clock() - began, |_| std::hint::spin_loop())
 }
 
-fn spend(length: Duration, spent: impl Fn() -> Duration, step: impl Fn(Duration)) -> Fate {
+/// Repeats `step` until `spent` reaches `length` or the pool is stopped.
+fn spend(length: Duration, spent: impl Fn() -> Duration, step: impl Fn(Duration)) -> WorkResult {
     loop {
         match length.saturating_sub(spent()) {
-            Duration::ZERO => return Fate::Completed,
-            _ if stop_requested() => return Fate::CutShort,
+            Duration::ZERO => return WorkResult::Completed,
+            _ if stop_requested() => return WorkResult::Stopped,
             left => step(left),
         }
     }
 }
 
 async fn transact(db: Database, length: Duration, arrival: Arrival) {
-    let (running, asked, mut lent) = (arrival.start(), Instant::now(), None);
+    let (running, requested, mut connected) = (arrival.start(), Instant::now(), None);
     let transaction = db.transaction(async {
-        lent = Some(Instant::now());
+        connected = Some(Instant::now());
         db.execute("select pg_sleep($1)", &[&length.as_secs_f64()])
             .await?;
         anyhow::Ok(())
     });
-    let fate = tokio::select! {
-        ended = transaction => ended.map_or_else(Fate::Failed, |()| Fate::Completed),
-        () = stop_signal() => Fate::CutShort,
+    let result = tokio::select! {
+        ended = transaction => ended.map_or_else(WorkResult::Failed, |()| WorkResult::Completed),
+        () = stop_signal() => WorkResult::Stopped,
     };
     // A task that never got a connection waited until now.
-    running.end(fate, Some(lent.unwrap_or_else(Instant::now) - asked));
+    running.end(
+        result,
+        Some(connected.unwrap_or_else(Instant::now) - requested),
+    );
 }

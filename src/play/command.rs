@@ -1,15 +1,15 @@
-//! `play`.
+//! Runs `play`: reads the scripts, plays each pool, and prints the reports.
 
 use anyhow::{Context, Result, bail};
 
-use super::html::{self, Gallery};
-use super::{Line, PlayOptions, Played, Stage, Step, json, parse};
+use super::html::HtmlReport;
+use super::{Line, PlayOptions, PlayedStep, Player, Step, json, parse};
 use crate::timeline::Recorder;
 use crate::ui::options::Format;
 use crate::ui::text::visible;
 use crate::ui::{Verdict, input, output};
 
-const LIMIT_MIB: u64 = 64;
+const MAX_FILE_MIB: u64 = 64;
 
 pub fn run(options: &PlayOptions) -> Result<Verdict> {
     let format = options.format.text_or_json("play")?;
@@ -17,12 +17,12 @@ pub fn run(options: &PlayOptions) -> Result<Verdict> {
     let inputs = options
         .files
         .iter()
-        .map(|file| input::read(file, LIMIT_MIB))
+        .map(|file| input::read(file, MAX_FILE_MIB))
         .collect::<Result<Vec<_>>>()?;
     let scripts = inputs.iter().map(parse).collect::<Result<Vec<_>>>()?;
     let mut reports = Reports {
-        json: (format == Format::Json).then(json::Steps::default),
-        gallery: page.as_ref().map(|_| Gallery::default()),
+        json: (format == Format::Json).then(json::JsonReport::default),
+        html: page.as_ref().map(|_| HtmlReport::default()),
         passed: true,
     };
     let played = inputs.iter().zip(&scripts).try_for_each(|(input, lines)| {
@@ -30,55 +30,56 @@ pub fn run(options: &PlayOptions) -> Result<Verdict> {
             .chunk_by(|_, next| !matches!(next.step, Step::Pool(_)))
             .try_for_each(|lines| play_pool(&input.name, lines, &mut reports))
     });
-    // Even after an error, so that what has been printed is one whole object.
+    // Close the JSON object even after an error, so that what was printed still parses.
     if let Some(json) = reports.json {
         output::print(&json.end(reports.passed && played.is_ok()))?;
     }
     played?;
-    if let Some((page, gallery)) = page.zip(reports.gallery) {
-        page.write(html::scripts(&gallery))?;
+    if let Some((page, html)) = page.zip(reports.html) {
+        page.write(html.render())?;
     }
     Ok(Verdict::of(reports.passed))
 }
 
 fn play_pool<'a>(file: &'a str, lines: &[Line<'a>], reports: &mut Reports<'a>) -> Result<()> {
-    let recorder = reports.gallery.as_ref().map(|_| Recorder::default());
+    let recorder = reports.html.as_ref().map(|_| Recorder::default());
     let place = |line: &Line<'_>| format!("{file}:{}", line.number);
-    let mut stage = stage(&lines[0], recorder.as_ref()).with_context(|| place(&lines[0]))?;
+    let mut player =
+        start_player(&lines[0], recorder.as_ref()).with_context(|| place(&lines[0]))?;
     for line in lines {
         if let Some(recorder) = &recorder
             && !matches!(line.step, Step::Pool(_) | Step::Submit(_))
         {
             recorder.action(line.text);
         }
-        let result = stage.play(line.step).with_context(|| place(line))?;
-        reports.add(Played::new(file, line, result))?;
+        let result = player.play(line.step).with_context(|| place(line))?;
+        reports.add(PlayedStep::new(file, line, result))?;
     }
-    // Before the stage is dropped, which ends the tasks that the script left running.
-    if let Some((gallery, recorder)) = reports.gallery.as_mut().zip(recorder) {
-        gallery.end_pool(recorder.take());
+    // Before the player is dropped, which ends the tasks that the script left running.
+    if let Some((html, recorder)) = reports.html.as_mut().zip(recorder) {
+        html.end_pool(recorder.take());
     }
     Ok(())
 }
 
-fn stage<'a>(line: &Line<'a>, recorder: Option<&Recorder>) -> Result<Stage<'a>> {
+fn start_player<'a>(line: &Line<'a>, recorder: Option<&Recorder>) -> Result<Player<'a>> {
     let Step::Pool(settings) = line.step else {
         bail!("a script starts with a pool line, such as `pool core=1 max=1 queue=1`");
     };
-    Stage::new(settings, recorder)
+    Player::new(settings, recorder)
 }
 
 /// Prints each step as it is played. The output can be thousands of times the size of the script.
 struct Reports<'a> {
     /// Without it, the output is text.
-    json: Option<json::Steps>,
-    gallery: Option<Gallery<'a>>,
+    json: Option<json::JsonReport>,
+    html: Option<HtmlReport<'a>>,
     passed: bool,
 }
 
 impl<'a> Reports<'a> {
-    fn add(&mut self, played: Played<'a>) -> Result<()> {
-        let Played {
+    fn add(&mut self, played: PlayedStep<'a>) -> Result<()> {
+        let PlayedStep {
             file,
             line,
             step,
@@ -95,8 +96,8 @@ impl<'a> Reports<'a> {
             )));
         }
         self.passed &= played.passed;
-        if let Some(gallery) = &mut self.gallery {
-            gallery.add_step(played);
+        if let Some(html) = &mut self.html {
+            html.add_step(played);
         }
         Ok(())
     }

@@ -4,23 +4,23 @@ use std::mem;
 
 use maud::{Markup, html};
 
-use super::Played;
+use super::PlayedStep;
 use crate::timeline::{Timeline, picture};
 use crate::ui::page::{badge, page, value};
 use crate::ui::text::{clipped, counted, visible};
 
-/// The page has the first this many pools, and as many later ones with a wrong prediction.
-const MOST_POOLS: usize = 50;
+/// The page shows this many pools, and then up to as many again that have a wrong prediction.
+const MAX_POOLS: usize = 50;
 /// Likewise for the steps of one pool.
-const MOST_STEPS: usize = 200;
+const MAX_STEPS: usize = 200;
 /// A result names every running task, so it can be as long as the script.
 const MAX_RESULT_CHARS: usize = 1000;
 
-/// What the page will show of the scripts, which is all that is kept of them.
+/// Keeps only what the page will show, so that memory does not grow with the scripts.
 #[derive(Default)]
-pub struct Gallery<'a> {
-    shown: Vec<(Table<'a>, Timeline)>,
-    playing: Table<'a>,
+pub struct HtmlReport<'a> {
+    shown: Vec<(PoolSteps<'a>, Timeline)>,
+    playing: PoolSteps<'a>,
     pools: usize,
     steps: usize,
     predictions: usize,
@@ -29,21 +29,21 @@ pub struct Gallery<'a> {
 
 /// The steps of one pool.
 #[derive(Default)]
-struct Table<'a> {
-    listed: Vec<Played<'a>>,
+struct PoolSteps<'a> {
+    listed: Vec<PlayedStep<'a>>,
     steps: usize,
-    has_wrong: bool,
+    has_wrong_prediction: bool,
 }
 
-impl<'a> Gallery<'a> {
-    pub fn add_step(&mut self, mut step: Played<'a>) {
+impl<'a> HtmlReport<'a> {
+    pub fn add_step(&mut self, mut step: PlayedStep<'a>) {
         self.steps += 1;
         self.predictions += usize::from(step.prediction.is_some());
         self.wrong += usize::from(!step.passed);
         let table = &mut self.playing;
         table.steps += 1;
-        table.has_wrong |= !step.passed;
-        if table.listed.len() < allowance(MOST_STEPS, !step.passed) {
+        table.has_wrong_prediction |= !step.passed;
+        if table.listed.len() < limit_for(MAX_STEPS, !step.passed) {
             step.result = clipped(&step.result, MAX_RESULT_CHARS);
             table.listed.push(step);
         }
@@ -53,45 +53,46 @@ impl<'a> Gallery<'a> {
     pub fn end_pool(&mut self, timeline: Timeline) {
         self.pools += 1;
         let table = mem::take(&mut self.playing);
-        if self.shown.len() < allowance(MOST_POOLS, table.has_wrong) {
+        if self.shown.len() < limit_for(MAX_POOLS, table.has_wrong_prediction) {
             self.shown.push((table, timeline));
         }
     }
+
+    pub fn render(&self) -> Markup {
+        let Self {
+            steps,
+            predictions,
+            wrong,
+            ..
+        } = *self;
+        let content = html! {
+            p.summary {
+                (badge(wrong == 0)) " " (counted(steps, "step")) " on " (counted(self.pools, "pool"))
+                "; " (wrong) " of " (counted(predictions, "prediction")) " wrong"
+            }
+            @if self.shown.len() < self.pools {
+                p.cut {
+                    "This page shows " (self.shown.len()) " of " (self.pools) " pools: the first " (MAX_POOLS)
+                    ", and up to " (MAX_POOLS) " more with a wrong prediction."
+                }
+            }
+            @for (table, timeline) in &self.shown { (section(table, timeline)) }
+        };
+        page("chapter31: pool scripts", content)
+    }
 }
 
-fn allowance(limit: usize, is_wrong: bool) -> usize {
+/// A wrong prediction is what a reader looks for, so it still gets in once the page is full.
+fn limit_for(limit: usize, is_wrong: bool) -> usize {
     if is_wrong { 2 * limit } else { limit }
 }
 
-pub fn scripts(gallery: &Gallery<'_>) -> Markup {
-    let Gallery {
-        steps,
-        predictions,
-        wrong,
-        ..
-    } = *gallery;
-    let content = html! {
-        p.summary {
-            (badge(wrong == 0)) " " (counted(steps, "step")) " on " (counted(gallery.pools, "pool"))
-            "; " (wrong) " of " (counted(predictions, "prediction")) " wrong"
-        }
-        @if gallery.shown.len() < gallery.pools {
-            p.cut {
-                "This page shows " (gallery.shown.len()) " of " (gallery.pools) " pools: the first " (MOST_POOLS)
-                ", and up to " (MOST_POOLS) " more with a wrong prediction."
-            }
-        }
-        @for (table, timeline) in &gallery.shown { (section(table, timeline)) }
-    };
-    page("chapter31: pool scripts", content)
-}
-
-fn section(table: &Table<'_>, timeline: &Timeline) -> Markup {
+fn section(table: &PoolSteps<'_>, timeline: &Timeline) -> Markup {
     let listed = &table.listed;
     let has_predictions = listed.iter().any(|step| step.prediction.is_some());
     html! {
         section {
-            h2 { (visible(listed[0].file)) ":" (listed[0].line) @if has_predictions { " " (badge(!table.has_wrong)) } }
+            h2 { (visible(listed[0].file)) ":" (listed[0].line) @if has_predictions { " " (badge(!table.has_wrong_prediction)) } }
             (picture(timeline))
             table.results {
                 thead { tr { th { "Line" } th { "Step" } th { "Result" } @if has_predictions { th { "Prediction" } } } }

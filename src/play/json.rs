@@ -4,17 +4,17 @@ use std::mem;
 
 use anyhow::Result;
 
-use super::Played;
+use super::PlayedStep;
 use crate::ui::json::document;
 
-/// The object of `play`, in pieces that can be printed as the steps are played.
+/// One JSON object, made in pieces that can be printed as the steps are played.
 #[derive(Default)]
-pub struct Steps {
+pub struct JsonReport {
     has_begun: bool,
 }
 
-impl Steps {
-    pub fn step(&mut self, step: &Played<'_>) -> Result<String> {
+impl JsonReport {
+    pub fn step(&mut self, step: &PlayedStep<'_>) -> Result<String> {
         let before = if mem::replace(&mut self.has_begun, true) {
             ","
         } else {
@@ -24,7 +24,7 @@ impl Steps {
         Ok(format!("{before}{}", lines.replace('\n', "\n    ")))
     }
 
-    /// Nothing, if no step was played.
+    /// The text that closes the object. It is empty if no step was played, as nothing was opened.
     pub fn end(self, passed: bool) -> String {
         if self.has_begun {
             format!("\n  ],\n  \"passed\": {passed}\n}}\n")

@@ -1,18 +1,18 @@
-//! Pool scripts: one step a line, played on the real executor.
+//! `play`: pool scripts, which have one step a line and are played on the real executor.
+//!
+//! `parse` reads a script, and `player` carries its steps out. `command` hands each result, as a
+//! `played_step`, to the reports: text, `json` and `html`.
 
 mod command;
 mod html;
 mod json;
 mod options;
 mod parse;
-mod played;
-mod stage;
+mod played_step;
+mod player;
 
 pub use command::run;
 pub use options::PlayOptions;
-pub use parse::{Line, Step, parse};
-pub use played::Played;
-pub use stage::Stage;
-
-/// The most threads that a script may start.
-const MOST_THREADS: usize = 2000;
+use parse::{Line, Step, parse};
+use played_step::PlayedStep;
+use player::Player;

@@ -1,4 +1,4 @@
-//! From text to steps. Whether a step is possible at its point in the script is the stage's to say.
+//! From text to steps. The player checks whether a step is possible at its point in the script.
 
 use std::collections::HashMap;
 
@@ -53,8 +53,8 @@ pub struct PoolSettings {
 }
 
 impl Line<'_> {
-    /// Spacing is no part of a prediction.
-    pub fn is_predicted(&self, result: &str) -> bool {
+    /// Ignores spacing. A line without a prediction matches every result.
+    pub fn prediction_matches(&self, result: &str) -> bool {
         let letters = |text: &str| text.replace(char::is_whitespace, "");
         self.prediction
             .is_none_or(|prediction| prediction == result || letters(prediction) == letters(result))

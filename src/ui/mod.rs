@@ -1,5 +1,8 @@
-//! What every command shares in dealing with its user: reading files, printing text and JSON,
-//! the shell of an HTML page and the file that it goes to, common options, and "did you mean".
+//! What the commands share in dealing with their user.
+//!
+//! Coming in: the common `options`, `input` files, and `suggest` for "did you mean". Going out:
+//! `output` streams, helpers for `text` and `json`, the shell of an HTML `page`, the `page_file`
+//! that it is written to, and the `verdict` that becomes the exit code.
 
 pub mod json;
 pub mod options;

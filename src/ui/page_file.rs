@@ -24,9 +24,9 @@ impl<'a> PageFile<'a> {
         );
         let destination = Destination::open(path);
         if let Ok(existing) = fs::metadata(path) {
-            spare_inputs(path, &existing, inputs)?;
+            require_not_an_input(path, &existing, inputs)?;
             let is_stream = matches!(destination, Ok(Destination::Stream(_)));
-            // In `--html *.pool`, the first script has become the option's value.
+            // Guards against `--html *.pool`, where the shell makes the first script the option's value.
             ensure!(
                 is_stream || is_page(path) || !existing.is_file() || existing.len() == 0,
                 "--html would overwrite {}, which is not a page; name one, as in `--html page.html`",
@@ -53,7 +53,7 @@ fn is_page(path: &Path) -> bool {
     })
 }
 
-fn spare_inputs(path: &Path, existing: &Metadata, inputs: &[PathBuf]) -> Result<()> {
+fn require_not_an_input(path: &Path, existing: &Metadata, inputs: &[PathBuf]) -> Result<()> {
     let identity = |file: &Metadata| (file.dev(), file.ino());
     for input in inputs {
         let source = if input == "-" {

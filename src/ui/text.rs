@@ -1,6 +1,9 @@
 //! Small helpers for the text in every report.
 
-/// A user's text with its control characters spelt out, so that none acts or vanishes.
+use spring_reader::NO_LIMIT;
+
+/// A user's text with its control characters escaped, so that a terminal does not obey them and
+/// HTML or XML does not drop them.
 pub fn visible(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for character in text.chars() {
@@ -25,4 +28,14 @@ pub fn clipped(text: &str, max: usize) -> String {
 /// `1 slot`, `2 slots`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// An executor's max, or `unlimited` if it has none. Spring writes "none" as [`NO_LIMIT`], and an
+/// executor that was built without a max reports at least that number.
+pub fn thread_limit_or(max: usize, unlimited: &str) -> String {
+    if max < NO_LIMIT as usize {
+        max.to_string()
+    } else {
+        unlimited.into()
+    }
 }

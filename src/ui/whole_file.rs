@@ -9,7 +9,7 @@ use std::path::{self, Path, PathBuf};
 pub enum Destination {
     /// A regular file or a free name, with every symbolic link on the way resolved.
     File(PathBuf),
-    /// A device, a pipe or an open descriptor such as `/dev/stdout`, which is only added to.
+    /// A device, a pipe or an open descriptor such as `/dev/stdout`, which is appended to.
     Stream(File),
 }
 
@@ -18,7 +18,7 @@ impl Destination {
     pub fn open(path: &Path) -> io::Result<Self> {
         let existing = match fs::metadata(path) {
             Err(error) if error.kind() == ErrorKind::NotFound => None,
-            // This refuses a loop of links, so following them by hand comes to an end.
+            // A loop of links fails here, so `follow_links` cannot loop for ever.
             found => Some(found?),
         };
         let is_special = existing.as_ref().is_some_and(|found| !found.is_file());
@@ -78,7 +78,8 @@ fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
     new.persist(path).map(drop).map_err(|failed| failed.error)
 }
 
-/// Writes the part that needs new space first, while the old contents can still be kept.
+/// Writes in place. The part beyond the old length goes first, so that a full disk fails before
+/// any old byte is overwritten.
 fn overwrite(path: &Path, contents: &[u8]) -> io::Result<()> {
     let file = File::options().write(true).open(path)?;
     let old_length = file.metadata()?.len();

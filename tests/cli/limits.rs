@@ -13,7 +13,8 @@ fn run(limit: &str, line: &str, input: &str) -> Ran {
     finish(limited(limit).args(line.split(' ')), input.as_bytes())
 }
 
-/// A user namespace has a count of threads of its own. Root has no limit, so it becomes `nobody`.
+/// Runs in a new user namespace, so that only the lab's own threads count against the limit. The
+/// limit does not apply to root, so root runs it as `nobody`.
 fn with_threads(threads: usize, line: &str, input: &str) -> Ran {
     let directory = tempfile::tempdir_in("/tmp").unwrap();
     fs::set_permissions(&directory, Permissions::from_mode(0o755)).unwrap();

@@ -22,7 +22,7 @@ fn count(run: &Value, field: &str) -> u64 {
 }
 
 /// The report's runs, in each of which every task must have exactly one outcome.
-fn balanced(report: &str) -> Vec<Value> {
+fn checked_runs(report: &str) -> Vec<Value> {
     let report: Value = serde_json::from_str(report).unwrap();
     let runs = report["runs"].as_array().unwrap();
     for run in runs {
@@ -34,14 +34,14 @@ fn balanced(report: &str) -> Vec<Value> {
 }
 
 fn runs(line: &str) -> Vec<Value> {
-    balanced(&load(line, &["--format", "json"]).exits(0).stdout)
+    checked_runs(&load(line, &["--format", "json"]).exits(0).stdout)
 }
 
 fn run(line: &str) -> Value {
     runs(line).remove(0)
 }
 
-fn notes(run: &Value, text: &str) -> bool {
+fn has_note(run: &Value, text: &str) -> bool {
     run["notes"].to_string().contains(text)
 }
 
@@ -105,7 +105,7 @@ fn abandoned_tasks_keep_their_waits_in_the_percentiles() {
     assert_eq!(count(&run, "peak_queued"), count(&run, "offered") - 2);
     assert!(count(&run, "wait_p50_us") >= 1_000_000, "{run}");
     assert!(
-        run["waits_censored"] == true && notes(&run, "lower bounds"),
+        run["waits_censored"] == true && has_note(&run, "lower bounds"),
         "{run}"
     );
 }
@@ -149,13 +149,13 @@ fn a_pool_without_bounds_stops_at_a_cap() {
     let flood = "--rate 10000000 --for 1h --work sleep:1h --drain 0";
     let tasks = run(&format!("--queue unbounded {flood}"));
     assert!(
-        tasks["ending"] == "task-cap" && notes(&tasks, "cap of 1000000 tasks"),
+        tasks["ending"] == "task-cap" && has_note(&tasks, "cap of 1000000 tasks"),
         "{tasks}"
     );
     assert_eq!(count(&tasks, "peak_queued"), 1_000_000);
     let threads = run(&format!("--max 2147483647 --queue 10 {flood}"));
     assert!(
-        threads["ending"] == "thread-cap" && notes(&threads, "cap of 1000 threads"),
+        threads["ending"] == "thread-cap" && has_note(&threads, "cap of 1000 threads"),
         "{threads}"
     );
     assert_eq!(
@@ -202,7 +202,7 @@ fn a_signal_prints_the_finished_rates_and_the_partial_one() {
         kill(Pid::from_raw(child.id() as i32), signal).unwrap();
         let output = child.wait_with_output().unwrap();
         assert_eq!(output.status.code(), Some(code));
-        let runs = balanced(str::from_utf8(&output.stdout).unwrap());
+        let runs = checked_runs(str::from_utf8(&output.stdout).unwrap());
         let endings = Vec::from_iter(runs.iter().map(|run| &run["ending"]));
         assert_eq!(endings, ["finished", "interrupted"]);
         assert_eq!(select(&page, ".refusals circle"), 2);

@@ -238,7 +238,7 @@ fn the_queue_lanes_agree_with_the_jdks_traces() {
     let pools = Vec::from_iter(page.0.select(&sections).zip(traces.split("pool ").skip(1)));
     assert_eq!(pools.len(), 50);
     for (section, trace) in pools {
-        // A submission that leaves no word of its task has queued it.
+        // If the result of a submission does not mention its task, the task was queued.
         let queued = trace.lines().filter_map(|line| {
             let (task, result) = line.strip_prefix("submit ")?.split_once(" => ")?;
             result

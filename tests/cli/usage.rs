@@ -1,4 +1,4 @@
-use crate::lab::{chapter31, command};
+use crate::lab::{chapter31, command, finish};
 
 #[test]
 fn bad_usage_exits_2_and_names_the_cause() {
@@ -42,6 +42,29 @@ fn a_misplaced_connection_string_is_not_echoed() {
         let ran = chapter31(arguments).exits(2);
         assert!(!ran.stderr.contains("hunter2"), "{}", ran.stderr);
     }
+}
+
+#[test]
+fn a_common_option_may_stand_before_the_command() {
+    let after = chapter31(&["run", "saturation", "--format", "json", "--queue", "0"]).exits(1);
+    let before = chapter31(&["--format", "json", "--queue", "0", "run", "saturation"]).exits(1);
+    assert!(after.stdout.starts_with('{'), "{}", after.stdout);
+    assert_eq!(before.stdout, after.stdout);
+    // Given twice, the one after the command counts.
+    chapter31(&["--queue", "0", "run", "saturation", "--queue", "1"]).exits(0);
+    chapter31(&["--database", "nonsense", "run", "transaction"])
+        .exits(2)
+        .says("takes embedded, docker, compose");
+}
+
+#[test]
+fn a_command_that_needs_no_database_ignores_the_choice_of_one() {
+    finish(
+        command(&["list"]).env("CHAPTER31_DATABASE", "nonsense"),
+        b"",
+    )
+    .exits(0);
+    chapter31(&["--database", "nonsense", "explain", "saturation"]).exits(0);
 }
 
 #[test]

@@ -165,7 +165,7 @@ async fn a_schema_that_is_dropped_in_mid_run_exits_2() {
     for command in ["run", "controls"] {
         let running = Running::open(lab_on(&shared.guest_url).args([command, "outbox"]));
         let drop = format!("DROP SCHEMA {} CASCADE", shared.lab_schemas().await[0]);
-        // The lab may be adding a table, and the server then gives up on one of the two.
+        // If the lab is creating a table just then, the server fails one of the two statements.
         while shared.owner.batch_execute(&drop).await.is_err()
             && !shared.lab_schemas().await.is_empty()
         {}
@@ -188,7 +188,7 @@ async fn too_few_connections_change_no_check_and_no_control() {
         (3, "controls connection-starvation"),
     ];
     for (number, (limit, line)) in cases.into_iter().enumerate() {
-        // A role each, as the sessions of the last run may take a moment to end.
+        // Use a new role each time, as the sessions of the previous run may take a moment to end.
         let role = format!(
             "CREATE ROLE guest{number} LOGIN PASSWORD '{PASSWORD}' CONNECTION LIMIT {limit} IN ROLE guest"
         );

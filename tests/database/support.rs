@@ -14,7 +14,7 @@ use nix::unistd::Pid;
 use tempfile::TempDir;
 
 /// Reaching this means a hang, not a slow machine.
-const HANG: Duration = Duration::from_secs(120);
+const DEADLINE: Duration = Duration::from_secs(120);
 
 /// The password in every connection string that these tests write.
 pub const PASSWORD: &str = "hunter2secret";
@@ -73,12 +73,12 @@ pub fn assert_nothing_in(directory: &Path) {
     assert_eq!(processes_in(directory), Vec::<String>::new());
 }
 
-/// For a state of another process, which sends no signal when it gets there.
+/// Polls, because another process sends no signal when it reaches the state in question.
 #[track_caller]
 pub fn wait_until(what: &str, condition: impl Fn() -> bool) {
     let began = Instant::now();
     while !condition() {
-        assert!(began.elapsed() < HANG, "gave up waiting until {what}");
+        assert!(began.elapsed() < DEADLINE, "gave up waiting until {what}");
         thread::sleep(Duration::from_millis(1));
     }
 }

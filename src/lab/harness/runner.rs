@@ -146,7 +146,7 @@ impl<'a> Harness<'a> {
         }
         Ok(self.pool.clone().map(|pool| Connections {
             pool,
-            witness: database.witness(),
+            witness: database.monitor(),
             schema: database.schema().into(),
             secret_address: database.secret_address().into(),
         }))

@@ -4,11 +4,11 @@ use maud::{Markup, html};
 
 use super::plot::{Axis, Point, plot};
 use super::{Report, Table, percent, time};
-use crate::load::{Ending, Run};
+use crate::load::{Run, StopReason};
 use crate::ui::page::page;
 
 /// Rates that span more than this factor would crowd one end of a linear axis.
-const WIDEST_LINEAR_SPAN: f64 = 30.0;
+const MAX_LINEAR_SPAN: f64 = 30.0;
 
 impl Report<'_> {
     pub fn html(&self) -> Markup {
@@ -18,8 +18,8 @@ impl Report<'_> {
         let content = html! {
             p.summary { "Pool: " code { (self.pool()) } "\nWork: " code { (self.work()) } }
             section {
-                div.plots { (refusals(&runs)) (waits(&runs)) }
-                @if runs.iter().any(|run| is_doubtful(run)) {
+                div.plots { (rejected_or_discarded(&runs)) (waits(&runs)) }
+                @if runs.iter().any(|run| is_unreliable(run)) {
                     p.quiet { "A hollow point is a run that was cut short, or whose generator fell behind." }
                 }
                 @for note in &notes { p.cut { (note) } }
@@ -30,8 +30,8 @@ impl Report<'_> {
     }
 }
 
-fn is_doubtful(run: &Run) -> bool {
-    run.ending != Ending::Finished || run.is_censored() || run.fell_behind().is_some()
+fn is_unreliable(run: &Run) -> bool {
+    run.stop_reason != StopReason::Finished || run.is_censored() || run.fell_behind().is_some()
 }
 
 fn point(run: &Run, y: f64, shown: &str) -> Point {
@@ -39,7 +39,7 @@ fn point(run: &Run, y: f64, shown: &str) -> Point {
         x: run.rate,
         y,
         label: format!("{}/s: {shown}", run.rate),
-        is_hollow: is_doubtful(run),
+        is_hollow: is_unreliable(run),
     }
 }
 
@@ -50,15 +50,21 @@ fn rates(runs: &[&Run]) -> Axis {
         _ => (rate as f32).to_string(),
     };
     let (low, high) = range(runs.iter().map(|run| run.rate));
-    if high > low * WIDEST_LINEAR_SPAN {
+    if high > low * MAX_LINEAR_SPAN {
         Axis::logarithmic(low, high, label)
     } else {
         Axis::linear(high, label)
     }
 }
 
-fn refusals(runs: &[&Run]) -> Markup {
-    let share = |run: &&Run| point(run, run.refused_share(), &percent(run.refused_share()));
+fn rejected_or_discarded(runs: &[&Run]) -> Markup {
+    let share = |run: &&Run| {
+        point(
+            run,
+            run.rejected_or_discarded_share(),
+            &percent(run.rejected_or_discarded_share()),
+        )
+    };
     let points = Vec::from_iter(runs.iter().map(share));
     let (_, high) = range(points.iter().map(|point| point.y));
     let shares = Axis::linear(high.max(0.05), |share| format!("{:.0}%", share * 100.0));

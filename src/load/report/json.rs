@@ -33,7 +33,7 @@ impl Report<'_> {
 fn entry(run: &Run) -> Value {
     let mut entry = json!({
         "rate": if run.rate.fract() == 0.0 { json!(run.rate as u64) } else { json!(run.rate) },
-        "ending": run.ending,
+        "ending": run.stop_reason,
         "offered_for_s": run.covered.as_secs_f64(),
         "elapsed_s": run.elapsed.as_secs_f64(),
         "offered": run.offered,
@@ -43,10 +43,10 @@ fn entry(run: &Run) -> Value {
         "failed": run.failed,
         "abandoned": run.abandoned,
         "ran_on_caller": run.ran_on_caller,
-        "refused_share": run.refused_share(),
+        "refused_share": run.rejected_or_discarded_share(),
         "throughput": run.throughput(),
         "peak_threads": run.peak_threads,
-        "peak_queued": run.peak_queued,
+        "peak_queued": run.peak_queue_len,
         "generator_fell_behind": run.fell_behind().is_some(),
         "waits_censored": run.is_censored(),
         "notes": notes(run),

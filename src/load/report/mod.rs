@@ -1,4 +1,4 @@
-//! What `load` prints.
+//! The reports of `load`. Text and `html` share the `table`s, and all three formats share the `notes`.
 
 mod html;
 mod json;
@@ -9,17 +9,16 @@ mod table;
 use std::time::Duration;
 
 use bounded_executor::Snapshot;
-use spring_reader::NO_LIMIT;
 
 pub use notes::notes;
 pub use table::Table;
 
 use crate::load::{LoadOptions, Run};
-use crate::ui::text::{counted, visible};
+use crate::ui::text::{counted, thread_limit_or, visible};
 
 pub struct Report<'a> {
     pub options: &'a LoadOptions,
-    /// For its settings.
+    /// A snapshot of an unused pool, which gives the settings.
     pub pool: Snapshot,
     pub connections: Option<usize>,
     pub runs: Vec<Run>,
@@ -34,11 +33,7 @@ impl Report<'_> {
             policy,
             ..
         } = self.pool;
-        let max = if max < NO_LIMIT as usize {
-            max.to_string()
-        } else {
-            "unbounded".into()
-        };
+        let max = thread_limit_or(max, "unbounded");
         let pool = format!("core={core} max={max} queue={queue} policy={policy}");
         let files = self
             .options

@@ -1,25 +1,25 @@
 //! What a reader must know before trusting a run's figures.
 
 use super::time;
-use crate::load::{Ending, MOST_QUEUED, MOST_THREADS, Run};
+use crate::load::{MAX_QUEUE_LEN, MAX_THREADS, Run, StopReason};
 use crate::ui::text::counted;
 
 pub fn notes(run: &Run) -> Vec<String> {
     let stopped = |why: &str| format!("arrivals stopped after {}: {why}", time(run.covered));
-    let mut notes = Vec::from_iter(match run.ending {
-        Ending::Finished | Ending::Interrupted => None,
-        Ending::OutOfTime => Some(format!(
+    let mut notes = Vec::from_iter(match run.stop_reason {
+        StopReason::Finished | StopReason::Interrupted => None,
+        StopReason::OutOfTime => Some(format!(
             "time ran out with only the first {} of the schedule offered",
             time(run.covered)
         )),
-        Ending::TaskCap => Some(stopped(&format!(
-            "the queue reached the cap of {MOST_QUEUED} tasks"
+        StopReason::TaskCap => Some(stopped(&format!(
+            "the queue reached the cap of {MAX_QUEUE_LEN} tasks"
         ))),
-        Ending::ThreadCap => Some(stopped(&format!(
-            "the pool reached the cap of {MOST_THREADS} threads"
+        StopReason::ThreadCap => Some(stopped(&format!(
+            "the pool reached the cap of {MAX_THREADS} threads"
         ))),
-        Ending::NoThread => Some(stopped("the operating system refused another thread")),
-        Ending::NoConnection => Some(stopped("a connection could not be opened")),
+        StopReason::NoThread => Some(stopped("the operating system refused another thread")),
+        StopReason::NoConnection => Some(stopped("a connection could not be opened")),
     });
     if run.is_interrupted {
         notes.push(format!(

@@ -16,7 +16,7 @@ pub struct Point {
     pub is_hollow: bool,
 }
 
-/// Runs from its first tick to its last, and has at least two.
+/// An axis runs from its first tick to its last, and has at least two ticks.
 pub struct Axis {
     ticks: Vec<f64>,
     scale: fn(f64) -> f64,

@@ -31,10 +31,10 @@ impl Report<'_> {
                 .filter(|(_, cell)| self.runs.iter().any(|run| cell(run) != "0")),
         );
         tasks.extend::<[Column; 4]>([
-            ("refused", |run| percent(run.refused_share())),
+            ("refused", |run| percent(run.rejected_or_discarded_share())),
             ("throughput/s", |run| format!("{:.1}", run.throughput())),
             ("peak threads", |run| run.peak_threads.to_string()),
-            ("peak queue", |run| run.peak_queued.to_string()),
+            ("peak queue", |run| run.peak_queue_len.to_string()),
         ]);
 
         let mut times: Vec<Column> = vec![

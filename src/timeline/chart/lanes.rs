@@ -3,64 +3,68 @@
 use bounded_executor::Outcome;
 
 /// A lane with more rows than this shows the rest as one bar.
-const MOST_ROWS: usize = 8;
+const MAX_ROWS: usize = 8;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Shape {
+pub enum BarKind {
     Submission,
     Action,
     Span,
-    Waiting,
-    /// A cancelled task that was seen to fill its slot still.
-    Ghost,
+    Queued,
+    /// A task that was cancelled in the queue, and whose slot a later submission found still filled.
+    CancelledInSlot,
     Running,
     /// Stands for the rows that are left out.
     More,
 }
 
+/// What is written at the right end of a bar.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Ending {
+pub enum BarEnd {
+    /// Nothing.
     Plain,
     Outcome(Outcome),
-    /// The record stops first.
+    /// That it had not ended when the recording stopped.
     Open,
 }
 
 pub struct Bar {
-    pub shape: Shape,
+    pub kind: BarKind,
     pub text: String,
     /// Its first and last column.
     pub from: usize,
     pub to: usize,
-    pub ending: Ending,
-    /// The column from which its thread was spoken for, if that is before its start.
-    pub handed_over: Option<usize>,
+    pub end: BarEnd,
+    /// The column in which the task was assigned to its thread, if it started only later.
+    pub assigned_at: Option<usize>,
 }
 
 impl Bar {
-    pub fn new(shape: Shape, text: &str, from: usize, to: usize, ending: Ending) -> Self {
+    pub fn new(kind: BarKind, text: &str, from: usize, to: usize, end: BarEnd) -> Self {
         Self {
-            shape,
+            kind,
             text: text.into(),
             from,
             to,
-            ending,
-            handed_over: None,
+            end,
+            assigned_at: None,
         }
     }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Place {
+pub enum LaneKind {
     Queue,
+    /// The thread that runs the experiment or plays the script.
+    Caller,
     /// Threads of one name, such as tokio's, share a lane.
     Thread(String),
 }
 
 pub struct Lane {
-    /// The executor that it belongs to. A caller has none.
+    /// The executor that it belongs to. The caller and tokio's threads belong to none.
     pub executor: Option<usize>,
-    pub place: Place,
+    pub kind: LaneKind,
     pub bars: Vec<Bar>,
 }
 
@@ -70,16 +74,22 @@ impl Lane {
         let (spans, others) = self
             .bars
             .into_iter()
-            .partition(|bar| bar.shape == Shape::Span);
+            .partition(|bar| bar.kind == BarKind::Span);
         let mut rows = stack(spans);
         rows.extend(stack(others));
-        if rows.len() > MOST_ROWS {
-            let rest = Vec::from_iter(rows.drain(MOST_ROWS - 1..).flatten());
+        if rows.len() > MAX_ROWS {
+            let rest = Vec::from_iter(rows.drain(MAX_ROWS - 1..).flatten());
             let (from, to) = rest.iter().fold((usize::MAX, 0), |(from, to), bar| {
                 (from.min(bar.from), to.max(bar.to))
             });
             let text = format!("and {} more", rest.len());
-            rows.push(vec![Bar::new(Shape::More, &text, from, to, Ending::Plain)]);
+            rows.push(vec![Bar::new(
+                BarKind::More,
+                &text,
+                from,
+                to,
+                BarEnd::Plain,
+            )]);
         }
         rows.resize_with(rows.len().max(1), Vec::new);
         rows
@@ -87,7 +97,7 @@ impl Lane {
 }
 
 fn stack(mut bars: Vec<Bar>) -> Vec<Vec<Bar>> {
-    let left = |bar: &Bar| bar.handed_over.unwrap_or(bar.from);
+    let left = |bar: &Bar| bar.assigned_at.unwrap_or(bar.from);
     bars.sort_by_key(left);
     let mut rows = Vec::<Vec<Bar>>::new();
     for bar in bars {

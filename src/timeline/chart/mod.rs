@@ -1,25 +1,29 @@
 //! Lays a timeline out in lanes and columns. Columns give the order of events, and no durations.
+//!
+//! `split` cuts a long timeline into several figures. For each, `history` collects what became of
+//! every task, `layout` gives each entry a column and a lane, `lanes` stacks the bars, and
+//! `captions` words the sentences under the chart.
 
+mod captions;
+mod history;
 mod lanes;
-mod plan;
-mod reasons;
-mod scenes;
-mod story;
+mod layout;
+mod split;
 
 use bounded_executor::{Capacity, Outcome, Route, Snapshot};
 
-pub use lanes::{Bar, Ending, Lane, Place, Shape};
-use plan::Plan;
-pub use reasons::limit;
-pub use scenes::scenes;
-use story::Story;
+use history::TaskHistory;
+pub use lanes::{Bar, BarEnd, BarKind, Lane, LaneKind};
+use layout::Layout;
+pub use split::split;
 
 use crate::timeline::Timeline;
 
-pub struct Reason {
+/// A sentence under the chart, which says why a task met the policy or got an extra thread.
+pub struct Caption {
     pub column: usize,
     pub executor: usize,
-    /// Whether a task was turned away or dropped there.
+    /// Whether a task was rejected or discarded there.
     pub is_loss: bool,
     pub sentence: String,
 }
@@ -28,100 +32,109 @@ pub struct Chart {
     pub columns: usize,
     /// Callers, then each executor's queue and threads.
     pub lanes: Vec<Lane>,
-    pub reasons: Vec<Reason>,
+    pub captions: Vec<Caption>,
 }
 
 impl Chart {
     pub fn of(timeline: &Timeline) -> Self {
-        let stories = story::stories(&timeline.entries);
-        let plan = Plan::new(&timeline.entries, &stories);
+        let histories = history::histories(&timeline.entries);
+        let layout = Layout::new(&timeline.entries, &histories);
         let mut chart = Self {
-            columns: plan.columns,
+            columns: layout.columns,
             lanes: Vec::new(),
-            reasons: Vec::new(),
+            captions: Vec::new(),
         };
         for (executor, (_, pool)) in timeline.executors.iter().enumerate() {
             if pool.queue != Capacity::Bounded(0) {
-                chart.lane((Some(executor), Place::Queue));
+                chart.lane((Some(executor), LaneKind::Queue));
             }
         }
-        for position in 0..plan.entries.len() {
-            if let Some(bar) = plan.own_doing(position) {
-                chart.lane(plan.lane_of(position)).push(bar);
+        for position in 0..layout.entries.len() {
+            if let Some(bar) = layout.action_or_span_bar(position) {
+                chart.lane(layout.lane_of(position)).push(bar);
             }
         }
-        for story in &stories {
-            chart.draw(&plan, story, &timeline.executors[story.id.executor].1);
+        for history in &histories {
+            chart.draw(&layout, history, &timeline.executors[history.id.executor].1);
         }
         chart.lanes.sort_by_key(|lane| {
-            // Shorter first, so that worker 10 follows worker 9.
-            let name = match &lane.place {
-                Place::Queue => None,
-                Place::Thread(name) => Some((name != "caller", name.len(), name.clone())),
+            let name = match &lane.kind {
+                LaneKind::Queue | LaneKind::Caller => None,
+                // Shorter names first, so that worker 10 follows worker 9.
+                LaneKind::Thread(name) => Some((name.len(), name.clone())),
             };
             (lane.executor, name)
         });
         chart
     }
 
-    fn draw(&mut self, plan: &Plan<'_>, story: &Story, pool: &Snapshot) {
-        let (executor, submitted) = (story.id.executor, plan.column[story.submitted]);
-        let bar = |shape, from, to, ending| Bar::new(shape, &story.name, from, to, ending);
-        let (last, ending) = match story.ended {
-            Some((end, outcome)) => (plan.column[end], Ending::Outcome(outcome)),
-            None => (plan.columns, Ending::Open),
+    /// Adds one task's bars (its submission, its time in the queue and its run) and its caption.
+    fn draw(&mut self, layout: &Layout<'_>, history: &TaskHistory, pool: &Snapshot) {
+        let (executor, submitted) = (history.id.executor, layout.column[history.submitted]);
+        let bar = |kind, from, to, bar_end| Bar::new(kind, &history.name, from, to, bar_end);
+        let (last, bar_end) = match history.ended {
+            Some((end, outcome)) => (layout.column[end], BarEnd::Outcome(outcome)),
+            None => (layout.columns, BarEnd::Open),
         };
-        if story.route() != Route::Caller {
+        if history.route() != Route::Caller {
             let never_placed =
-                !story.was_queued() && story.started.is_none() && story.ended.is_some();
-            let ending = if never_placed { ending } else { Ending::Plain };
-            self.lane(plan.lane_of(story.submitted)).push(bar(
-                Shape::Submission,
+                !history.was_queued() && history.started.is_none() && history.ended.is_some();
+            let bar_end = if never_placed { bar_end } else { BarEnd::Plain };
+            self.lane(layout.lane_of(history.submitted)).push(bar(
+                BarKind::Submission,
                 submitted,
                 submitted,
-                ending,
+                bar_end,
             ));
         }
-        if story.was_queued() {
-            let queue = self.lane((Some(executor), Place::Queue));
-            let (left, ending) = match story.started {
-                Some(start) => (plan.column[start] - 1, Ending::Plain),
-                // Its evictor has the slot in that column.
-                None if ending == Ending::Outcome(Outcome::Discarded) => (last - 1, ending),
-                None => (last, ending),
+        if history.was_queued() {
+            let queue = self.lane((Some(executor), LaneKind::Queue));
+            let (left, bar_end) = match history.started {
+                Some(start) => (layout.column[start] - 1, BarEnd::Plain),
+                // In the last column, the slot already belongs to the task that evicted this one.
+                None if bar_end == BarEnd::Outcome(Outcome::Discarded) => (last - 1, bar_end),
+                None => (last, bar_end),
             };
-            queue.push(bar(Shape::Waiting, submitted, left.max(submitted), ending));
-            let ghost = plan.last_seen_in_slot(story);
-            queue.extend(ghost.map(|seen| bar(Shape::Ghost, last + 1, seen, Ending::Plain)));
+            queue.push(bar(
+                BarKind::Queued,
+                submitted,
+                left.max(submitted),
+                bar_end,
+            ));
+            let last_seen = layout.last_seen_in_slot(history);
+            queue.extend(
+                last_seen.map(|seen| bar(BarKind::CancelledInSlot, last + 1, seen, BarEnd::Plain)),
+            );
         }
-        if let Some(start) = story.started {
-            let mut running = bar(Shape::Running, plan.column[start], last, ending);
-            let lane = match story.route() {
-                Route::Caller => plan.lane_of(start),
-                _ => (Some(executor), plan.thread(start)),
+        if let Some(start) = history.started {
+            let mut running = bar(BarKind::Running, layout.column[start], last, bar_end);
+            let lane = match history.route() {
+                Route::Caller => layout.lane_of(start),
+                _ => (Some(executor), layout.thread(start)),
             };
-            running.handed_over = plan.handed_over(story, start);
+            running.assigned_at = layout.assigned_at(history, start);
             self.lane(lane).push(running);
         }
-        self.reasons.extend(
-            reasons::reason(story, plan.stories, pool).map(|sentence| Reason {
+        self.captions.extend(
+            captions::sentence(history, layout.histories, pool).map(|sentence| Caption {
                 column: submitted,
                 executor,
-                is_loss: !matches!(story.route(), Route::Caller | Route::ExtraThread),
+                is_loss: !matches!(history.route(), Route::Caller | Route::ExtraThread),
                 sentence,
             }),
         );
     }
 
-    fn lane(&mut self, (executor, place): (Option<usize>, Place)) -> &mut Vec<Bar> {
+    /// The bars of a lane, which is created if the chart has none like it.
+    fn lane(&mut self, (executor, kind): (Option<usize>, LaneKind)) -> &mut Vec<Bar> {
         let known = self
             .lanes
             .iter()
-            .position(|lane| lane.executor == executor && lane.place == place);
+            .position(|lane| lane.executor == executor && lane.kind == kind);
         let position = known.unwrap_or_else(|| {
             self.lanes.push(Lane {
                 executor,
-                place,
+                kind,
                 bars: Vec::new(),
             });
             self.lanes.len() - 1

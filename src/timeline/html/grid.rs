@@ -4,8 +4,8 @@ use bounded_executor::{Capacity, Outcome, Snapshot};
 use maud::{Markup, html};
 
 use crate::timeline::Timeline;
-use crate::timeline::chart::{Bar, Ending, Lane, Place, Shape, limit};
-use crate::ui::text::{counted, visible};
+use crate::timeline::chart::{Bar, BarEnd, BarKind, Lane, LaneKind};
+use crate::ui::text::{counted, thread_limit_or, visible};
 
 pub struct Grid<'a> {
     pub timeline: &'a Timeline,
@@ -15,6 +15,7 @@ pub struct Grid<'a> {
 }
 
 impl Grid<'_> {
+    /// Adds an executor's heading and lanes, or with `None` the lanes that belong to no executor.
     pub fn group(&mut self, executor: Option<usize>, lanes: Vec<Lane>) {
         let pool = executor.map(|executor| &self.timeline.executors[executor].1);
         if let Some((executor, pool)) = executor.zip(pool) {
@@ -33,12 +34,13 @@ impl Grid<'_> {
             }
         }
         for lane in lanes {
-            let (title, kind) = match (&lane.place, pool.map(|pool| pool.queue)) {
-                (Place::Thread(name), _) => (visible(name), "thread".into()),
-                (Place::Queue, Some(Capacity::Bounded(slots))) => {
+            let (title, kind) = match (&lane.kind, pool.map(|pool| pool.queue)) {
+                (LaneKind::Caller, _) => ("caller".into(), "thread".into()),
+                (LaneKind::Thread(name), _) => (visible(name), "thread".into()),
+                (LaneKind::Queue, Some(Capacity::Bounded(slots))) => {
                     ("queue".into(), counted(slots, "slot"))
                 }
-                (Place::Queue, _) => ("queue".into(), "unbounded".into()),
+                (LaneKind::Queue, _) => ("queue".into(), "unbounded".into()),
             };
             let (first, rows) = (self.row + 1, lane.rows());
             self.row += rows.len();
@@ -54,7 +56,8 @@ impl Grid<'_> {
     }
 }
 
-/// The grid's first column holds the lanes' names.
+/// The CSS for these rows and chart columns, all inclusive. The chart's columns are shifted by
+/// one, because the grid's first column holds the lanes' names.
 pub fn area(top: usize, bottom: usize, from: usize, to: usize) -> String {
     format!("grid-area:{top}/{}/{}/{}", from + 1, bottom + 1, to + 2)
 }
@@ -77,26 +80,26 @@ fn settings(pool: &Snapshot) -> String {
     } = pool;
     format!(
         "core {core} · max {} · queue {queue} · policy {policy}",
-        limit(pool.max)
+        thread_limit_or(pool.max, "any size")
     )
 }
 
 fn bar(bar: &Bar, row: usize, lane: &str) -> Markup {
-    let (class, state) = match bar.shape {
-        Shape::Submission => ("submission", "submitted"),
-        Shape::Action => ("action", "done"),
-        Shape::Span => ("span", "open"),
-        Shape::Waiting => ("waiting", "queued"),
-        Shape::Ghost => ("ghost", "filling its slot"),
-        Shape::Running => ("running", "running"),
-        Shape::More => ("more", "not drawn"),
+    let (class, state) = match bar.kind {
+        BarKind::Submission => ("submission", "submitted"),
+        BarKind::Action => ("action", "done"),
+        BarKind::Span => ("span", "open"),
+        BarKind::Queued => ("waiting", "queued"),
+        BarKind::CancelledInSlot => ("ghost", "filling its slot"),
+        BarKind::Running => ("running", "running"),
+        BarKind::More => ("more", "not drawn"),
     };
-    let (tone, ending) = match bar.ending {
-        Ending::Outcome(Outcome::Succeeded) => ("good", "✓ done".into()),
-        Ending::Outcome(outcome) => ("bad", format!("✕ {}", outcome.as_str())),
-        Ending::Open => ("open", format!("still {state} …")),
-        Ending::Plain if bar.shape == Shape::Ghost => ("plain", "keeps its slot".into()),
-        Ending::Plain => ("plain", String::new()),
+    let (tone, label) = match bar.end {
+        BarEnd::Outcome(Outcome::Succeeded) => ("good", "✓ done".into()),
+        BarEnd::Outcome(outcome) => ("bad", format!("✕ {}", outcome.as_str())),
+        BarEnd::Open => ("open", format!("still {state} …")),
+        BarEnd::Plain if bar.kind == BarKind::CancelledInSlot => ("plain", "keeps its slot".into()),
+        BarEnd::Plain => ("plain", String::new()),
     };
     let Bar { from, to, .. } = *bar;
     let when = if from == to {
@@ -105,14 +108,14 @@ fn bar(bar: &Bar, row: usize, lane: &str) -> Markup {
         format!("from {from} to {to}")
     };
     html! {
-        @if let Some(since) = bar.handed_over {
+        @if let Some(since) = bar.assigned_at {
             div.bar.starting style=(area(row, row, since, from - 1)) title="Handed to this thread, which is about to start it" {
                 span.name { (visible(&bar.text)) }
             }
         }
-        div class={ "bar " (class) " " (tone) @if from < to && !ending.is_empty() { " long" } } style=(area(row, row, from, to)) title={ (lane) ": " (state) " " (when) } {
+        div class={ "bar " (class) " " (tone) @if from < to && !label.is_empty() { " long" } } style=(area(row, row, from, to)) title={ (lane) ": " (state) " " (when) } {
             span.name { (visible(&bar.text)) }
-            @if !ending.is_empty() { span.ending { (ending) } }
+            @if !label.is_empty() { span.ending { (label) } }
         }
     }
 }

@@ -7,39 +7,41 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use bounded_executor::{
-    Cancellation, Executor, Reason, Snapshot, Task, TaskError, TaskState, fallible, named,
+    Cancellation, Executor, Outcome, Reason, Snapshot, Task, TaskState, fallible, named,
 };
 
-use super::MOST_THREADS;
 use super::parse::{PoolSettings, Step};
 use crate::resources;
 use crate::timeline::Recorder;
 use crate::ui::input::quote;
 
+/// The most threads that a script may start.
+const MAX_THREADS: usize = 2000;
 /// Longer than any script, so that only `expire` expires a thread.
 const KEEP_ALIVE: Duration = Duration::from_secs(365 * 24 * 3600);
-/// Bounds a failure of the executor itself.
+/// How long to wait for the pool to come to rest. Only a fault in the executor would reach it.
 const DEADLINE: Duration = Duration::from_secs(60);
 
-type Ending = Result<(), &'static str>;
+type TaskResult = Result<(), &'static str>;
 
-struct Actor<'a> {
+struct SubmittedTask<'a> {
     name: &'a str,
     task: Task<(), &'static str>,
-    /// The body waits for this to tell it how to end.
-    cue: Sender<Ending>,
+    /// The task's body blocks until it receives its result from here, or until this is dropped.
+    release: Sender<TaskResult>,
 }
 
-pub struct Stage<'a> {
+pub struct Player<'a> {
     pool: Executor,
-    /// Each name's place in the order of submission, which keys the two maps.
-    order: BTreeMap<&'a str, usize>,
-    waiting: BTreeMap<usize, Actor<'a>>,
-    running: BTreeMap<usize, Actor<'a>>,
+    /// Each task's position in the order of submission, which is its key in `queued` and `running`.
+    positions: BTreeMap<&'a str, usize>,
+    queued: BTreeMap<usize, SubmittedTask<'a>>,
+    running: BTreeMap<usize, SubmittedTask<'a>>,
+    /// What happened to tasks during the current step, such as "b rejected".
     events: Vec<String>,
 }
 
-impl<'a> Stage<'a> {
+impl<'a> Player<'a> {
     pub fn new(settings: PoolSettings, recorder: Option<&Recorder>) -> Result<Self> {
         let PoolSettings {
             core,
@@ -62,8 +64,8 @@ impl<'a> Stage<'a> {
         };
         Ok(Self {
             pool: pool.context("invalid pool")?,
-            order: BTreeMap::new(),
-            waiting: BTreeMap::new(),
+            positions: BTreeMap::new(),
+            queued: BTreeMap::new(),
             running: BTreeMap::new(),
             events: Vec::new(),
         })
@@ -80,8 +82,8 @@ impl<'a> Stage<'a> {
         match step {
             Step::Pool(_) => {}
             Step::Submit(name) => self.submit(name)?,
-            Step::Finish(name) => self.release(name, Ok(()))?,
-            Step::Fail(name) => self.release(name, Err("told to fail"))?,
+            Step::Finish(name) => self.finish(name, Ok(()))?,
+            Step::Fail(name) => self.finish(name, Err("told to fail"))?,
             Step::Cancel(name) => self.cancel(name)?,
             Step::Expire => {
                 self.pool.set_keep_alive(Duration::from_nanos(1))?;
@@ -89,12 +91,12 @@ impl<'a> Stage<'a> {
                 self.pool.set_keep_alive(KEEP_ALIVE)?;
             }
             Step::Resize { core, max } => {
-                let has_cancelled = self.pool.snapshot().queue_len != self.waiting.len();
+                let has_cancelled = self.pool.snapshot().queue_len != self.queued.len();
                 ensure!(
                     !has_cancelled,
                     "cannot resize while a cancelled task is queued: in the JDK the result is a race"
                 );
-                within_thread_limit(core.min(self.running.len() + self.waiting.len()))?;
+                within_thread_limit(core.min(self.running.len() + self.queued.len()))?;
                 self.pool.resize(core, max).context("invalid resize")?;
             }
             Step::Prestart => {
@@ -107,39 +109,50 @@ impl<'a> Stage<'a> {
         self.pool.wait_at_rest(DEADLINE)?;
         let Snapshot { threads, core, .. } = self.pool.snapshot();
         within_thread_limit(threads)?;
-        // Below its core size, a pool that is refused a thread goes on without it.
+        // A pool below its core size reports no error when the system cannot start a thread. So if
+        // this step should have added one and did not, find out whether the system has run out.
         let may_lack_thread = match step {
             Step::Submit(_) => threads == threads_before && !self.pool.is_shut_down(),
             Step::Prestart => true,
-            Step::Resize { .. } => !self.waiting.is_empty(),
+            Step::Resize { .. } => !self.queued.is_empty(),
             _ => false,
         };
         if may_lack_thread && threads < core {
             resources::require_threads(1)?;
         }
-        self.notice_changes();
+        self.update_queue();
         Ok(self.report())
     }
 
     fn submit(&mut self, name: &'a str) -> Result<()> {
-        let position = self.order.len();
+        let position = self.positions.len();
         ensure!(
-            self.order.insert(name, position).is_none(),
+            self.positions.insert(name, position).is_none(),
             "the task name {} is used twice",
             quote(name)
         );
-        let (caller, (cue, cued)) = (thread::current().id(), mpsc::channel());
+        let (caller, (release, released)) = (thread::current().id(), mpsc::channel());
         let body = move || {
+            // Under caller-runs this is the player's own thread, and nobody else could release it.
             if thread::current().id() == caller {
                 Ok(())
             } else {
-                cued.recv().unwrap_or(Ok(()))
+                released.recv().unwrap_or(Ok(()))
             }
         };
         match self.pool.submit(named(name.to_owned(), fallible(body))) {
-            Ok(task) => _ = self.waiting.insert(position, Actor { name, task, cue }),
-            Err(refusal) if matches!(refusal.reason(), Reason::NoThread(_)) => {
-                return Err(refusal).context(resources::NO_THREAD);
+            Ok(task) => {
+                _ = self.queued.insert(
+                    position,
+                    SubmittedTask {
+                        name,
+                        task,
+                        release,
+                    },
+                )
+            }
+            Err(rejection) if matches!(rejection.reason(), Reason::NoThread(_)) => {
+                return Err(rejection).context(resources::NO_THREAD);
             }
             Err(_) => self.events.push(format!("{name} rejected")),
         }
@@ -147,20 +160,21 @@ impl<'a> Stage<'a> {
     }
 
     fn position(&self, name: &str) -> Result<usize> {
-        self.order
+        self.positions
             .get(name)
             .copied()
             .with_context(|| format!("no task named {} has been submitted", quote(name)))
     }
 
-    fn release(&mut self, name: &str, ending: Ending) -> Result<()> {
-        let Some(Actor { task, cue, .. }) = self.running.remove(&self.position(name)?) else {
+    fn finish(&mut self, name: &str, result: TaskResult) -> Result<()> {
+        let Some(SubmittedTask { task, release, .. }) = self.running.remove(&self.position(name)?)
+        else {
             bail!(
                 "{} is not running, so it cannot finish or fail",
                 quote(name)
             );
         };
-        cue.send(ending)?;
+        release.send(result)?;
         self.events.push(format!(
             "{name} {}",
             if task.join().is_ok() {
@@ -174,10 +188,10 @@ impl<'a> Stage<'a> {
 
     fn cancel(&mut self, name: &str) -> Result<()> {
         let position = self.position(name)?;
-        let actor = self.running.get(&position).or(self.waiting.get(&position));
-        match actor.map(|actor| actor.task.cancel()) {
+        let submitted = self.running.get(&position).or(self.queued.get(&position));
+        match submitted.map(|submitted| submitted.task.cancel()) {
             Some(Cancellation::StillRunning) => self.events.push(format!("{name} keeps running")),
-            Some(Cancellation::Stopped) => self.notice(position),
+            Some(Cancellation::Stopped) => self.leave_queue(position),
             Some(Cancellation::AlreadyEnded) | None => {
                 bail!("{} has ended, so it cannot be cancelled", quote(name))
             }
@@ -185,42 +199,41 @@ impl<'a> Stage<'a> {
         Ok(())
     }
 
-    /// Only the head of the queue and the newcomer can have moved, so a step need not ask the rest.
-    fn notice_changes(&mut self) {
-        let moved = |(position, actor): (&usize, &Actor<'_>)| {
-            (actor.task.state() != TaskState::Queued).then_some(*position)
+    /// Finds the tasks that are no longer queued. Only those at the head of the queue and the one
+    /// just submitted can have left it, so a step costs the same however long the queue is.
+    fn update_queue(&mut self) {
+        let moved = |(position, submitted): (&usize, &SubmittedTask<'_>)| {
+            (submitted.task.state() != TaskState::Queued).then_some(*position)
         };
-        while let Some(position) = self.waiting.first_key_value().and_then(moved) {
-            self.notice(position);
+        while let Some(position) = self.queued.first_key_value().and_then(moved) {
+            self.leave_queue(position);
         }
-        if let Some(position) = self.waiting.last_key_value().and_then(moved) {
-            self.notice(position);
+        if let Some(position) = self.queued.last_key_value().and_then(moved) {
+            self.leave_queue(position);
         }
     }
 
-    fn notice(&mut self, position: usize) {
-        let Some(actor) = self.waiting.remove(&position) else {
+    /// Moves a task from `queued` to `running`, or reports how it ended.
+    fn leave_queue(&mut self, position: usize) {
+        let Some(submitted) = self.queued.remove(&position) else {
             return;
         };
-        if actor.task.state() == TaskState::Running {
-            self.running.insert(position, actor);
+        if submitted.task.state() == TaskState::Running {
+            self.running.insert(position, submitted);
             return;
         }
-        let what = match actor.task.join() {
+        let what = match submitted.task.join() {
             Ok(()) => "ran on caller",
-            Err(TaskError::Cancelled) => "cancelled",
-            Err(TaskError::Discarded) => "discarded",
-            Err(TaskError::Abandoned) => "abandoned",
-            Err(_) => "failed",
+            Err(error) => error.outcome().unwrap_or(Outcome::Failed).as_str(),
         };
-        self.events.push(format!("{} {what}", actor.name));
+        self.events.push(format!("{} {what}", submitted.name));
     }
 
     fn report(&mut self) -> String {
         let mut parts = std::mem::take(&mut self.events);
         let (counts, running) = (
             self.pool.snapshot(),
-            Vec::from_iter(self.running.values().map(|actor| actor.name)),
+            Vec::from_iter(self.running.values().map(|submitted| submitted.name)),
         );
         parts.push(if self.pool.is_terminated() {
             "terminated".into()
@@ -239,10 +252,10 @@ impl<'a> Stage<'a> {
     }
 }
 
-impl Drop for Stage<'_> {
+impl Drop for Player<'_> {
     fn drop(&mut self) {
         self.pool.shutdown_now();
-        self.waiting.clear();
+        self.queued.clear();
         self.running.clear();
         let _ = self.pool.wait_terminated(DEADLINE);
     }
@@ -250,8 +263,8 @@ impl Drop for Stage<'_> {
 
 fn within_thread_limit(threads: usize) -> Result<()> {
     ensure!(
-        threads <= MOST_THREADS,
-        "this needs {threads} threads, and a script may start at most {MOST_THREADS}"
+        threads <= MAX_THREADS,
+        "this needs {threads} threads, and a script may start at most {MAX_THREADS}"
     );
     Ok(())
 }

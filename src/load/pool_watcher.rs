@@ -6,23 +6,24 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use bounded_executor::{Capacity, Placement, Reason, Route, Snapshot};
 
-use super::Ending;
+use super::StopReason;
 use crate::resources;
 
-/// A pool that allows more than these ends the run when it reaches them.
-pub const MOST_QUEUED: usize = 1_000_000;
-pub const MOST_THREADS: usize = 1000;
+// A run ends when a pool with larger limits of its own reaches one of these, so that an unbounded
+// pool cannot exhaust the machine.
+pub const MAX_QUEUE_LEN: usize = 1_000_000;
+pub const MAX_THREADS: usize = 1000;
 
 /// Only a submission lengthens the queue, so looking at each one finds the peak.
-pub struct Backlog {
+pub struct PoolWatcher {
     core: usize,
     max: usize,
     capacity: usize,
     peak: AtomicUsize,
-    limit: OnceLock<Ending>,
+    limit: OnceLock<StopReason>,
 }
 
-impl Backlog {
+impl PoolWatcher {
     pub fn of(pool: &Snapshot) -> Self {
         Self {
             core: pool.core,
@@ -38,7 +39,7 @@ impl Backlog {
 
     pub fn observe(&self, placement: Placement) {
         let Placement { route, threads, .. } = placement;
-        let queued = match route {
+        let queue_len = match route {
             // The queue was full, even if a task has left it since.
             Route::ExtraThread
             | Route::Caller
@@ -47,23 +48,23 @@ impl Backlog {
             | Route::Refused(Reason::Full) => self.capacity,
             _ => placement.queue_len,
         };
-        self.peak.fetch_max(queued, Relaxed);
-        // Below its core size, a pool that is refused a thread queues the task and says nothing.
+        self.peak.fetch_max(queue_len, Relaxed);
+        // If the system cannot start a core thread, the pool queues the task and reports no error.
         let lacks_thread = route == Route::Queue && threads < self.core;
-        let limit = if queued >= MOST_QUEUED && self.capacity > MOST_QUEUED {
-            Ending::TaskCap
-        } else if threads >= MOST_THREADS && self.max > MOST_THREADS {
-            Ending::ThreadCap
+        let limit = if queue_len >= MAX_QUEUE_LEN && self.capacity > MAX_QUEUE_LEN {
+            StopReason::TaskCap
+        } else if threads >= MAX_THREADS && self.max > MAX_THREADS {
+            StopReason::ThreadCap
         } else if lacks_thread && resources::require_threads(1).is_err() {
-            Ending::NoThread
+            StopReason::NoThread
         } else {
             return;
         };
         let _ = self.limit.set(limit);
     }
 
-    /// The limit that the pool has reached.
-    pub fn limit(&self) -> Option<Ending> {
+    /// The first limit that the pool reached, which must end the run.
+    pub fn limit(&self) -> Option<StopReason> {
         self.limit.get().copied()
     }
 

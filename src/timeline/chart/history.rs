@@ -1,13 +1,14 @@
-//! From events to what became of each task. Moments are positions in the timeline.
+//! Collects what became of each task from the timeline's entries.
 
 use bounded_executor::{Moment, Outcome, Placement, Route};
 
-use crate::timeline::{Entry, Happening, TaskId};
+use crate::timeline::{Entry, EntryKind, TaskId};
 use crate::ui::text::clipped;
 
 const MAX_NAME_CHARS: usize = 200;
 
-pub struct Story {
+/// `submitted`, `started` and `ended` are positions in the timeline.
+pub struct TaskHistory {
     pub id: TaskId,
     pub name: String,
     pub placement: Placement,
@@ -19,7 +20,7 @@ pub struct Story {
     pub evicted: Option<TaskId>,
 }
 
-impl Story {
+impl TaskHistory {
     pub fn route(&self) -> Route {
         self.placement.route
     }
@@ -28,38 +29,38 @@ impl Story {
         matches!(self.route(), Route::Queue | Route::EvictingOldest)
     }
 
-    pub fn was_turned_away(&self) -> bool {
+    pub fn was_rejected_or_discarded(&self) -> bool {
         matches!(self.route(), Route::Refused(_) | Route::Discarded)
     }
 
-    /// Whether it had a thread or a slot of the executor that `newcomer` was offered to.
+    /// Whether this task held a thread or a queue slot of the same executor when `newcomer` was submitted.
     pub fn is_ahead_of(&self, newcomer: &Self) -> bool {
         self.id.executor == newcomer.id.executor
             && self.route() != Route::Caller
-            && !self.was_turned_away()
+            && !self.was_rejected_or_discarded()
             && self.submitted < newcomer.submitted
             && self.ended.is_none_or(|(end, _)| end > newcomer.submitted)
     }
 
-    pub fn is_waiting_at(&self, moment: usize) -> bool {
-        self.was_queued() && self.started.is_none_or(|start| start > moment)
+    pub fn is_waiting_at(&self, position: usize) -> bool {
+        self.was_queued() && self.started.is_none_or(|start| start > position)
     }
 
-    /// How many queue slots were filled when it came.
+    /// How many queue slots were filled when this task was submitted.
     pub fn slots_ahead(&self) -> usize {
         let own = usize::from(self.route() == Route::Queue);
         self.placement.queue_len.saturating_sub(own)
     }
 
-    /// How many of those slots no task was waiting in. Cancelled tasks keep theirs.
-    pub fn stale_slots_ahead(&self, stories: &[Self]) -> usize {
+    /// How many of those slots held a cancelled task, which keeps its slot until a worker reaches it.
+    pub fn cancelled_slots_ahead(&self, histories: &[Self]) -> usize {
         let is_waiting =
             |other: &&Self| other.is_ahead_of(self) && other.is_waiting_at(self.submitted);
         self.slots_ahead()
-            .saturating_sub(stories.iter().filter(is_waiting).count())
+            .saturating_sub(histories.iter().filter(is_waiting).count())
     }
 
-    /// Whether it was cancelled in the queue that `newcomer` was later offered to.
+    /// Whether this task was cancelled in the same executor's queue before `newcomer` was submitted.
     pub fn was_cancelled_before(&self, newcomer: &Self) -> bool {
         self.id.executor == newcomer.id.executor
             && self.was_queued()
@@ -67,19 +68,19 @@ impl Story {
     }
 }
 
-pub fn stories(entries: &[Entry]) -> Vec<Story> {
-    let mut stories = Vec::<Story>::new();
+pub fn histories(entries: &[Entry]) -> Vec<TaskHistory> {
+    let mut histories = Vec::<TaskHistory>::new();
     for (submitted, entry) in entries.iter().enumerate() {
-        let Happening::Submitted {
+        let EntryKind::Submitted {
             task,
             name,
             placement,
             max,
-        } = &entry.happening
+        } = &entry.kind
         else {
             continue;
         };
-        let mut story = Story {
+        let mut history = TaskHistory {
             id: *task,
             name: match name {
                 Some(name) => clipped(name, MAX_NAME_CHARS),
@@ -93,36 +94,37 @@ pub fn stories(entries: &[Entry]) -> Vec<Story> {
             evicted: None,
         };
         for (position, later) in entries.iter().enumerate().skip(submitted) {
-            match later.happening {
-                Happening::Task(id, Moment::Started) if id == *task => {
-                    story.started = Some(position)
+            match later.kind {
+                EntryKind::Task(id, Moment::Started) if id == *task => {
+                    history.started = Some(position)
                 }
-                Happening::Task(id, Moment::Ended(how)) if id == *task => {
-                    story.ended = Some((position, how))
+                EntryKind::Task(id, Moment::Ended(how)) if id == *task => {
+                    history.ended = Some((position, how))
                 }
                 _ => {}
             }
         }
         // An eviction is part of the submission, so it is the next thing that this thread reports.
         let mut later = entries[submitted + 1..].iter();
-        if story.route() == Route::EvictingOldest
+        if history.route() == Route::EvictingOldest
             && let Some(next) = later.find(|next| next.thread.id() == entry.thread.id())
-            && let Happening::Task(oldest, Moment::Ended(Outcome::Discarded)) = next.happening
+            && let EntryKind::Task(oldest, Moment::Ended(Outcome::Discarded)) = next.kind
         {
-            story.evicted = Some(oldest);
+            history.evicted = Some(oldest);
         }
-        stories.push(story);
+        histories.push(history);
     }
-    number_namesakes(&mut stories);
-    stories
+    number_duplicate_names(&mut histories);
+    histories
 }
 
-fn number_namesakes(stories: &mut [Story]) {
-    let names = Vec::from_iter(stories.iter().map(|story| story.name.clone()));
-    for (position, story) in stories.iter_mut().enumerate() {
-        let count = |names: &[String]| names.iter().filter(|name| **name == story.name).count();
+/// Tasks with the same name become `name #1`, `name #2` and so on.
+fn number_duplicate_names(histories: &mut [TaskHistory]) {
+    let names = Vec::from_iter(histories.iter().map(|history| history.name.clone()));
+    for (position, history) in histories.iter_mut().enumerate() {
+        let count = |names: &[String]| names.iter().filter(|name| **name == history.name).count();
         if count(&names) > 1 {
-            story.name = format!("{} #{}", story.name, count(&names[..=position]));
+            history.name = format!("{} #{}", history.name, count(&names[..=position]));
         }
     }
 }

@@ -1,4 +1,5 @@
-//! The runtime and the database that a command works in, and their clean-up however it ends.
+//! Runs a command's async work: starts tokio, opens the database, listens for `signals`, and
+//! tidies up however the work ends.
 
 mod signals;
 
@@ -23,7 +24,8 @@ pub fn run(
     })
 }
 
-/// [`run`] for work that awaits the signal itself, so as to wind down before the database closes.
+/// Like [`run`], but hands the signal to `work`, which can then stop its tasks and keep its
+/// results before the database closes.
 pub fn run_with_signal(
     choice: Option<&Choice>,
     work: impl AsyncFnOnce(

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::Line;
 
 #[derive(Serialize)]
-pub struct Played<'a> {
+pub struct PlayedStep<'a> {
     pub file: &'a str,
     pub line: usize,
     pub step: &'a str,
@@ -15,14 +15,14 @@ pub struct Played<'a> {
     pub passed: bool,
 }
 
-impl<'a> Played<'a> {
+impl<'a> PlayedStep<'a> {
     pub fn new(file: &'a str, line: &Line<'a>, result: String) -> Self {
         Self {
             file,
             line: line.number,
             step: line.text,
             prediction: line.prediction,
-            passed: line.is_predicted(&result),
+            passed: line.prediction_matches(&result),
             result,
         }
     }

@@ -2,15 +2,24 @@
 
 use bounded_executor::{Capacity, Reason, Route, Snapshot};
 
-use super::story::Story;
+use super::history::TaskHistory;
+use crate::ui::text::thread_limit_or;
 
 /// `pool` gives the queue's capacity and the policy, which never change.
-pub fn reason(story: &Story, stories: &[Story], pool: &Snapshot) -> Option<String> {
-    let (name, max, crowd) = (&story.name, limit(story.max), crowd(story, stories, pool));
-    let what = match story.route() {
+pub fn sentence(
+    history: &TaskHistory,
+    histories: &[TaskHistory],
+    pool: &Snapshot,
+) -> Option<String> {
+    let (name, max, occupancy) = (
+        &history.name,
+        thread_limit_or(history.max, "any size"),
+        occupancy(history, histories, pool),
+    );
+    let what = match history.route() {
         Route::ExtraThread => {
             return Some(format!(
-                "“{name}” got an extra thread: {crowd}. The pool may grow to {max}."
+                "“{name}” got an extra thread: {occupancy}. The pool may grow to {max}."
             ));
         }
         Route::Refused(Reason::ShutDown) => {
@@ -22,39 +31,31 @@ pub fn reason(story: &Story, stories: &[Story], pool: &Snapshot) -> Option<Strin
         Route::Discarded => format!("“{name}” was discarded"),
         Route::Caller => format!("“{name}” ran on the thread that submitted it"),
         Route::EvictingOldest => {
-            let oldest = stories
+            let oldest = histories
                 .iter()
-                .find(|other| Some(other.id) == story.evicted)?;
+                .find(|other| Some(other.id) == history.evicted)?;
             format!("“{name}” pushed “{}” out of the queue", oldest.name)
         }
         _ => return None,
     };
     Some(format!(
-        "{what}: {crowd}. The executor was at its max of {max}, so its policy, {}, applied.",
+        "{what}: {occupancy}. The executor was at its max of {max}, so its policy, {}, applied.",
         pool.policy
     ))
 }
 
-/// An executor's max, which is a huge number when it has none.
-pub fn limit(max: usize) -> String {
-    if max >= i32::MAX as usize {
-        "any size".into()
-    } else {
-        max.to_string()
-    }
-}
-
-fn crowd(story: &Story, stories: &[Story], pool: &Snapshot) -> String {
-    let ahead = stories.iter().filter(|other| other.is_ahead_of(story));
+/// Says how full the threads and the queue were when the task was submitted.
+fn occupancy(history: &TaskHistory, histories: &[TaskHistory], pool: &Snapshot) -> String {
+    let ahead = histories.iter().filter(|other| other.is_ahead_of(history));
     let (waiting, running): (Vec<_>, Vec<_>) =
-        ahead.partition(|other| other.is_waiting_at(story.submitted));
-    let own_thread = usize::from(story.route() == Route::ExtraThread);
-    let busy = match story.placement.threads.saturating_sub(own_thread) {
-        // Tokio tasks have places, and no threads of their own.
+        ahead.partition(|other| other.is_waiting_at(history.submitted));
+    let own_thread = usize::from(history.route() == Route::ExtraThread);
+    let busy = match history.placement.threads.saturating_sub(own_thread) {
+        // An executor of tokio tasks has no threads. Its max limits how many tasks run at once.
         0 => format!(
             "{} taken{}",
-            all(story.max, "place"),
-            names("by", &running, story.max)
+            all(history.max, "place"),
+            names("by", &running, history.max)
         ),
         threads => format!(
             "{} busy{}",
@@ -65,17 +66,17 @@ fn crowd(story: &Story, stories: &[Story], pool: &Snapshot) -> String {
     if pool.queue == Capacity::Bounded(0) {
         return format!("{busy}, and there is no queue");
     }
-    let has_cancelled = stories
+    let has_cancelled = histories
         .iter()
-        .any(|other| other.was_cancelled_before(story));
-    let holders = if has_cancelled && story.stale_slots_ahead(stories) > 0 {
+        .any(|other| other.was_cancelled_before(history));
+    let holders = if has_cancelled && history.cancelled_slots_ahead(histories) > 0 {
         " (a cancelled task keeps its slot until a worker reaches it)".into()
     } else {
-        names("by", &waiting, story.slots_ahead())
+        names("by", &waiting, history.slots_ahead())
     };
     format!(
         "{busy}, and {} taken{holders}",
-        all(story.slots_ahead(), "queue slot")
+        all(history.slots_ahead(), "queue slot")
     )
 }
 
@@ -88,7 +89,7 @@ fn all(count: usize, noun: &str) -> String {
 }
 
 /// Names the tasks, if they are few and the events agree with the executor's own count.
-fn names(preposition: &str, tasks: &[&Story], counted: usize) -> String {
+fn names(preposition: &str, tasks: &[&TaskHistory], counted: usize) -> String {
     let names = Vec::from_iter(tasks.iter().map(|task| format!("“{}”", task.name)));
     match &names[..] {
         _ if names.len() != counted || counted > 4 => String::new(),
