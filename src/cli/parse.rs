@@ -44,7 +44,8 @@ fn refuse_unused_options(top: &Command, matches: &ArgMatches) -> Result<(), Erro
     for option in unused_options(top, command) {
         let name = option.get_id();
         let values = matches.get_raw(name.as_str()).unwrap_or_default();
-        // An option with an environment variable, as `--database` has, is set once for all commands.
+        // An option that has an environment variable, as `--database` does, is meant to be set once
+        // for all commands, so a command with no use for it ignores it.
         if option.get_env().is_none()
             && !values.eq(option
                 .get_default_values()

@@ -18,7 +18,8 @@ pub struct Recorder(Arc<Mutex<Recording>>);
 struct Recording {
     timeline: Timeline,
     executors: Vec<Executor>,
-    /// The first thread to use the recorder. No task can run before that thread has built an executor.
+    /// The thread that runs the experiment or the script. It is the first to use the recorder,
+    /// because no task can run until it has built an executor.
     caller: Option<ThreadId>,
 }
 

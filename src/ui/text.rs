@@ -30,8 +30,8 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// An executor's max, or `unlimited` if it has none. Spring writes "none" as [`NO_LIMIT`], and an
-/// executor that was built without a max reports at least that number.
+/// An executor's max, or the word `unlimited` for a max of [`NO_LIMIT`] or more. An executor always
+/// has a max, so "no limit" is a huge number: Spring's `Integer.MAX_VALUE`, or `usize::MAX`.
 pub fn thread_limit_or(max: usize, unlimited: &str) -> String {
     if max < NO_LIMIT as usize {
         max.to_string()

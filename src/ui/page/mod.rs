@@ -1,4 +1,7 @@
 //! Self-contained pages: no script, and nothing to fetch.
+//!
+//! Every page gets all three style sheets: `page.css` for the shell, `picture.css` for a timeline,
+//! and `plot.css` for the plots of `load`.
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
