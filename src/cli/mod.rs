@@ -57,12 +57,12 @@ enum Command {
     /// Says what an experiment claims, why that holds, and what Spring does
     #[command(after_help = "Example:\n  chapter31 explain saturation")]
     Explain(ExplainOptions),
-    /// Breaks each mechanism for real, and requires its check to fail
+    /// Changes one condition for each check, which must then fail
     #[command(after_help = "Example:\n  chapter31 controls saturation")]
     Controls(ControlsOptions),
     /// The relay process that the `outbox` experiment kills
     #[command(hide = true)]
-    DoomedRelay,
+    RelayProcess,
     /// Plays pool scripts on the real executor, and checks their predictions
     #[command(
         after_help = "Example:\n  chapter31 play - <<'END'\n  pool core=1 max=1 queue=0\n  submit a\n  submit b => b rejected; threads=1 running=a queued=0\nEND"
@@ -86,7 +86,7 @@ impl Cli {
             Some(Command::List) => lab::list(),
             Some(Command::Explain(options)) => lab::explain(options),
             Some(Command::Controls(options)) => lab::controls(options),
-            Some(Command::DoomedRelay) => lab::harness::doomed_relay().map(|()| Verdict::Held),
+            Some(Command::RelayProcess) => lab::harness::relay_process().map(|()| Verdict::Held),
             Some(Command::Play(options)) => play::run(options),
             Some(Command::Inspect(options)) => inspect::run(options),
             Some(Command::Load(options)) => load::run(options),

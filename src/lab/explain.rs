@@ -19,7 +19,10 @@ pub fn explain(options: &ExplainOptions) -> Result<Verdict> {
             screen(experiment)
         }
     });
-    let heading = "# The experiments\n\nThis is what `chapter31 explain` says. `scripts/evidence --update` writes it from the sources.\n\n";
+    let heading = "# The experiments\n\n\
+        This is what `chapter31 explain` says. `scripts/evidence --update` writes it from the sources.\n\n\
+        Each check has a control, listed under \"Fails when\". `chapter31 controls` changes that one\n\
+        condition, and the check must notice.\n\n";
     output::print(&format!(
         "{}{}",
         if markdown { heading } else { "" },
@@ -53,9 +56,9 @@ fn screen(experiment: &Experiment) -> String {
         paragraphs(experiment)
             .map(|(title, text)| format!("{BOLD}{title}{BOLD:#}\n{}", wrap(text, "  "))),
     );
-    let checks = experiment.checks.iter().map(|check| {
+    let checks = experiment.procedure.controls().into_iter().map(|check| {
         wrap(
-            &format!("{}: fails when {}", check.label, check.control),
+            &format!("{}: fails when {}", check.label, check.fails_when),
             "    ",
         )
     });
@@ -73,9 +76,10 @@ fn section(experiment: &Experiment) -> String {
         .map(|(title, text)| format!("- **{title}.** {text}\n"))
         .concat();
     let checks = experiment
-        .checks
-        .iter()
-        .map(|check| format!("| {} | {} |\n", check.label, check.control));
+        .procedure
+        .controls()
+        .into_iter()
+        .map(|check| format!("| {} | {} |\n", check.label, check.fails_when));
     format!(
         "## {name}\n\n{text}- **Read.** [{file}](../{file})\n\n| Check | Fails when |\n| --- | --- |\n{}",
         String::from_iter(checks)

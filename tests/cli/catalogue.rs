@@ -27,12 +27,48 @@ fn every_experiment_holds_and_no_label_is_used_twice() {
     );
 }
 
+/// The file holds what each check observes under its control, so a control that comes to fail for
+/// another reason is noticed. `chapter31 controls > tests/cli/controls.txt` rewrites it.
 #[test]
-fn every_check_fails_under_its_control() {
+fn every_check_fails_under_its_control_for_the_recorded_reason() {
+    let printed = chapter31(&["controls"]).exits(0).stdout;
+    assert_eq!(printed, include_str!("controls.txt"));
+    assert_eq!(printed.lines().count(), EVIDENCE.lines().count());
+    for (control, check) in printed.lines().zip(EVIDENCE.lines()) {
+        let start = check.replace("CHECK PASS", "CONTROL PASS") + ": fails when ";
+        assert!(control.starts_with(&start), "{control}");
+    }
+}
+
+#[test]
+fn every_report_of_a_control_names_its_change() {
+    let change = "the call goes through the proxy";
+    let report = |command, options: &[&str]| {
+        let arguments = [&[command, "self-invocation"], options].concat();
+        chapter31(&arguments).exits(0).stdout
+    };
+    let json_check = |command| {
+        let json = report(command, &["--format=json"]);
+        serde_json::from_str::<serde_json::Value>(&json).unwrap()["checks"][0].clone()
+    };
+    assert_eq!(json_check("controls")["control"], change);
+    assert_eq!(json_check("run").get("control"), None);
+
+    let xml = report("controls", &["--format=junit"]);
+    let xml = roxmltree::Document::parse(&xml).unwrap();
+    let output = xml
+        .descendants()
+        .find(|node| node.has_tag_name("system-out"));
     assert_eq!(
-        chapter31(&["controls"]).exits(0).stdout,
-        EVIDENCE.replace("CHECK PASS", "CONTROL PASS")
+        output.unwrap().text().unwrap(),
+        format!("control: {change}\nobserved: orders-31-…")
     );
+
+    let directory = tempfile::tempdir().unwrap();
+    let page = directory.path().join("controls.html");
+    report("controls", &["--html", page.to_str().unwrap()]);
+    let page = std::fs::read_to_string(page).unwrap();
+    assert!(page.contains(&format!("<h3>When {change}</h3>")), "{page}");
 }
 
 #[test]

@@ -26,14 +26,14 @@ impl Application {
         db.transaction(outbox.enqueue("order", "precious"))
             .await
             .unwrap();
-        let marks = "CREATE TABLE marks AS SELECT 'precious' AS tag";
-        db.batch_execute(marks).await.unwrap();
+        let table = "CREATE TABLE lab_rows AS SELECT 'precious' AS tag";
+        db.batch_execute(table).await.unwrap();
         Self { server, db }
     }
 
     async fn contents(&self) -> Vec<String> {
         let everything = "SELECT nspname::text FROM pg_namespace UNION ALL SELECT relname FROM pg_class
-            UNION ALL SELECT tag FROM marks UNION ALL SELECT message::text FROM task_outbox message ORDER BY 1";
+            UNION ALL SELECT tag FROM lab_rows UNION ALL SELECT message::text FROM task_outbox message ORDER BY 1";
         let rows = self.db.query(everything, &[]).await.unwrap();
         rows.iter().map(|row| row.get(0)).collect()
     }

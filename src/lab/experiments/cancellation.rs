@@ -1,21 +1,9 @@
 use anyhow::Result;
-use bounded_executor::{fallible, named, stop_requested};
+use bounded_executor::{Executor, fallible, named, stop_requested};
 
-use crate::lab::harness::{Claim, Experiment, Lab, hold, latch, mark, outcome, pool};
-
-const KEEPS_SLOT: Claim = Claim::new(
-    "cancelled task keeps its queue slot",
-    "the queue has a second slot",
-);
-const NEVER_RUNS: Claim = Claim::new("cancelled queued task never runs", "nobody cancels it");
-const HONEST: Claim = Claim::new(
-    "cancel says that a running body was not stopped",
-    "the task ends before the cancel",
-);
-const LANDS: Claim = Claim::new(
-    "cancelled running task's commit still lands",
-    "the body heeds the request",
-);
+use crate::lab::harness::{
+    Check, DEADLINE, Experiment, Lab, Procedure, hold, hold_many, insert_row, latch, outcome, pool,
+};
 
 pub const EXPERIMENT: Experiment = Experiment {
     name: "cancellation",
@@ -30,54 +18,91 @@ pub const EXPERIMENT: Experiment = Experiment {
     try_next: "Play `exercises/4-cancel.pool`.",
     file: file!(),
     needs_database: true,
-    checks: &[KEEPS_SLOT, NEVER_RUNS, HONEST, LANDS],
-    run: |lab| Box::pin(run(lab)),
+    procedure: &Procedure {
+        setup: SETUP,
+        checks: &[KEEPS_SLOT, NEVER_RUNS, NOT_STOPPED, COMMITS],
+        run: |lab, setup| Box::pin(run(lab, setup)),
+    },
 };
 
-async fn run(lab: &Lab) -> Result<()> {
-    let workers = lab.build(pool(
-        "workers",
-        1,
-        if lab.sabotages(KEEPS_SLOT) { 2 } else { 1 },
-    ))?;
-    let busy = hold(&workers, "busy").await?;
+#[derive(Clone)]
+struct Setup {
+    threads: usize,
+    queue: usize,
+    tasks_ahead_of_write: usize,
+    write_heeds_stop: bool,
+}
+
+const SETUP: Setup = Setup {
+    threads: 1,
+    queue: 1,
+    tasks_ahead_of_write: 0,
+    write_heeds_stop: false,
+};
+
+async fn run(lab: &Lab, setup: Setup) -> Result<()> {
+    let workers = lab.build(pool("workers", setup.threads, setup.queue))?;
+    cancel_queued_task(lab, &workers).await?;
+    workers.at_rest(DEADLINE).await?;
+    cancel_running_task(lab, &workers, setup).await
+}
+
+async fn cancel_queued_task(lab: &Lab, workers: &Executor) -> Result<()> {
+    let busy = hold(workers, "busy").await?;
     let queued = workers.submit(named("queued", || "ran"))?;
-    if !lab.sabotages(NEVER_RUNS) {
-        queued.cancel();
-    }
-    lab.check(KEEPS_SLOT, "refused", hold(&workers, "next").await?.state());
+    workers.at_rest(DEADLINE).await?;
+
+    queued.cancel();
+    let next = hold(workers, "next").await?;
+    lab.check(KEEPS_SLOT, "refused", next.state());
     busy.release().await;
     lab.check(NEVER_RUNS, "cancelled", outcome(queued.await));
-
-    let (db, heeds) = (lab.database_with_marks().await?, lab.sabotages(LANDS));
-    let ((writing, written), (release, released)) = (latch(), latch());
-    let write = async move {
-        let body = async {
-            mark(db.clone(), "cancelled").await?;
-            writing.open();
-            released.opened().await;
-            if heeds && stop_requested() {
-                db.set_rollback_only()
-            } else {
-                Ok(())
-            }
-        };
-        db.transaction(body).await
-    };
-    let running = workers
-        .room()
-        .await?
-        .submit_async(named("write", fallible(write)));
-    written.opened().await;
-    let canceller = running.canceller();
-    let early = (!lab.sabotages(HONEST)).then(|| canceller.cancel());
-    release.open();
-    let _ = running.await;
-    lab.check(
-        HONEST,
-        "StillRunning",
-        format!("{:?}", early.unwrap_or_else(|| canceller.cancel())),
-    );
-    lab.check(LANDS, "committed", lab.marked("cancelled").await?);
+    next.release().await;
     Ok(())
 }
+
+async fn cancel_running_task(lab: &Lab, workers: &Executor, setup: Setup) -> Result<()> {
+    let db = lab.database_with_table().await?;
+    let (release, released) = latch();
+    let write = fallible(async move {
+        let body = async {
+            insert_row(&db, "cancelled").await?;
+            released.wait_async().await;
+            if setup.write_heeds_stop && stop_requested() {
+                db.set_rollback_only()?;
+            }
+            anyhow::Ok(())
+        };
+        db.transaction(body).await
+    });
+    let _ahead = hold_many(workers, "ahead", setup.tasks_ahead_of_write).await?;
+    let task = workers.submit_async(named("write", write)).await?;
+    workers.at_rest(DEADLINE).await?;
+
+    lab.check(NOT_STOPPED, "StillRunning", format!("{:?}", task.cancel()));
+    release.open();
+    let _ = task.await;
+    lab.check(COMMITS, "committed", lab.row_state("cancelled").await?);
+    Ok(())
+}
+
+const KEEPS_SLOT: Check<Setup> = Check {
+    label: "cancelled task keeps its queue slot",
+    fails_when: "the queue has a second slot",
+    control: |setup| setup.queue = 2,
+};
+const NEVER_RUNS: Check<Setup> = Check {
+    label: "cancelled queued task never runs",
+    fails_when: "a second thread starts the task before the cancel",
+    control: |setup| setup.threads = 2,
+};
+const NOT_STOPPED: Check<Setup> = Check {
+    label: "cancel says that a running body was not stopped",
+    fails_when: "the task is still queued at the cancel",
+    control: |setup| setup.tasks_ahead_of_write = 1,
+};
+const COMMITS: Check<Setup> = Check {
+    label: "cancelled running task's commit still lands",
+    fails_when: "the body heeds the request to stop",
+    control: |setup| setup.write_heeds_stop = true,
+};

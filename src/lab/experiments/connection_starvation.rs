@@ -5,16 +5,7 @@ use bounded_executor::{Executor, TaskError, fallible, named};
 use task_postgres::{Database, Error};
 use tokio::sync::oneshot;
 
-use crate::lab::harness::{Claim, Experiment, Lab, outcome, pool};
-
-const STARVES: Claim = Claim::new(
-    "task starves while its caller holds the only connection",
-    "there is a second connection",
-);
-const CURED: Claim = Claim::new(
-    "task submitted after commit gets the connection",
-    "it is submitted before the commit",
-);
+use crate::lab::harness::{Check, Experiment, Lab, Procedure, outcome, pool};
 
 pub const EXPERIMENT: Experiment = Experiment {
     name: "connection-starvation",
@@ -30,61 +21,78 @@ pub const EXPERIMENT: Experiment = Experiment {
     try_next: "Run `chapter31 load --core 8 --queue 100 --rate 300 --work db:10ms --connections 2`.",
     file: file!(),
     needs_database: true,
-    checks: &[STARVES, CURED],
-    run: |lab| Box::pin(run(lab)),
+    procedure: &Procedure {
+        setup: SETUP,
+        checks: &[STARVES, CURED],
+        run: |lab, setup| Box::pin(run(lab, setup)),
+    },
 };
+
+#[derive(Clone)]
+struct Setup {
+    connections: usize,
+    follow_up: Submit,
+}
+
+const SETUP: Setup = Setup {
+    connections: 1,
+    follow_up: Submit::AfterCommit,
+};
+
+#[derive(Clone)]
+enum Submit {
+    AfterCommit,
+    BeforeCommit,
+}
 
 /// Submits a task that needs a connection, and waits for it.
 async fn query_on_worker(workers: Executor, db: Database) -> Result<String> {
-    let query = async move {
-        db.execute("select 1", &[])
-            .await
-            .map(|_| "got a connection")
-    };
-    Ok(
-        match workers
-            .submit_async(named("query", fallible(query)))
-            .await?
-            .await
-        {
-            Err(TaskError::Failed(Error::Starved { holders, .. })) => {
-                format!(
-                    "starved, by {:?}",
-                    Vec::from_iter(holders.iter().map(|holder| holder.location.file()))
-                )
-            }
-            other => outcome(other),
-        },
-    )
+    let query = fallible(async move { db.execute("select 1", &[]).await });
+    let task = workers.submit_async(named("query", query)).await?;
+    Ok(match task.await {
+        Err(TaskError::Failed(Error::Starved { holders, .. })) => {
+            let files = Vec::from_iter(holders.iter().map(|holder| holder.location.file()));
+            format!("starved, by {files:?}")
+        }
+        other => outcome(other.map(|_| "got a connection")),
+    })
 }
 
-async fn run(lab: &Lab) -> Result<()> {
-    let connections = if lab.sabotages(STARVES) { 2 } else { 1 };
+async fn run(lab: &Lab, setup: Setup) -> Result<()> {
     let db = lab.own_database(|db| {
-        db.max_connections(connections)
+        db.max_connections(setup.connections)
             .lease_timeout(Duration::from_millis(20))
     })?;
     let workers = lab.build(pool("workers", 1, 1))?;
 
-    let seen = lab
-        .span(
-            "transaction",
-            db.transaction(query_on_worker(workers.clone(), db.clone())),
-        )
-        .await?;
-    lab.check(STARVES, format!("starved, by {:?}", [file!()]), seen);
+    // The caller holds the only connection while it waits. The error names this file as the holder.
+    let caller = db.transaction(query_on_worker(workers.clone(), db.clone()));
+    let observed = lab.span("transaction", caller).await?;
+    lab.check(STARVES, format!("starved, by {:?}", [file!()]), observed);
 
+    // The cure is to submit the same task once the connection is back in the pool.
     let (report, reported) = oneshot::channel();
     let query = query_on_worker(workers, db.clone());
     let follow_up = async move { _ = report.send(query.await) };
     let caller = async {
-        if !lab.sabotages(CURED) {
-            return db.after_commit(follow_up);
+        match setup.follow_up {
+            Submit::AfterCommit => db.after_commit(follow_up)?,
+            Submit::BeforeCommit => follow_up.await,
         }
-        follow_up.await;
-        Ok(())
+        anyhow::Ok(())
     };
     db.transaction(lab.span("transaction", caller)).await?;
     lab.check(CURED, "got a connection", reported.await??);
     Ok(())
 }
+
+const STARVES: Check<Setup> = Check {
+    label: "task starves while its caller holds the only connection",
+    fails_when: "there is a second connection",
+    control: |setup| setup.connections = 2,
+};
+const CURED: Check<Setup> = Check {
+    label: "task submitted after commit gets the connection",
+    fails_when: "the task is submitted before the commit",
+    control: |setup| setup.follow_up = Submit::BeforeCommit,
+};

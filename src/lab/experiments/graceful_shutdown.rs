@@ -1,22 +1,11 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use bounded_executor::{fallible, named, stop_requested};
+use bounded_executor::{Executor, fallible, named, stop_requested};
 
-use crate::lab::harness::{Claim, DEADLINE, Experiment, Lab, hold, latch, mark, outcome, pool};
-
-const DRAINS: Claim = Claim::new(
-    "draining finishes queued database work",
-    "the connections close first",
-);
-const RESOLVES: Claim = Claim::new(
-    "stopping now resolves every handle",
-    "the pool drains instead",
-);
-const STRAGGLER: Claim = Claim::new(
-    "missed deadline names the straggler",
-    "the task ends in time",
-);
+use crate::lab::harness::{
+    Check, DEADLINE, Experiment, Lab, Procedure, hold, insert_row, latch, outcome, pool,
+};
 
 pub const EXPERIMENT: Experiment = Experiment {
     name: "graceful-shutdown",
@@ -33,82 +22,109 @@ pub const EXPERIMENT: Experiment = Experiment {
         `outbox`.",
     file: file!(),
     needs_database: true,
-    checks: &[DRAINS, RESOLVES, STRAGGLER],
-    run: |lab| Box::pin(run(lab)),
+    procedure: &Procedure {
+        setup: SETUP,
+        checks: &[DRAINS, RESOLVES, STRAGGLER],
+        run: |lab, setup| Box::pin(run(lab, setup)),
+    },
 };
 
-async fn run(lab: &Lab) -> Result<()> {
-    lab.database_with_marks().await?;
-    let (db, draining) = (
-        lab.own_database(|db| db)?,
-        lab.build(pool("draining", 1, 1))?,
-    );
-    let busy = hold(&draining, "busy").await?;
-    let write = draining
-        .submit_async(named("write", fallible(mark(db.clone(), "drained"))))
-        .await?;
-    lab.action("shutdown");
-    draining.shutdown();
-    if lab.sabotages(DRAINS) {
-        db.close();
-    }
-    busy.release().await;
-    draining.terminated(DEADLINE).await?;
-    db.close();
-    let seen = format!(
-        "{}, row {}",
-        outcome(write.await.map(|()| "done")),
-        lab.marked("drained").await?
-    );
-    lab.check(DRAINS, "done, row committed", seen);
+#[derive(Clone)]
+struct Setup {
+    drain: fn(&Executor),
+    stop: fn(&Executor),
+    late_threads: usize,
+}
 
-    let (stopping, (release, released)) = (lab.build(pool("stopping", 1, 1))?, latch());
-    let body = move || {
+const SETUP: Setup = Setup {
+    drain: Executor::shutdown,
+    stop: Executor::shutdown_now,
+    late_threads: 1,
+};
+
+async fn run(lab: &Lab, setup: Setup) -> Result<()> {
+    drain(lab, &setup).await?;
+    stop_now(lab, &setup).await?;
+    miss_deadline(lab, &setup).await
+}
+
+async fn drain(lab: &Lab, setup: &Setup) -> Result<()> {
+    lab.database_with_table().await?;
+    let db = lab.own_database(|db| db)?;
+    let workers = lab.build(pool("draining", 1, 1))?;
+    let busy = hold(&workers, "busy").await?;
+    let task_db = db.clone();
+    let write = fallible(async move { insert_row(&task_db, "drained").await });
+    let queued = workers.submit_async(named("write", write)).await?;
+
+    lab.action("shutdown");
+    (setup.drain)(&workers);
+    busy.release().await;
+    workers.terminated(DEADLINE).await?;
+    // The connections close last, because the queued task needed one.
+    db.close();
+
+    let queued = outcome(queued.await.map(|()| "done"));
+    let row = lab.row_state("drained").await?;
+    lab.check(
+        DRAINS,
+        "done, row committed",
+        format!("{queued}, row {row}"),
+    );
+    Ok(())
+}
+
+async fn stop_now(lab: &Lab, setup: &Setup) -> Result<()> {
+    let workers = lab.build(pool("stopping", 1, 1))?;
+    let (release, released) = latch();
+    let running = workers.submit(named("running", move || {
         released.wait();
         if stop_requested() {
             "saw the request"
         } else {
             "saw nothing"
         }
-    };
-    let (running, queued) = (
-        stopping.submit(named("running", body))?,
-        hold(&stopping, "queued").await?,
-    );
-    lab.action("shutdown now");
-    if lab.sabotages(RESOLVES) {
-        stopping.shutdown()
-    } else {
-        stopping.shutdown_now()
-    }
-    release.open();
-    let seen = format!(
-        "running: {}; queued: {}",
-        outcome(running.await),
-        queued.release().await
-    );
-    lab.check(
-        RESOLVES,
-        "running: saw the request; queued: abandoned",
-        seen,
-    );
+    }))?;
+    let queued = hold(&workers, "queued").await?;
 
-    let late = lab.build(pool("late", 1, 1))?;
-    let tasks = Some([hold(&late, "stuck").await?, hold(&late, "behind").await?])
-        .filter(|_| !lab.sabotages(STRAGGLER));
+    lab.action("shutdown now");
+    (setup.stop)(&workers);
+    release.open();
+
+    let running = outcome(running.await);
+    let observed = format!("running: {running}; queued: {}", queued.release().await);
+    let expected = "running: saw the request; queued: abandoned";
+    lab.check(RESOLVES, expected, observed);
+    Ok(())
+}
+
+async fn miss_deadline(lab: &Lab, setup: &Setup) -> Result<()> {
+    let workers = lab.build(pool("late", setup.late_threads, 1))?;
+    let _stuck = hold(&workers, "stuck").await?;
+    let _behind = hold(&workers, "behind").await?;
+
     lab.action("shutdown");
-    late.shutdown();
-    let seen = match late
-        .terminated(if tasks.is_some() {
-            Duration::from_millis(10)
-        } else {
-            DEADLINE
-        })
-        .await
-    {
+    workers.shutdown();
+    let observed = match workers.terminated(Duration::from_millis(10)).await {
         Ok(()) => "terminated".into(),
         Err(left) => format!("{:?} running, {} queued", left.threads, left.queued),
     };
-    lab.check(STRAGGLER, r#"["late-1"] running, 1 queued"#, seen);
+    lab.check(STRAGGLER, r#"["late-1"] running, 1 queued"#, observed);
     Ok(())
 }
+
+const DRAINS: Check<Setup> = Check {
+    label: "draining finishes queued database work",
+    fails_when: "the pool stops now instead of draining",
+    control: |setup| setup.drain = Executor::shutdown_now,
+};
+const RESOLVES: Check<Setup> = Check {
+    label: "stopping now resolves every handle",
+    fails_when: "the pool drains instead of stopping now",
+    control: |setup| setup.stop = Executor::shutdown,
+};
+const STRAGGLER: Check<Setup> = Check {
+    label: "missed deadline names the straggler",
+    fails_when: "a second thread takes the queued task, and is late too",
+    control: |setup| setup.late_threads = 2,
+};

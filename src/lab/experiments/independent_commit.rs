@@ -1,23 +1,16 @@
 use anyhow::Result;
-use bounded_executor::{Policy, fallible, named};
+use bounded_executor::{fallible, named};
 
-use crate::lab::harness::{Claim, Experiment, Lab, hold, mark, pool, rolled_back};
-
-const UNSEEN: Claim = Claim::new(
-    "worker cannot see caller's uncommitted row",
-    "the row is committed first",
-);
-const SURVIVES: Claim = Claim::new(
-    "worker commit survives caller rollback",
-    "a full pool gives the task back to its caller",
-);
+use crate::lab::harness::{
+    Check, ExecutorKind, Experiment, Lab, Procedure, Propagation, insert_row, pool,
+};
 
 pub const EXPERIMENT: Experiment = Experiment {
     name: "independent-commit",
     claim: "A worker cannot see the caller's uncommitted row, and its own commit outlives the \
         caller's rollback.",
-    why: "The worker begins a transaction of its own, on another connection. The two are \
-        strangers to the server, so neither sees the other's work in progress, and neither \
+    why: "The worker begins a transaction of its own, on another connection. To the server \
+        the two are unrelated, so neither sees the other's work in progress, and neither \
         can undo it.",
     spring: "The same: `@Transactional` on an `@Async` method starts a new transaction on the \
         worker.",
@@ -25,53 +18,64 @@ pub const EXPERIMENT: Experiment = Experiment {
     try_next: "Run `outbox`, which makes the follow-up depend on the commit.",
     file: file!(),
     needs_database: true,
-    checks: &[UNSEEN, SURVIVES],
-    run: |lab| Box::pin(run(lab)),
+    procedure: &Procedure {
+        setup: SETUP,
+        checks: &[UNSEEN, SURVIVES],
+        run: |lab, setup| Box::pin(run(lab, setup)),
+    },
 };
 
-async fn run(lab: &Lab) -> Result<()> {
-    let db = lab.database_with_marks().await?;
-    let workers = lab.build(pool("workers", 1, 0).policy(Policy::CallerRuns))?;
-    let _busy = if lab.sabotages(SURVIVES) {
-        Some(hold(&workers, "busy").await?)
-    } else {
-        None
-    };
-    if lab.sabotages(UNSEEN) {
-        mark(db.clone(), "caller").await?;
-    }
+#[derive(Clone)]
+struct Setup {
+    executor: ExecutorKind,
+    callers_write: Propagation,
+}
 
-    let its_db = db.clone();
-    let look_and_write = async move {
+const SETUP: Setup = Setup {
+    executor: ExecutorKind::Pool,
+    callers_write: Propagation::Required,
+};
+
+async fn run(lab: &Lab, setup: Setup) -> Result<()> {
+    let db = lab.database_with_table().await?;
+    let workers = lab.build_as(setup.executor, pool("workers", 1, 0))?;
+
+    let task_db = db.clone();
+    let look_and_write = fallible(async move {
         let body = async {
-            mark(its_db.clone(), "worker").await?;
-            its_db
-                .query("select from marks where tag = 'caller'", &[])
-                .await
+            insert_row(&task_db, "worker").await?;
+            let sql = "select from lab_rows where tag = 'caller'";
+            anyhow::Ok(task_db.query(sql, &[]).await?.len())
         };
-        its_db.transaction(body).await
-    };
+        task_db.transaction(body).await
+    });
     let caller = async {
-        mark(db.clone(), "caller").await?;
-        let rows = workers
-            .submit_async(named("look and write", fallible(look_and_write)))
-            .await?
-            .await?;
-        lab.check(UNSEEN, "0 rows", format!("{} rows", rows.len()));
+        let write = insert_row(&db, "caller");
+        setup.callers_write.run(&db, write).await?;
+        let task = workers.submit_async(named("look and write", look_and_write));
+        let rows = task.await?.await?;
+        lab.check(UNSEEN, "0 rows", format!("{rows} rows"));
         Ok(())
     };
-    lab.span("transaction, rolled back", rolled_back(&db, caller))
-        .await?;
+    lab.rolled_back_transaction(caller).await?;
 
-    let seen = format!(
-        "caller's row {}, worker's row {}",
-        lab.marked("caller").await?,
-        lab.marked("worker").await?
-    );
+    let callers = lab.row_state("caller").await?;
+    let workers = lab.row_state("worker").await?;
     lab.check(
         SURVIVES,
         "caller's row absent, worker's row committed",
-        seen,
+        format!("caller's row {callers}, worker's row {workers}"),
     );
     Ok(())
 }
+
+const UNSEEN: Check<Setup> = Check {
+    label: "worker cannot see caller's uncommitted row",
+    fails_when: "the caller commits its row in a transaction of its own",
+    control: |setup| setup.callers_write = Propagation::RequiresNew,
+};
+const SURVIVES: Check<Setup> = Check {
+    label: "worker commit survives caller rollback",
+    fails_when: "the executor runs each task on its caller",
+    control: |setup| setup.executor = ExecutorKind::Synchronous,
+};

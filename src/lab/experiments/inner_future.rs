@@ -1,18 +1,9 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use bounded_executor::{fallible, named};
+use bounded_executor::{TaskState, fallible, named};
 
-use crate::lab::harness::{Claim, Experiment, Lab, hold, latch, pool};
-
-const PINS: Claim = Claim::new(
-    "unfinished inner future pins the worker",
-    "the inner future is finished",
-);
-const DEADLOCKS: Claim = Claim::new(
-    "waiting on its own one-thread pool deadlocks",
-    "the pool has a second thread",
-);
+use crate::lab::harness::{Check, DEADLINE, Experiment, Lab, Procedure, hold, latch, pool};
 
 pub const EXPERIMENT: Experiment = Experiment {
     name: "inner-future",
@@ -27,42 +18,61 @@ pub const EXPERIMENT: Experiment = Experiment {
     try_next: "Run `composition`, which combines the handles on the caller instead.",
     file: file!(),
     needs_database: false,
-    checks: &[PINS, DEADLOCKS],
-    run: |lab| Box::pin(run(lab)),
+    procedure: &Procedure {
+        setup: SETUP,
+        checks: &[HOLDS_WORKER, DEADLOCKS],
+        run: |lab, setup| Box::pin(run(lab, setup)),
+    },
 };
 
-async fn run(lab: &Lab) -> Result<()> {
-    let workers = lab.build(pool("workers", 1, 1))?;
+#[derive(Clone)]
+struct Setup {
+    threads: usize,
+}
+
+const SETUP: Setup = Setup { threads: 1 };
+
+async fn run(lab: &Lab, setup: Setup) -> Result<()> {
+    // A task does nothing but wait for a future, and the next task still has to queue.
+    let workers = lab.build(pool("workers", setup.threads, 1))?;
     let (finish, inner) = latch();
-    let finish = Some(finish).filter(|_| !lab.sabotages(PINS));
-    let mut outer = workers
-        .submit_async(named("waits", async move { inner.opened().await }))
-        .await?;
-    if finish.is_none() {
-        (&mut outer).await?;
-    }
+    let waits = named("waits", async move { inner.wait_async().await });
+    let outer = workers.submit_async(waits).await?;
     let behind = hold(&workers, "behind").await?;
-    lab.check(PINS, "queued", behind.state());
-    drop(finish);
+    lab.check(HOLDS_WORKER, "queued", behind.state());
+    finish.open();
+    outer.await?;
     behind.release().await;
 
-    let single = lab.build(pool(
-        "single",
-        if lab.sabotages(DEADLOCKS) { 2 } else { 1 },
-        1,
-    ))?;
-    let own = single.clone();
-    let wait_for_own_pool = move || {
-        let inner = own.submit(named("inner", || ()))?;
-        let timed_out = inner.join_timeout(Duration::from_millis(20)).is_err();
+    // A task waits for another task on its own pool.
+    let single = lab.build(pool("single", setup.threads, 1))?;
+    let own_pool = single.clone();
+    let outer = fallible(move || {
+        let inner = own_pool.submit(named("inner", || ()))?;
+        own_pool.wait_at_rest(DEADLINE)?;
+        // A task that has started gets time to end, so that a slow machine is not called a deadlock.
+        let timeout = match inner.state() {
+            TaskState::Queued => Duration::from_millis(20),
+            _ => DEADLINE,
+        };
+        let timed_out = inner.join_timeout(timeout).is_err();
+        let queued = own_pool.snapshot().queue_len;
         anyhow::Ok(format!(
-            "timed out: {timed_out}, queued behind it: {}",
-            own.snapshot().queue_len
+            "timed out: {timed_out}, queued behind it: {queued}"
         ))
-    };
-    let seen = single
-        .submit(named("outer", fallible(wait_for_own_pool)))?
-        .await?;
-    lab.check(DEADLOCKS, "timed out: true, queued behind it: 1", seen);
+    });
+    let observed = single.submit(named("outer", outer))?.await?;
+    lab.check(DEADLOCKS, "timed out: true, queued behind it: 1", observed);
     Ok(())
 }
+
+const HOLDS_WORKER: Check<Setup> = Check {
+    label: "unfinished inner future pins the worker",
+    fails_when: "the pool has a second thread",
+    control: |setup| setup.threads = 2,
+};
+const DEADLOCKS: Check<Setup> = Check {
+    label: "waiting on its own one-thread pool deadlocks",
+    fails_when: "the pool has a second thread",
+    control: |setup| setup.threads = 2,
+};

@@ -1,15 +1,6 @@
 use anyhow::Result;
 
-use crate::lab::harness::{Claim, Experiment, Lab, hold, pool};
-
-const ISOLATED: Claim = Claim::new(
-    "saturated I/O pool does not delay the CPU pool",
-    "both kinds of work share a pool",
-);
-const SHARED: Claim = Claim::new(
-    "one shared pool delays CPU work behind I/O",
-    "each kind of work has its own pool",
-);
+use crate::lab::harness::{Check, Experiment, Lab, Procedure, hold, hold_many, pool};
 
 pub const EXPERIMENT: Experiment = Experiment {
     name: "isolation",
@@ -22,27 +13,67 @@ pub const EXPERIMENT: Experiment = Experiment {
     try_next: "Run `executor-choice` to see how each method finds its pool.",
     file: file!(),
     needs_database: false,
-    checks: &[ISOLATED, SHARED],
-    run: |lab| Box::pin(run(lab)),
+    procedure: &Procedure {
+        setup: SETUP,
+        checks: &[ISOLATED, DELAYED],
+        run: |lab, setup| Box::pin(run(lab, setup)),
+    },
 };
 
-async fn run(lab: &Lab) -> Result<()> {
-    for (claim, is_shared, expected) in [(ISOLATED, false, "running"), (SHARED, true, "queued")] {
-        let (io, cpu) = if is_shared != lab.sabotages(claim) {
-            let shared = lab.build(pool("shared", 2, 1))?;
-            (shared.clone(), shared)
-        } else {
-            (lab.build(pool("io", 1, 1))?, lab.build(pool("cpu", 1, 1))?)
-        };
-        let downloads = [
-            hold(&io, "download 1").await?,
-            hold(&io, "download 2").await?,
-        ];
-        let compute = hold(&cpu, "compute").await?;
-        lab.check(claim, expected, compute.state());
-        for task in downloads.into_iter().chain([compute]) {
-            task.release().await;
-        }
-    }
+#[derive(Clone)]
+struct Setup {
+    first: Pools,
+    second: Pools,
+}
+
+const SETUP: Setup = Setup {
+    first: Pools::Separate,
+    second: Pools::Shared,
+};
+
+/// How two threads are divided between I/O work and CPU work.
+#[derive(Clone)]
+enum Pools {
+    Separate,
+    Shared,
+}
+
+async fn run(lab: &Lab, setup: Setup) -> Result<()> {
+    let state = compute_during_downloads(lab, setup.first).await?;
+    lab.check(ISOLATED, "running", state);
+
+    let state = compute_during_downloads(lab, setup.second).await?;
+    lab.check(DELAYED, "queued", state);
     Ok(())
 }
+
+/// Submits two downloads that block and then a computation. Returns the state of the computation.
+async fn compute_during_downloads(lab: &Lab, pools: Pools) -> Result<&'static str> {
+    let (io, cpu) = match pools {
+        Pools::Separate => (lab.build(pool("io", 1, 1))?, lab.build(pool("cpu", 1, 1))?),
+        Pools::Shared => {
+            let shared = lab.build(pool("shared", 2, 1))?;
+            (shared.clone(), shared)
+        }
+    };
+    let downloads = hold_many(&io, "download", 2).await?;
+    let compute = hold(&cpu, "compute").await?;
+    let state = compute.state();
+
+    for download in downloads {
+        download.release().await;
+    }
+    compute.release().await;
+    Ok(state)
+}
+
+const ISOLATED: Check<Setup> = Check {
+    label: "saturated I/O pool does not delay the CPU pool",
+    fails_when: "both kinds of work share a pool",
+    control: |setup| setup.first = Pools::Shared,
+};
+const DELAYED: Check<Setup> = Check {
+    label: "one shared pool delays CPU work behind I/O",
+    fails_when: "each kind of work has its own pool",
+    control: |setup| setup.second = Pools::Separate,
+};

@@ -1,20 +1,7 @@
 use anyhow::Result;
-use bounded_executor::Metrics;
+use bounded_executor::{Metrics, Policy};
 
-use crate::lab::harness::{Claim, DEADLINE, Experiment, Lab, hold, pool};
-
-const GAUGES: Claim = Claim::new(
-    "gauges show one running and one queued",
-    "the first task ends before the scrape",
-);
-const OUTCOMES: Claim = Claim::new(
-    "counters show each outcome",
-    "the queue has room for the third task",
-);
-const HISTOGRAMS: Claim = Claim::new(
-    "histograms count each task that ran",
-    "the pool reports to other metrics",
-);
+use crate::lab::harness::{Check, Experiment, Lab, Procedure, hold_many, pool};
 
 pub const EXPERIMENT: Experiment = Experiment {
     name: "metrics",
@@ -28,67 +15,81 @@ pub const EXPERIMENT: Experiment = Experiment {
     try_next: "Start `cargo run --bin order-service` in the repository, and read `/metrics`.",
     file: file!(),
     needs_database: false,
-    checks: &[GAUGES, OUTCOMES, HISTOGRAMS],
-    run: |lab| Box::pin(run(lab)),
+    procedure: &Procedure {
+        setup: SETUP,
+        checks: &[GAUGES, COUNTERS, HISTOGRAMS],
+        run: |lab, setup| Box::pin(run(lab, setup)),
+    },
 };
 
-/// The values of these series, as a scraper would read them.
-fn scrape<const N: usize>(metrics: &Metrics, series: [&str; N]) -> String {
-    let page = metrics.render();
-    let value = |name| {
-        page.lines().find_map(|line| {
-            line.strip_prefix(name)?
-                .strip_prefix(' ')?
-                .parse::<f64>()
-                .ok()
-        })
-    };
-    series
-        .map(|name| value(name).map_or("missing".into(), |value| value.to_string()))
-        .join(", ")
+#[derive(Clone)]
+struct Setup {
+    threads: usize,
+    queue: usize,
+    policy: Policy,
 }
 
-async fn run(lab: &Lab) -> Result<()> {
+const SETUP: Setup = Setup {
+    threads: 1,
+    queue: 1,
+    policy: Policy::Abort,
+};
+
+async fn run(lab: &Lab, setup: Setup) -> Result<()> {
     let metrics = Metrics::new();
-    let reports_to = if lab.sabotages(HISTOGRAMS) {
-        &Metrics::new()
-    } else {
-        &metrics
-    };
-    let io =
-        lab.build(pool("io", 1, if lab.sabotages(OUTCOMES) { 2 } else { 1 }).metrics(reports_to))?;
+    let pool = pool("io", setup.threads, setup.queue).policy(setup.policy);
+    let io = lab.build(pool.metrics(&metrics))?;
 
-    let (first, second, third) = (
-        hold(&io, "first").await?,
-        hold(&io, "second").await?,
-        hold(&io, "third").await?,
-    );
-    let gauges = || {
-        scrape(
-            &metrics,
-            [
-                r#"executor_running{executor="io"}"#,
-                r#"executor_queue_length{executor="io"}"#,
-            ],
-        )
-    };
-    let saturated = (!lab.sabotages(GAUGES)).then(gauges);
-    first.release().await;
-    io.at_rest(DEADLINE).await?;
-    lab.check(GAUGES, "1, 1", saturated.unwrap_or_else(gauges));
+    // One task runs, one is queued and one is refused.
+    let tasks = hold_many(&io, "task", 3).await?;
+    let gauges = [
+        r#"executor_running{executor="io"}"#,
+        r#"executor_queue_length{executor="io"}"#,
+    ];
+    lab.check(GAUGES, "1, 1", scrape(&metrics, &gauges));
 
-    second.release().await;
-    third.release().await;
-    let outcomes = [
+    for task in tasks {
+        task.release().await;
+    }
+    let counters = [
         r#"executor_submitted_total{executor="io"}"#,
         r#"executor_ended_total{executor="io",outcome="succeeded"}"#,
         r#"executor_ended_total{executor="io",outcome="refused"}"#,
     ];
-    lab.check(OUTCOMES, "3, 2, 1", scrape(&metrics, outcomes));
+    lab.check(COUNTERS, "3, 2, 1", scrape(&metrics, &counters));
     let histograms = [
         r#"executor_wait_seconds_count{executor="io"}"#,
         r#"executor_run_seconds_count{executor="io"}"#,
     ];
-    lab.check(HISTOGRAMS, "2, 2", scrape(&metrics, histograms));
+    lab.check(HISTOGRAMS, "2, 2", scrape(&metrics, &histograms));
     Ok(())
 }
+
+/// The values of these series, as a scraper would read them.
+fn scrape(metrics: &Metrics, series: &[&str]) -> String {
+    let page = metrics.render();
+    let values = series.iter().map(|name| {
+        let text = page.lines().find_map(|line| line.strip_prefix(name));
+        match text.and_then(|text| text.trim().parse::<f64>().ok()) {
+            Some(value) => value.to_string(),
+            None => "missing".into(),
+        }
+    });
+    Vec::from_iter(values).join(", ")
+}
+
+const GAUGES: Check<Setup> = Check {
+    label: "gauges show one running and one queued",
+    fails_when: "the pool has a second thread",
+    control: |setup| setup.threads = 2,
+};
+const COUNTERS: Check<Setup> = Check {
+    label: "counters show each outcome",
+    fails_when: "the policy is discard",
+    control: |setup| setup.policy = Policy::Discard,
+};
+const HISTOGRAMS: Check<Setup> = Check {
+    label: "histograms count each task that ran",
+    fails_when: "the queue has room for the third task, which then runs too",
+    control: |setup| setup.queue = 2,
+};

@@ -1,48 +1,68 @@
-//! The catalogue.
+//! The catalogue. Each experiment is one file: its texts, its `Setup`, the `run` function that reads
+//! like the chapter, and its checks with their controls.
+
+mod alternatives;
+mod caller_runs;
+mod cancellation;
+mod composition;
+mod connection_starvation;
+mod context;
+mod executor_choice;
+mod failures;
+mod graceful_shutdown;
+mod growth;
+mod independent_commit;
+mod inner_future;
+mod isolation;
+mod metrics;
+mod outbox;
+mod policies;
+mod qualified_executor;
+mod saturation;
+mod self_invocation;
+mod termination;
+mod transaction;
+mod unbounded_queue;
+mod unproxied_calls;
+mod unread_failure;
+mod zero_queue;
 
 use anyhow::{Result, anyhow};
 
 use crate::lab::harness::Experiment;
 use crate::ui::suggest;
 
-/// Declares each experiment's module, and lists them in this order.
-macro_rules! catalogue {
-    ($($module:ident,)*) => {
-        $(mod $module;)*
-        const ALL: &[&Experiment] = &[$(&$module::EXPERIMENT),*];
-    };
-}
-
-catalogue! {
+/// In the order that `list` and `run --all` use.
+const ALL: &[&Experiment] = &[
     // The chapter.
-    qualified_executor,
-    self_invocation,
-    saturation,
-    failures,
-    transaction,
-    termination,
+    &qualified_executor::EXPERIMENT,
+    &self_invocation::EXPERIMENT,
+    &saturation::EXPERIMENT,
+    &failures::EXPERIMENT,
+    &transaction::EXPERIMENT,
+    &termination::EXPERIMENT,
     // Its exercises, and what it describes but does not run.
-    zero_queue,
-    caller_runs,
-    independent_commit,
-    cancellation,
-    inner_future,
-    connection_starvation,
-    outbox,
+    &zero_queue::EXPERIMENT,
+    &caller_runs::EXPERIMENT,
+    &independent_commit::EXPERIMENT,
+    &cancellation::EXPERIMENT,
+    &inner_future::EXPERIMENT,
+    &connection_starvation::EXPERIMENT,
+    &outbox::EXPERIMENT,
     // The guide.
-    executor_choice,
-    growth,
-    unbounded_queue,
-    policies,
-    unproxied_calls,
-    unread_failure,
-    context,
-    composition,
-    isolation,
-    graceful_shutdown,
-    metrics,
-    alternatives,
-}
+    &executor_choice::EXPERIMENT,
+    &growth::EXPERIMENT,
+    &unbounded_queue::EXPERIMENT,
+    &policies::EXPERIMENT,
+    &unproxied_calls::EXPERIMENT,
+    &unread_failure::EXPERIMENT,
+    &context::EXPERIMENT,
+    &composition::EXPERIMENT,
+    &isolation::EXPERIMENT,
+    &graceful_shutdown::EXPERIMENT,
+    &metrics::EXPERIMENT,
+    &alternatives::EXPERIMENT,
+];
 
 /// The default run.
 pub const CHAPTER: &[&Experiment] = ALL.split_at(6).0;

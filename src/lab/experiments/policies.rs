@@ -1,21 +1,7 @@
 use anyhow::Result;
 use bounded_executor::Policy;
 
-use crate::lab::harness::{Claim, Experiment, Lab, hold, pool};
-
-const ABORT: Claim = Claim::new("abort refuses the newcomer", "the queue has a spare slot");
-const CALLER_RUNS: Claim = Claim::new(
-    "caller-runs runs the newcomer on the caller",
-    "the queue has a spare slot",
-);
-const DISCARD: Claim = Claim::new(
-    "discard drops the newcomer and its handle says so",
-    "the queue has a spare slot",
-);
-const DISCARD_OLDEST: Claim = Claim::new(
-    "discard-oldest drops the queued task and its handle says so",
-    "the queue has a spare slot",
-);
+use crate::lab::harness::{Check, Experiment, Lab, Procedure, hold, pool};
 
 pub const EXPERIMENT: Experiment = Experiment {
     name: "policies",
@@ -29,52 +15,75 @@ pub const EXPERIMENT: Experiment = Experiment {
     try_next: "Play `exercises/3-policies.pool`.",
     file: file!(),
     needs_database: false,
-    checks: &[ABORT, CALLER_RUNS, DISCARD, DISCARD_OLDEST],
-    run: |lab| Box::pin(run(lab)),
+    procedure: &Procedure {
+        setup: SETUP,
+        checks: &[ABORT, CALLER_RUNS, DISCARD, OLDEST],
+        run: |lab, setup| Box::pin(run(lab, setup)),
+    },
 };
 
-async fn run(lab: &Lab) -> Result<()> {
-    for (claim, policy, expected) in [
-        (
-            ABORT,
-            Policy::Abort,
-            "queued: worker-…; newcomer: refused: full",
-        ),
-        (
-            CALLER_RUNS,
-            Policy::CallerRuns,
-            "queued: worker-…; newcomer: caller",
-        ),
-        (
-            DISCARD,
-            Policy::Discard,
-            "queued: worker-…; newcomer: discarded",
-        ),
-        (
-            DISCARD_OLDEST,
-            Policy::DiscardOldest,
-            "queued: discarded; newcomer: worker-…",
-        ),
-    ] {
-        let queue = if lab.sabotages(claim) { 2 } else { 1 };
-        let full = lab.build(
-            pool(&policy.to_string(), 1, queue)
-                .policy(policy)
-                .thread_prefix("worker-"),
-        )?;
-        let (running, queued) = (hold(&full, "running").await?, hold(&full, "queued").await?);
-        let newcomer = hold(&full, "newcomer").await?;
+/// The policy of each of four pools.
+#[derive(Clone)]
+struct Setup {
+    first: Policy,
+    second: Policy,
+    third: Policy,
+    fourth: Policy,
+}
 
-        running.release().await;
-        lab.check(
-            claim,
-            expected,
-            format!(
-                "queued: {}; newcomer: {}",
-                queued.release().await,
-                newcomer.release().await
-            ),
-        );
-    }
+const SETUP: Setup = Setup {
+    first: Policy::Abort,
+    second: Policy::CallerRuns,
+    third: Policy::Discard,
+    fourth: Policy::DiscardOldest,
+};
+
+async fn run(lab: &Lab, setup: Setup) -> Result<()> {
+    let observed = overload(lab, setup.first).await?;
+    lab.check(ABORT, "queued: worker-…; newcomer: refused: full", observed);
+
+    let observed = overload(lab, setup.second).await?;
+    lab.check(CALLER_RUNS, "queued: worker-…; newcomer: caller", observed);
+
+    let observed = overload(lab, setup.third).await?;
+    lab.check(DISCARD, "queued: worker-…; newcomer: discarded", observed);
+
+    let observed = overload(lab, setup.fourth).await?;
+    lab.check(OLDEST, "queued: discarded; newcomer: worker-…", observed);
     Ok(())
 }
+
+/// Submits to a full pool, and says what becomes of the queued task and of the newcomer.
+async fn overload(lab: &Lab, policy: Policy) -> Result<String> {
+    let pool = pool(&policy.to_string(), 1, 1).policy(policy);
+    let workers = lab.build(pool.thread_prefix("worker-"))?;
+    let running = hold(&workers, "running").await?;
+    let queued = hold(&workers, "queued").await?;
+    let newcomer = hold(&workers, "newcomer").await?;
+
+    running.release().await;
+    let queued = queued.release().await;
+    let newcomer = newcomer.release().await;
+    Ok(format!("queued: {queued}; newcomer: {newcomer}"))
+}
+
+const ABORT: Check<Setup> = Check {
+    label: "abort refuses the newcomer",
+    fails_when: "the policy is discard",
+    control: |setup| setup.first = Policy::Discard,
+};
+const CALLER_RUNS: Check<Setup> = Check {
+    label: "caller-runs runs the newcomer on the caller",
+    fails_when: "the policy is abort",
+    control: |setup| setup.second = Policy::Abort,
+};
+const DISCARD: Check<Setup> = Check {
+    label: "discard drops the newcomer and its handle says so",
+    fails_when: "the policy is discard-oldest",
+    control: |setup| setup.third = Policy::DiscardOldest,
+};
+const OLDEST: Check<Setup> = Check {
+    label: "discard-oldest drops the queued task and its handle says so",
+    fails_when: "the policy is discard",
+    control: |setup| setup.fourth = Policy::Discard,
+};

@@ -1,12 +1,9 @@
 use anyhow::Result;
-use bounded_executor::{Executor, Executors, proxy};
+use bounded_executor::{Executor, Executors, Rejected, Task, proxy};
 
-use crate::lab::harness::{Claim, Experiment, Lab, fate, thread};
-
-const QUALIFIED: Claim = Claim::new(
-    "qualified executor",
-    "the name `orders` is bound to the other pool",
-);
+use crate::lab::harness::{
+    Check, Experiment, Lab, Procedure, await_outcome, orders_pool, thread_name,
+};
 
 pub const EXPERIMENT: Experiment = Experiment {
     name: "qualified-executor",
@@ -21,8 +18,20 @@ pub const EXPERIMENT: Experiment = Experiment {
     try_next: "Run `executor-choice` to see what an unnamed method gets.",
     file: file!(),
     needs_database: false,
-    checks: &[QUALIFIED],
-    run: |lab| Box::pin(run(lab)),
+    procedure: &Procedure {
+        setup: SETUP,
+        checks: &[QUALIFIED],
+        run: |lab, setup| Box::pin(run(lab, setup)),
+    },
+};
+
+#[derive(Clone)]
+struct Setup {
+    method: fn(&WorkerProxy) -> Result<Task<String>, Rejected>,
+}
+
+const SETUP: Setup = Setup {
+    method: WorkerProxy::thread,
 };
 
 struct Worker;
@@ -31,19 +40,28 @@ struct Worker;
 impl Worker {
     #[submit("orders")]
     fn thread(&self) -> String {
-        thread()
+        thread_name()
+    }
+
+    #[submit]
+    fn unqualified(&self) -> String {
+        thread_name()
     }
 }
 
-async fn run(lab: &Lab) -> Result<()> {
+async fn run(lab: &Lab, setup: Setup) -> Result<()> {
     let other = lab.build(Executor::builder("other"))?;
-    let executors = if lab.sabotages(QUALIFIED) {
-        Executors::new([other])?.with_alias("orders", "other")?
-    } else {
-        Executors::new([other, lab.build(lab.orders())?])?
-    };
-    let worker = WorkerProxy::new(Worker, &executors.with_default("other")?)?;
+    let orders = lab.build(lab.with_options(orders_pool()))?;
+    let executors = Executors::new([other, orders])?.with_default("other")?;
+    let worker = WorkerProxy::new(Worker, &executors)?;
 
-    lab.check(QUALIFIED, "orders-31-…", fate(worker.thread()).await);
+    let submission = (setup.method)(&worker);
+    lab.check(QUALIFIED, "orders-31-…", await_outcome(submission).await);
     Ok(())
 }
+
+const QUALIFIED: Check<Setup> = Check {
+    label: "qualified executor",
+    fails_when: "the method names no executor",
+    control: |setup| setup.method = WorkerProxy::unqualified,
+};

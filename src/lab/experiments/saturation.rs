@@ -1,16 +1,10 @@
 use anyhow::{Result, ensure};
-use bounded_executor::{Executors, proxy};
+use bounded_executor::{Executor, Executors, Policy, proxy, stop_requested};
 
-use crate::lab::harness::{Claim, Experiment, Gate, Lab, Latch, fate, latch, outcome, thread};
-
-const NOT_COMPLETED: Claim = Claim::new(
-    "submitted is not completed",
-    "the first task is released early",
-);
-const ONE_QUEUED: Claim = Claim::new("one queued task", "the queue has no slot");
-const REFUSED: Claim = Claim::new("rejection on caller", "the queue has five slots");
-const FIRST_COMPLETES: Claim = Claim::new("running task completes", "the first task fails");
-const SECOND_RUNS: Claim = Claim::new("queued task executes", "the queue is abandoned");
+use crate::lab::harness::{
+    Check, ExecutorKind, Experiment, Gate, Lab, Latch, Procedure, await_outcome, latch,
+    orders_pool, outcome, thread_name,
+};
 
 pub const EXPERIMENT: Experiment = Experiment {
     name: "saturation",
@@ -26,76 +20,107 @@ pub const EXPERIMENT: Experiment = Experiment {
         or `--policy caller-runs`.",
     file: file!(),
     needs_database: false,
-    checks: &[
-        NOT_COMPLETED,
-        ONE_QUEUED,
-        REFUSED,
-        FIRST_COMPLETES,
-        SECOND_RUNS,
-    ],
-    run: |lab| Box::pin(run(lab)),
+    procedure: &Procedure {
+        setup: SETUP,
+        checks: &[
+            NOT_COMPLETED,
+            ONE_QUEUED,
+            THIRD_REFUSED,
+            FIRST_COMPLETES,
+            SECOND_RUNS,
+        ],
+        run: |lab, setup| Box::pin(run(lab, setup)),
+    },
 };
 
-struct Worker {
-    broken: bool,
+#[derive(Clone)]
+struct Setup {
+    executor: ExecutorKind,
+    queue: usize,
+    policy: Policy,
+    shutdown: fn(&Executor),
 }
+
+const SETUP: Setup = Setup {
+    executor: ExecutorKind::Pool,
+    queue: 1,
+    policy: Policy::Abort,
+    shutdown: Executor::shutdown,
+};
+
+struct Worker;
 
 #[proxy("orders")]
 impl Worker {
     #[submit]
-    fn first(&self, entered: Latch, release: Gate) -> Result<&'static str> {
-        entered.open();
-        release.wait();
-        ensure!(!self.broken, "the worker is broken");
+    fn first(&self, entering: Latch, released: Gate) -> Result<&'static str> {
+        entering.open();
+        released.wait();
+        ensure!(!stop_requested(), "asked to stop");
         Ok("done")
     }
 
     #[submit]
-    fn second(&self, release: Gate) -> String {
-        // A larger pool starts it at once. It must then hold that thread, but never its caller's.
-        if thread() != "caller" {
-            release.wait();
-        }
-        thread()
+    fn second(&self, released: Gate) -> String {
+        // With `--core 2` this starts at once, and must keep its thread busy too.
+        released.wait();
+        thread_name()
     }
 
     #[submit]
     fn third(&self) -> String {
-        format!("accepted, and ran on {}", thread())
+        format!("accepted, and ran on {}", thread_name())
     }
 }
 
-async fn run(lab: &Lab) -> Result<()> {
-    let orders = lab.build(match lab.orders() {
-        pool if lab.sabotages(ONE_QUEUED) => pool.queue(0),
-        pool if lab.sabotages(REFUSED) => pool.queue(5),
-        pool => pool,
-    })?;
-    let worker = Worker {
-        broken: lab.sabotages(FIRST_COMPLETES),
-    };
-    let worker = WorkerProxy::new(worker, &Executors::new([orders.clone()])?)?;
+async fn run(lab: &Lab, setup: Setup) -> Result<()> {
+    let pool = orders_pool().queue(setup.queue).policy(setup.policy);
+    let orders = lab.build_as(setup.executor, lab.with_options(pool))?;
+    let worker = WorkerProxy::new(Worker, &Executors::new([orders.clone()])?)?;
+    let (entering, entered) = latch();
+    let (release, released) = latch();
 
-    let ((entering, entered), (release, released)) = (latch(), latch());
-    let release = Some(release).filter(|_| !lab.sabotages(NOT_COMPLETED));
+    // The first task takes the only thread.
     let first = worker.first(entering, released.clone())?;
     entered.opened().await;
-    if release.is_none() {
-        // The pool has one thread, so the first task is over once a later one is.
-        worker.third()?.await?;
-    }
     lab.check(NOT_COMPLETED, "Running", format!("{:?}", first.state()));
 
+    // The second takes the only queue slot, so the third has nowhere to go.
     let second = worker.second(released);
     lab.check(ONE_QUEUED, 1, orders.snapshot().queue_len);
-
     let third = worker.third();
-    if lab.sabotages(SECOND_RUNS) {
-        orders.shutdown_now();
-    }
-    drop(release);
-    lab.check(REFUSED, "refused: full", fate(third).await);
+
+    // Close the pool and let the first task go. Only the third was lost, and its caller was told.
+    (setup.shutdown)(&orders);
+    release.open();
+    lab.check(THIRD_REFUSED, "refused: full", await_outcome(third).await);
     lab.check(FIRST_COMPLETES, "done", outcome(first.await));
-    lab.check(SECOND_RUNS, "orders-31-…", fate(second).await);
+    lab.check(SECOND_RUNS, "orders-31-…", await_outcome(second).await);
     Ok(())
 }
+
+const NOT_COMPLETED: Check<Setup> = Check {
+    label: "submitted is not completed",
+    fails_when: "the executor runs each task on its caller",
+    control: |setup| setup.executor = ExecutorKind::Synchronous,
+};
+const ONE_QUEUED: Check<Setup> = Check {
+    label: "one queued task",
+    fails_when: "the queue has no slot",
+    control: |setup| setup.queue = 0,
+};
+const THIRD_REFUSED: Check<Setup> = Check {
+    label: "rejection on caller",
+    fails_when: "the queue has a second slot",
+    control: |setup| setup.queue = 2,
+};
+const FIRST_COMPLETES: Check<Setup> = Check {
+    label: "running task completes",
+    fails_when: "the shutdown asks running tasks to stop",
+    control: |setup| setup.shutdown = Executor::shutdown_now,
+};
+const SECOND_RUNS: Check<Setup> = Check {
+    label: "queued task executes",
+    fails_when: "the policy is discard-oldest",
+    control: |setup| setup.policy = Policy::DiscardOldest,
+};

@@ -1,12 +1,9 @@
 use anyhow::Result;
 use bounded_executor::{Executors, proxy};
 
-use crate::lab::harness::{Claim, Experiment, Lab, fate, thread};
-
-const STAYS: Claim = Claim::new(
-    "self invocation stays caller",
-    "the call goes through the proxy",
-);
+use crate::lab::harness::{
+    Check, Experiment, Lab, Procedure, await_outcome, orders_pool, thread_name,
+};
 
 pub const EXPERIMENT: Experiment = Experiment {
     name: "self-invocation",
@@ -20,9 +17,25 @@ pub const EXPERIMENT: Experiment = Experiment {
     try_next: "Run `unproxied-calls` for the two cures.",
     file: file!(),
     needs_database: false,
-    checks: &[STAYS],
-    run: |lab| Box::pin(run(lab)),
+    procedure: &Procedure {
+        setup: SETUP,
+        checks: &[STAYS_ON_CALLER],
+        run: |lab, setup| Box::pin(run(lab, setup)),
+    },
 };
+
+#[derive(Clone)]
+struct Setup {
+    call: Call,
+}
+
+const SETUP: Setup = Setup { call: Call::OnSelf };
+
+#[derive(Clone)]
+enum Call {
+    OnSelf,
+    ThroughProxy,
+}
 
 struct Worker;
 
@@ -30,7 +43,7 @@ struct Worker;
 impl Worker {
     #[submit("orders")]
     fn thread(&self) -> String {
-        thread()
+        thread_name()
     }
 
     fn call_self(&self) -> String {
@@ -38,14 +51,20 @@ impl Worker {
     }
 }
 
-async fn run(lab: &Lab) -> Result<()> {
-    let worker = WorkerProxy::new(Worker, &Executors::new([lab.build(lab.orders())?])?)?;
+async fn run(lab: &Lab, setup: Setup) -> Result<()> {
+    let orders = lab.build(lab.with_options(orders_pool()))?;
+    let worker = WorkerProxy::new(Worker, &Executors::new([orders])?)?;
 
-    let ran_on = if lab.sabotages(STAYS) {
-        fate(worker.thread()).await
-    } else {
-        worker.call_self()
+    let ran_on = match setup.call {
+        Call::OnSelf => worker.call_self(),
+        Call::ThroughProxy => await_outcome(worker.thread()).await,
     };
-    lab.check(STAYS, thread(), ran_on);
+    lab.check(STAYS_ON_CALLER, thread_name(), ran_on);
     Ok(())
 }
+
+const STAYS_ON_CALLER: Check<Setup> = Check {
+    label: "self invocation stays caller",
+    fails_when: "the call goes through the proxy",
+    control: |setup| setup.call = Call::ThroughProxy,
+};

@@ -1,11 +1,7 @@
-use std::time::Duration;
-
 use anyhow::Result;
-use bounded_executor::{Executor, fallible, named};
+use bounded_executor::{fallible, named};
 
-use crate::lab::harness::{Claim, DEADLINE, Experiment, Lab, latch};
-
-const TERMINATED: Claim = Claim::new("executor terminated", "a worker is held on a latch");
+use crate::lab::harness::{Check, DEADLINE, Experiment, Lab, Procedure, hold_many, orders_pool};
 
 pub const EXPERIMENT: Experiment = Experiment {
     name: "termination",
@@ -20,44 +16,49 @@ pub const EXPERIMENT: Experiment = Experiment {
     try_next: "Run `graceful-shutdown` to see what becomes of queued work.",
     file: file!(),
     needs_database: true,
-    checks: &[TERMINATED],
-    run: |lab| Box::pin(run(lab)),
+    procedure: &Procedure {
+        setup: SETUP,
+        checks: &[TERMINATED],
+        run: |lab, setup| Box::pin(run(lab, setup)),
+    },
 };
 
-async fn run(lab: &Lab) -> Result<()> {
-    let (db, orders) = (lab.database()?, lab.build(lab.orders())?);
+#[derive(Clone)]
+struct Setup {
+    /// Tasks that are still blocked at the shutdown.
+    stuck_tasks: usize,
+}
 
-    // Real work and a real lease, so that there is something to close even when this runs alone.
-    let its_db = db.clone();
-    let query = async move { its_db.transaction(its_db.execute("select 1", &[])).await };
-    orders
-        .submit_async(named("query", fallible(query)))
-        .await?
-        .await?;
+const SETUP: Setup = Setup { stuck_tasks: 0 };
 
-    let (_release, released) = latch();
-    let mut patience = DEADLINE;
-    if lab.sabotages(TERMINATED) {
-        orders.execute(move || released.wait())?;
-        patience = Duration::ZERO;
-    }
+async fn run(lab: &Lab, setup: Setup) -> Result<()> {
+    let db = lab.database()?;
+    let orders = lab.build(lab.with_options(orders_pool()))?;
 
-    let mut still_running = Vec::new();
+    // Use a thread and a connection, so that there is something to close even when this runs alone.
+    let task_db = db.clone();
+    let query = async move { task_db.transaction(task_db.execute("select 1", &[])).await };
+    let task = orders.submit_async(named("query", fallible(query))).await?;
+    task.await?;
+    let _stuck = hold_many(&orders, "stuck", setup.stuck_tasks).await?;
+
     lab.action("shutdown");
-    lab.executors_used().iter().for_each(Executor::shutdown);
+    let mut still_running = Vec::new();
     for executor in lab.executors_used() {
-        still_running.extend(
-            executor
-                .terminated(patience)
-                .await
-                .err()
-                .map(|left| left.executor),
-        );
+        executor.shutdown();
+        // This waits until every worker that is able to exit has done so.
+        executor.at_rest(DEADLINE).await?;
+        if !executor.is_terminated() {
+            still_running.push(executor.name().to_owned());
+        }
     }
-    lab.check(
-        TERMINATED,
-        "still running: [], leases: 0",
-        format!("still running: {still_running:?}, leases: {}", db.leases()),
-    );
+    let observed = format!("still running: {still_running:?}, leases: {}", db.leases());
+    lab.check(TERMINATED, "still running: [], leases: 0", observed);
     Ok(())
 }
+
+const TERMINATED: Check<Setup> = Check {
+    label: "executor terminated",
+    fails_when: "a task is still blocked at the shutdown",
+    control: |setup| setup.stuck_tasks = 1,
+};

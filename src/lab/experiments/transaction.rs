@@ -1,18 +1,11 @@
 use anyhow::Result;
-use bounded_executor::{Executors, Policy, proxy};
+use bounded_executor::{Executors, proxy};
 use task_postgres::Database;
 
-use crate::lab::harness::{Claim, Experiment, Lab, fate, latch, transaction_id};
-
-const ACTIVE: Claim = Claim::new(
-    "caller real JDBC transaction active",
-    "the caller opens no transaction",
-);
-const ABSENT: Claim = Claim::new(
-    "transaction absent on worker",
-    "a full pool gives the task back to its caller",
-);
-const RETURNED: Claim = Claim::new("JDBC lease returned", "another transaction holds a lease");
+use crate::lab::harness::{
+    Check, ExecutorKind, Experiment, Lab, Procedure, Propagation, await_outcome, orders_pool,
+    transaction_id,
+};
 
 pub const EXPERIMENT: Experiment = Experiment {
     name: "transaction",
@@ -29,19 +22,33 @@ pub const EXPERIMENT: Experiment = Experiment {
         remedy.",
     file: file!(),
     needs_database: true,
-    checks: &[ACTIVE, ABSENT, RETURNED],
-    run: |lab| Box::pin(run(lab)),
+    procedure: &Procedure {
+        setup: SETUP,
+        checks: &[ACTIVE, ABSENT, RETURNED],
+        run: |lab, setup| Box::pin(lab.transaction(setup.outer, run(lab, setup))),
+    },
 };
 
-/// Asks the library and the server whether this task is in a transaction. The server's answer:
-/// two statements get the same transaction id only inside one.
-async fn transaction_here(db: &Database) -> Result<String> {
-    let (first, second) = (transaction_id(db).await?, transaction_id(db).await?);
-    Ok(format!(
-        "library: {}, server: {}",
-        db.in_transaction(),
-        first == second
-    ))
+#[derive(Clone)]
+struct Setup {
+    executor: ExecutorKind,
+    caller: Propagation,
+    /// Surrounds the whole of `run`. `Supports` begins no transaction.
+    outer: Propagation,
+}
+
+const SETUP: Setup = Setup {
+    executor: ExecutorKind::Pool,
+    caller: Propagation::Required,
+    outer: Propagation::Supports,
+};
+
+/// Asks both the library and the server whether this task is in a transaction. On the server, two
+/// statements get the same transaction id only inside one.
+async fn in_transaction(db: &Database) -> Result<String> {
+    let library = db.in_transaction();
+    let server = transaction_id(db).await? == transaction_id(db).await?;
+    Ok(format!("library: {library}, server: {server}"))
 }
 
 struct Worker {
@@ -52,56 +59,48 @@ struct Worker {
 impl Worker {
     #[submit("orders")]
     async fn transaction(&self) -> Result<String> {
-        transaction_here(&self.db).await
+        in_transaction(&self.db).await
     }
 }
 
-async fn run(lab: &Lab) -> Result<()> {
+async fn run(lab: &Lab, setup: Setup) -> Result<()> {
     let db = lab.database()?;
-    let (_release, released) = latch();
-    let orders = if lab.sabotages(ABSENT) {
-        let full = lab.build(lab.orders().queue(0).policy(Policy::CallerRuns))?;
-        full.execute(move || released.wait())?;
-        full
-    } else {
-        lab.build(lab.orders())?
-    };
+    let orders = lab.build_as(setup.executor, lab.with_options(orders_pool()))?;
     let worker = WorkerProxy::new(Worker { db: db.clone() }, &Executors::new([orders])?)?;
+    let leases_before = db.leases();
 
-    let before = db.leases();
     let caller = async {
-        let seen = format!(
-            "{}, open: {}",
-            transaction_here(&db).await?,
-            lab.transactions_on_server().await?
-        );
-        lab.check(ACTIVE, "library: true, server: true, open: 1", seen);
-        let during = db.leases();
-        lab.check(
-            ABSENT,
-            "library: false, server: false",
-            fate(worker.transaction().await).await,
-        );
-        anyhow::Ok(during)
-    };
-    let during = if lab.sabotages(ACTIVE) {
-        caller.await?
-    } else {
-        lab.span("transaction", db.transaction(caller)).await?
-    };
+        let on_caller = in_transaction(&db).await?;
+        let open = lab.transactions_on_server().await?;
+        let observed = format!("{on_caller}, open: {open}");
+        lab.check(ACTIVE, "library: true, server: true, open: 1", observed);
+        let leases_during = db.leases();
 
-    let afterwards = async {
-        let seen = format!(
-            "leases: {before}, {during}, {}; open: {}",
-            db.leases(),
-            lab.transactions_on_server().await?
-        );
-        lab.check(RETURNED, "leases: 0, 1, 0; open: 0", seen);
-        Ok(())
+        let on_worker = await_outcome(worker.transaction().await).await;
+        lab.check(ABSENT, "library: false, server: false", on_worker);
+        Ok(leases_during)
     };
-    if lab.sabotages(RETURNED) {
-        db.transaction(afterwards).await
-    } else {
-        afterwards.await
-    }
+    let leases_during = lab.transaction(setup.caller, caller).await?;
+
+    let leases = format!("{leases_before}, {leases_during}, {}", db.leases());
+    let open = lab.transactions_on_server().await?;
+    let observed = format!("leases: {leases}; open: {open}");
+    lab.check(RETURNED, "leases: 0, 1, 0; open: 0", observed);
+    Ok(())
 }
+
+const ACTIVE: Check<Setup> = Check {
+    label: "caller real JDBC transaction active",
+    fails_when: "the caller begins no transaction",
+    control: |setup| setup.caller = Propagation::Supports,
+};
+const ABSENT: Check<Setup> = Check {
+    label: "transaction absent on worker",
+    fails_when: "the executor runs each task on its caller",
+    control: |setup| setup.executor = ExecutorKind::Synchronous,
+};
+const RETURNED: Check<Setup> = Check {
+    label: "JDBC lease returned",
+    fails_when: "the caller's transaction is part of an outer one, which stays open",
+    control: |setup| setup.outer = Propagation::Required,
+};

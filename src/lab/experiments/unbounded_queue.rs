@@ -1,13 +1,7 @@
 use anyhow::Result;
-use bounded_executor::Capacity;
+use bounded_executor::{Capacity, Executor};
 
-use crate::lab::harness::{Claim, Experiment, Lab, hold, pool};
-
-const NEVER_GROWS: Claim = Claim::new("unbounded queue never reaches max", "the queue has a bound");
-const BACKLOG: Claim = Claim::new(
-    "unbounded queue refuses nothing while the backlog grows",
-    "the queue has a bound",
-);
+use crate::lab::harness::{Check, Experiment, Lab, Procedure, hold_many};
 
 pub const EXPERIMENT: Experiment = Experiment {
     name: "unbounded-queue",
@@ -20,32 +14,43 @@ pub const EXPERIMENT: Experiment = Experiment {
     try_next: "Run `chapter31 inspect` on your own application.yml.",
     file: file!(),
     needs_database: false,
-    checks: &[NEVER_GROWS, BACKLOG],
-    run: |lab| Box::pin(run(lab)),
+    procedure: &Procedure {
+        setup: SETUP,
+        checks: &[NEVER_GROWS, BACKLOG],
+        run: |lab, setup| Box::pin(run(lab, setup)),
+    },
 };
 
-async fn run(lab: &Lab) -> Result<()> {
-    let queue = if lab.sabotages(NEVER_GROWS) {
-        Capacity::Bounded(2)
-    } else {
-        Capacity::Unbounded
-    };
-    let orders = lab.build(lab.orders_like(pool("orders", 1, 0).max(4).queue(queue)))?;
+#[derive(Clone)]
+struct Setup {
+    queue: Capacity,
+}
 
-    let mut tasks = Vec::new();
-    for number in 1..=8 {
-        tasks.push(hold(&orders, format!("task {number}")).await?);
-    }
+const SETUP: Setup = Setup {
+    queue: Capacity::Unbounded,
+};
+
+async fn run(lab: &Lab, setup: Setup) -> Result<()> {
+    let pool = Executor::builder("orders").core(1).max(4);
+    let orders = lab.build(lab.with_options(pool.queue(setup.queue)))?;
+
+    let _tasks = hold_many(&orders, "task", 8).await?;
+
     let counts = orders.snapshot();
-    lab.check(
-        NEVER_GROWS,
-        "1 of 4 threads",
-        format!("{} of {} threads", counts.peak_threads, counts.max),
-    );
-    lab.check(
-        BACKLOG,
-        "7 queued, 0 refused",
-        format!("{} queued, {} refused", counts.queued, counts.refused),
-    );
+    let threads = format!("{} of {} threads", counts.peak_threads, counts.max);
+    lab.check(NEVER_GROWS, "1 of 4 threads", threads);
+    let backlog = format!("{} queued, {} refused", counts.queued, counts.refused);
+    lab.check(BACKLOG, "7 queued, 0 refused", backlog);
     Ok(())
 }
+
+const NEVER_GROWS: Check<Setup> = Check {
+    label: "unbounded queue never reaches max",
+    fails_when: "the queue has a bound",
+    control: |setup| setup.queue = Capacity::Bounded(2),
+};
+const BACKLOG: Check<Setup> = Check {
+    label: "unbounded queue refuses nothing while the backlog grows",
+    fails_when: "the queue has a bound",
+    control: |setup| setup.queue = Capacity::Bounded(2),
+};

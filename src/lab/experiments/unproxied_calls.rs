@@ -3,24 +3,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use bounded_executor::{Executors, proxy};
 
-use crate::lab::harness::{Claim, Experiment, Lab, fate, pool, thread};
-
-const CONSTRUCTION: Claim = Claim::new(
-    "call during construction stays on the caller",
-    "the constructor calls another instance's proxy",
-);
-const RAW: Claim = Claim::new(
-    "call on the raw target stays on the caller",
-    "the call goes through the proxy",
-);
-const SPLIT: Claim = Claim::new(
-    "call from another type through the proxy is submitted",
-    "that type reaches past the proxy",
-);
-const INJECTED: Claim = Claim::new(
-    "call through the type's own proxy is submitted",
-    "the type calls itself",
-);
+use crate::lab::harness::{Check, Experiment, Lab, Procedure, await_outcome, pool, thread_name};
 
 pub const EXPERIMENT: Experiment = Experiment {
     name: "unproxied-calls",
@@ -36,31 +19,63 @@ pub const EXPERIMENT: Experiment = Experiment {
     try_next: "Run `self-invocation`, the simplest case.",
     file: file!(),
     needs_database: false,
-    checks: &[CONSTRUCTION, RAW, SPLIT, INJECTED],
-    run: |lab| Box::pin(run(lab)),
+    procedure: &Procedure {
+        setup: SETUP,
+        checks: &[CONSTRUCTION, RAW_TARGET, OTHER_TYPE, OWN_PROXY],
+        run: |lab, setup| Box::pin(run(lab, setup)),
+    },
 };
+
+/// How each of four callers reaches `Mailer::send`.
+#[derive(Clone)]
+struct Setup {
+    constructor: Call,
+    outside: Call,
+    other_type: Call,
+    own_method: Call,
+}
+
+const SETUP: Setup = Setup {
+    constructor: Call::Direct,
+    outside: Call::Direct,
+    other_type: Call::ThroughProxy,
+    own_method: Call::ThroughProxy,
+};
+
+#[derive(Clone, Copy)]
+enum Call {
+    Direct,
+    ThroughProxy,
+}
+
+impl Call {
+    /// Calls `send` on the target or on the proxy, and returns the thread that ran it.
+    async fn send(self, target: &Mailer, proxy: &MailerProxy) -> String {
+        match self {
+            Self::Direct => target.send(),
+            Self::ThroughProxy => await_outcome(proxy.send()).await,
+        }
+    }
+}
 
 struct Mailer;
 
 #[proxy]
 impl Mailer {
-    /// Returns the mailer, and where its welcome mail was sent from.
-    async fn start(another: Option<&MailerProxy>) -> (Self, String) {
+    /// Sends a welcome mail. The new mailer has no proxy yet, so `proxy` is another mailer's.
+    async fn start(call: Call, proxy: &MailerProxy) -> (Self, String) {
         let mailer = Self;
-        let sent_from = mailer.send_through(another).await;
+        let sent_from = call.send(&mailer, proxy).await;
         (mailer, sent_from)
     }
 
     #[submit]
     fn send(&self) -> String {
-        thread()
+        thread_name()
     }
 
-    async fn send_through(&self, proxy: Option<&MailerProxy>) -> String {
-        match proxy {
-            Some(proxy) => fate(proxy.send()).await,
-            None => self.send(),
-        }
+    async fn resend(&self, call: Call, own_proxy: &MailerProxy) -> String {
+        call.send(self, own_proxy).await
     }
 }
 
@@ -69,46 +84,52 @@ struct Checkout {
 }
 
 impl Checkout {
-    async fn complete(&self, past_the_proxy: bool) -> String {
-        if past_the_proxy {
-            MailerProxy::target(&self.mailer).send()
-        } else {
-            fate(self.mailer.send()).await
-        }
+    async fn complete(&self, call: Call) -> String {
+        let target = MailerProxy::target(&self.mailer);
+        call.send(target, &self.mailer).await
     }
 }
 
-async fn run(lab: &Lab) -> Result<()> {
+async fn run(lab: &Lab, setup: Setup) -> Result<()> {
     let executors = Executors::new([lab.build(pool("mail", 1, 1))?])?;
     let another = MailerProxy::new(Mailer, &executors)?;
-    let (mailer, welcome) = Mailer::start(lab.sabotages(CONSTRUCTION).then_some(&another)).await;
+
+    // Two calls that miss the proxy.
+    let (mailer, sent_from) = Mailer::start(setup.constructor, &another).await;
+    lab.check(CONSTRUCTION, "caller", sent_from);
+
     let mailer = Arc::new(mailer);
     let proxy = MailerProxy::new(Arc::clone(&mailer), &executors)?;
-    let checkout = Checkout {
-        mailer: proxy.clone(),
-    };
+    let sent_from = setup.outside.send(&mailer, &proxy).await;
+    lab.check(RAW_TARGET, "caller", sent_from);
 
-    lab.check(CONSTRUCTION, "caller", welcome);
-    lab.check(
-        RAW,
-        "caller",
-        if lab.sabotages(RAW) {
-            fate(proxy.send()).await
-        } else {
-            mailer.send()
-        },
-    );
-    lab.check(
-        SPLIT,
-        "mail-…",
-        checkout.complete(lab.sabotages(SPLIT)).await,
-    );
-    lab.check(
-        INJECTED,
-        "mail-…",
-        mailer
-            .send_through(Some(&proxy).filter(|_| !lab.sabotages(INJECTED)))
-            .await,
-    );
+    // The two cures.
+    let sent_from = mailer.resend(setup.own_method, &proxy).await;
+    lab.check(OWN_PROXY, "mail-…", sent_from);
+
+    let checkout = Checkout { mailer: proxy };
+    let sent_from = checkout.complete(setup.other_type).await;
+    lab.check(OTHER_TYPE, "mail-…", sent_from);
     Ok(())
 }
+
+const CONSTRUCTION: Check<Setup> = Check {
+    label: "call during construction stays on the caller",
+    fails_when: "the constructor calls another instance's proxy",
+    control: |setup| setup.constructor = Call::ThroughProxy,
+};
+const RAW_TARGET: Check<Setup> = Check {
+    label: "call on the raw target stays on the caller",
+    fails_when: "the call goes through the proxy",
+    control: |setup| setup.outside = Call::ThroughProxy,
+};
+const OTHER_TYPE: Check<Setup> = Check {
+    label: "call from another type through the proxy is submitted",
+    fails_when: "that type calls the raw target",
+    control: |setup| setup.other_type = Call::Direct,
+};
+const OWN_PROXY: Check<Setup> = Check {
+    label: "call through the type's own proxy is submitted",
+    fails_when: "the type calls itself directly",
+    control: |setup| setup.own_method = Call::Direct,
+};

@@ -3,20 +3,7 @@ use std::sync::mpsc;
 use anyhow::Result;
 use bounded_executor::{fallible, named};
 
-use crate::lab::harness::{Claim, DEADLINE, Experiment, Lab, hold, pool};
-
-const EARLY: Claim = Claim::new(
-    "failure is reported when its handle was dropped before",
-    "the handle is read",
-);
-const LATE: Claim = Claim::new(
-    "failure is reported when its handle is dropped after",
-    "the handle is read",
-);
-const ONCE: Claim = Claim::new(
-    "failure that was read is not reported again",
-    "the handle is dropped",
-);
+use crate::lab::harness::{Check, DEADLINE, Experiment, Lab, Procedure, hold, pool};
 
 pub const EXPERIMENT: Experiment = Experiment {
     name: "unread-failure",
@@ -29,45 +16,83 @@ pub const EXPERIMENT: Experiment = Experiment {
     try_next: "Run `failures` for the two ordinary routes.",
     file: file!(),
     needs_database: false,
-    checks: &[EARLY, LATE, ONCE],
-    run: |lab| Box::pin(run(lab)),
+    procedure: &Procedure {
+        setup: SETUP,
+        checks: &[DROPPED_BEFORE, DROPPED_AFTER, READ],
+        run: |lab, setup| Box::pin(run(lab, setup)),
+    },
 };
 
-async fn run(lab: &Lab) -> Result<()> {
-    let (handler, handled) = mpsc::channel();
-    let workers =
-        lab.build(pool("workers", 1, 3).on_failure(move |failure| _ = handler.send(failure.task)))?;
-    let submit = |name| workers.submit(named(name, fallible(|| Err::<(), _>("lost in the post"))));
+#[derive(Clone)]
+struct Setup {
+    first: Handle,
+    second: Handle,
+    third: Handle,
+}
 
+const SETUP: Setup = Setup {
+    first: Handle::DroppedBefore,
+    second: Handle::DroppedAfter,
+    third: Handle::Read,
+};
+
+/// What the caller does with a handle: drop it before or after the task fails, or read it.
+#[derive(Clone, PartialEq)]
+enum Handle {
+    DroppedBefore,
+    DroppedAfter,
+    Read,
+}
+
+async fn run(lab: &Lab, setup: Setup) -> Result<()> {
+    let (report, reports) = mpsc::channel();
+    let pool = pool("workers", 1, 3).on_failure(move |failure| _ = report.send(failure.task));
+    let workers = lab.build(pool)?;
+    let submit = |name| workers.submit(named(name, fallible(|| Err::<(), _>("on purpose"))));
+
+    // Three tasks wait in the queue, so none has failed yet.
     let busy = hold(&workers, "busy").await?;
-    let (early, late, read) = (
-        submit("dropped before")?,
-        submit("dropped after")?,
-        submit("read")?,
-    );
-    let early = Some(early).filter(|_| lab.sabotages(EARLY));
+    let mut tasks = vec![
+        (submit("first")?, setup.first),
+        (submit("second")?, setup.second),
+        (submit("third")?, setup.third),
+    ];
+    tasks.retain(|(_, handle)| *handle != Handle::DroppedBefore);
+
+    // Now all three run and fail.
     busy.release().await;
     workers.shutdown();
     workers.terminated(DEADLINE).await?;
-
-    let kept = [
-        early,
-        Some(late).filter(|_| lab.sabotages(LATE)),
-        Some(read).filter(|_| !lab.sabotages(ONCE)),
-    ];
-    for task in kept.into_iter().flatten() {
-        let _seen_by_the_caller = task.await;
+    for (task, handle) in tasks {
+        match handle {
+            Handle::Read => _ = task.await,
+            _ => drop(task),
+        }
     }
 
-    let reported: Vec<_> = handled.try_iter().flatten().collect();
-    let reports = |name| {
-        format!(
-            "{} reported",
-            reported.iter().filter(|task| *task == name).count()
-        )
+    let reports = Vec::from_iter(reports.try_iter().flatten());
+    let reported = |name| {
+        let count = reports.iter().filter(|task| *task == name).count();
+        format!("{count} reported")
     };
-    lab.check(EARLY, "1 reported", reports("dropped before"));
-    lab.check(LATE, "1 reported", reports("dropped after"));
-    lab.check(ONCE, "0 reported", reports("read"));
+    lab.check(DROPPED_BEFORE, "1 reported", reported("first"));
+    lab.check(DROPPED_AFTER, "1 reported", reported("second"));
+    lab.check(READ, "0 reported", reported("third"));
     Ok(())
 }
+
+const DROPPED_BEFORE: Check<Setup> = Check {
+    label: "failure is reported when its handle was dropped before",
+    fails_when: "the handle is read",
+    control: |setup| setup.first = Handle::Read,
+};
+const DROPPED_AFTER: Check<Setup> = Check {
+    label: "failure is reported when its handle is dropped after",
+    fails_when: "the handle is read",
+    control: |setup| setup.second = Handle::Read,
+};
+const READ: Check<Setup> = Check {
+    label: "failure that was read is not reported again",
+    fails_when: "the handle is dropped",
+    control: |setup| setup.third = Handle::DroppedAfter,
+};

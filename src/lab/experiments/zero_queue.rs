@@ -1,14 +1,7 @@
 use anyhow::Result;
-use bounded_executor::{Executor, named};
+use bounded_executor::Executor;
 
-use crate::lab::harness::{Claim, Experiment, Lab, hold};
-
-const SECOND_REFUSED: Claim =
-    Claim::new("zero queue rejects second submit", "the queue has a slot");
-const NEXT_ACCEPTED: Claim = Claim::new(
-    "zero queue accepts once the worker is free",
-    "the first task is never released",
-);
+use crate::lab::harness::{Check, Experiment, Lab, Procedure, hold, hold_many};
 
 pub const EXPERIMENT: Experiment = Experiment {
     name: "zero-queue",
@@ -23,29 +16,43 @@ pub const EXPERIMENT: Experiment = Experiment {
     try_next: "Run `chapter31 run zero-queue --max 2`, and explain the first result.",
     file: file!(),
     needs_database: false,
-    checks: &[SECOND_REFUSED, NEXT_ACCEPTED],
-    run: |lab| Box::pin(run(lab)),
+    procedure: &Procedure {
+        setup: SETUP,
+        checks: &[SECOND_REFUSED, NEXT_ACCEPTED],
+        run: |lab, setup| Box::pin(run(lab, setup)),
+    },
 };
 
-async fn run(lab: &Lab) -> Result<()> {
-    let queue = usize::from(lab.sabotages(SECOND_REFUSED));
-    let orders = lab.build(lab.orders_like(Executor::builder("orders").core(1).queue(queue)))?;
+#[derive(Clone)]
+struct Setup {
+    queue: usize,
+    /// How many later calls are submitted before the caller waits for them.
+    calls_at_once: usize,
+}
 
-    let (first, second) = (
-        hold(&orders, "first").await?,
-        hold(&orders, "second").await?,
-    );
+const SETUP: Setup = Setup {
+    queue: 0,
+    calls_at_once: 1,
+};
+
+async fn run(lab: &Lab, setup: Setup) -> Result<()> {
+    let pool = Executor::builder("orders").core(1).queue(setup.queue);
+    let orders = lab.build(lab.with_options(pool))?;
+
+    let first = hold(&orders, "first").await?;
+    let second = hold(&orders, "second").await?;
     lab.check(SECOND_REFUSED, "refused", second.state());
+    first.release().await;
+    second.release().await;
 
-    if !lab.sabotages(NEXT_ACCEPTED) {
-        first.release().await;
-        second.release().await;
-    }
+    // Three more calls, each submitted the moment that the one before has returned.
     let mut refused = 0;
-    for _ in 0..3 {
-        match orders.submit(named("in turn", || ())) {
-            Ok(task) => task.await?,
-            Err(_) => refused += 1,
+    for _ in 0..3 / setup.calls_at_once {
+        for call in hold_many(&orders, "call", setup.calls_at_once).await? {
+            if call.state() == "refused" {
+                refused += 1;
+            }
+            call.release().await;
         }
     }
     lab.check(
@@ -55,3 +62,14 @@ async fn run(lab: &Lab) -> Result<()> {
     );
     Ok(())
 }
+
+const SECOND_REFUSED: Check<Setup> = Check {
+    label: "zero queue rejects second submit",
+    fails_when: "the queue has a slot",
+    control: |setup| setup.queue = 1,
+};
+const NEXT_ACCEPTED: Check<Setup> = Check {
+    label: "zero queue accepts once the worker is free",
+    fails_when: "the three calls overlap instead of taking turns",
+    control: |setup| setup.calls_at_once = 3,
+};

@@ -1,13 +1,13 @@
-//! Whether a failed check is evidence about its claim, or only about the machine and the database.
+//! Tells a check that really failed from one that failed because the machine or the database did.
 
 use anyhow::{Result, bail};
 
-use super::Check;
+use super::CheckResult;
 use crate::database::LabDatabase;
 use crate::resources;
 
-/// How the errors read that no claim and no control causes. Experiments turn errors into text, and
-/// by the time that it is read, another program may have given back what was short.
+/// Parts of the error messages that mean a shortage or a lost database. The observed text is searched
+/// for them because the shortage may be over by the time that the machine is probed.
 const ENVIRONMENT_ERRORS: [&str; 6] = [
     "cannot connect to ",
     "cannot log in to ",
@@ -18,12 +18,15 @@ const ENVIRONMENT_ERRORS: [&str; 6] = [
 ];
 
 /// Fails with the cause if the environment could explain a wrong result among `checks`.
-pub(super) async fn require_sound(checks: &[Check], database: Option<&LabDatabase>) -> Result<()> {
+pub(super) async fn require_healthy(
+    checks: &[CheckResult],
+    database: Option<&LabDatabase>,
+) -> Result<()> {
     resources::require_spare()?;
     if let Some(database) = database {
         database.require_usable().await?;
     }
-    for Check { observed, .. } in checks {
+    for CheckResult { observed, .. } in checks {
         if ENVIRONMENT_ERRORS.iter().any(|e| observed.contains(e)) {
             bail!("{observed}\nCheck the limits of the machine and the server, and run again.");
         }

@@ -1,3 +1,5 @@
+//! How an experiment, its checks and their controls are declared.
+
 use anyhow::Result;
 use futures_util::future::LocalBoxFuture;
 
@@ -15,21 +17,63 @@ pub struct Experiment {
     pub try_next: &'static str,
     pub file: &'static str,
     pub needs_database: bool,
-    /// Its checks, in the order that they are reported. One that the run does not reach fails.
-    pub checks: &'static [Claim],
-    pub run: fn(&Lab) -> LocalBoxFuture<'_, Result<()>>,
+    pub procedure: &'static dyn AnyProcedure,
 }
 
-/// One check of an experiment.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Claim {
+/// The part of an experiment that runs. `S` is the experiment's own `Setup` type.
+pub struct Procedure<S: 'static> {
+    /// The set-up of an ordinary run.
+    pub setup: S,
+    /// In the order that they are reported. A check that the run does not reach fails.
+    pub checks: &'static [Check<S>],
+    pub run: fn(&Lab, S) -> LocalBoxFuture<'_, Result<()>>,
+}
+
+/// A check and its control. The control changes one condition, and the check must then fail.
+pub struct Check<S> {
     pub label: &'static str,
-    /// The change to the set-up under which this check must fail. See [`Lab::sabotages`].
-    pub control: &'static str,
+    /// The control in words, to follow "fails when".
+    pub fails_when: &'static str,
+    /// Changes one field of the set-up.
+    pub control: fn(&mut S),
 }
 
-impl Claim {
-    pub const fn new(label: &'static str, control: &'static str) -> Self {
-        Self { label, control }
+/// Identifies the control of one check, whatever the experiment's `Setup` type is.
+#[derive(Clone, Copy)]
+pub struct Control {
+    /// The check's position in [`Procedure::checks`].
+    pub(super) index: usize,
+    /// The check's label.
+    pub label: &'static str,
+    pub fails_when: &'static str,
+}
+
+/// A [`Procedure`] without its `Setup` type, so that one list can hold every experiment.
+pub trait AnyProcedure: Sync {
+    /// One for each check, in order.
+    fn controls(&self) -> Vec<Control>;
+
+    /// Runs with the ordinary set-up, or with the one change that `control` makes to it.
+    fn run<'a>(&self, lab: &'a Lab, control: Option<Control>) -> LocalBoxFuture<'a, Result<()>>;
+}
+
+impl<S: Clone + Sync> AnyProcedure for Procedure<S> {
+    fn controls(&self) -> Vec<Control> {
+        let checks = self.checks.iter().enumerate();
+        checks
+            .map(|(index, check)| Control {
+                index,
+                label: check.label,
+                fails_when: check.fails_when,
+            })
+            .collect()
+    }
+
+    fn run<'a>(&self, lab: &'a Lab, control: Option<Control>) -> LocalBoxFuture<'a, Result<()>> {
+        let mut setup = self.setup.clone();
+        if let Some(control) = control {
+            (self.checks[control.index].control)(&mut setup);
+        }
+        (self.run)(lab, setup)
     }
 }

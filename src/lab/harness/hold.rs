@@ -1,13 +1,9 @@
 //! A task that holds its worker, which is how experiments fill a pool.
 
 use anyhow::Result;
-use bounded_executor::{Builder, Executor, Rejected, Task, TaskState, named};
+use bounded_executor::{Executor, Rejected, Task, TaskState, named};
 
-use super::{DEADLINE, Latch, fate, latch, thread};
-
-pub fn pool(name: &str, threads: usize, queue: usize) -> Builder {
-    Executor::builder(name).threads(threads).queue(queue)
-}
+use super::{DEADLINE, Latch, await_outcome, latch, thread_name};
 
 pub struct Held {
     latch: Latch,
@@ -18,17 +14,23 @@ pub struct Held {
 pub async fn hold(pool: &Executor, name: impl Into<String>) -> Result<Held> {
     let (latch, released) = latch();
     let body = move || {
-        // Under caller-runs nobody would be left to release it.
-        if thread() != "caller" {
-            released.wait();
-        }
-        thread()
+        released.wait();
+        thread_name()
     };
     let submission = pool
         .submit(named(name.into(), body))
         .map_err(Rejected::without_work);
     pool.at_rest(DEADLINE).await?;
     Ok(Held { latch, submission })
+}
+
+/// Calls [`hold`] `count` times, for tasks named `NAME 1`, `NAME 2` and so on.
+pub async fn hold_many(pool: &Executor, name: &str, count: usize) -> Result<Vec<Held>> {
+    let mut tasks = Vec::new();
+    for number in 1..=count {
+        tasks.push(hold(pool, format!("{name} {number}")).await?);
+    }
+    Ok(tasks)
 }
 
 impl Held {
@@ -41,9 +43,9 @@ impl Held {
         }
     }
 
-    /// Returns the thread that it ran on, or why it did not run.
+    /// Lets the task end. Returns the thread that it ran on, or why it did not run.
     pub async fn release(self) -> String {
         self.latch.open();
-        fate(self.submission).await
+        await_outcome(self.submission).await
     }
 }

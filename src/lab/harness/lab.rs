@@ -10,7 +10,7 @@ use task_postgres::{Database, DatabaseBuilder, Outbox};
 use tokio::sync::Notify;
 use tokio_postgres::Client;
 
-use super::{Check, Claim};
+use super::{Check, CheckResult, Latch};
 use crate::timeline::Recorder;
 use crate::ui::options::PoolOptions;
 
@@ -21,78 +21,70 @@ const STOP_DEADLINE: Duration = Duration::from_secs(1);
 #[derive(Clone)]
 pub(super) struct Connections {
     pub(super) pool: Database,
-    pub(super) witness: Arc<Client>,
+    /// A connection outside `pool`.
+    pub(super) monitor: Arc<Client>,
     pub(super) schema: String,
     pub(super) secret_address: String,
 }
 
 /// What an experiment has made and found so far.
 #[derive(Default)]
-pub(super) struct Notes {
-    pub(super) checks: Vec<Check>,
+pub(super) struct TrialState {
+    pub(super) checks: Vec<CheckResult>,
     pub(super) executors: Vec<Executor>,
     pub(super) databases: Vec<Database>,
+    /// Latches that open when the experiment ends.
+    pub(super) latches: Vec<Latch>,
     pub(super) used_pool_options: bool,
     /// The trial is over, though a hung or interrupted experiment may still be running.
     is_over: bool,
 }
 
+/// An experiment builds its executors, reaches the database and makes its checks through this.
 pub struct Lab {
-    pub(super) orders: PoolOptions,
+    pub(super) pool_options: PoolOptions,
     pub(super) connections: Option<Connections>,
-    pub(super) control: Option<&'static str>,
     pub(super) earlier_executors: Vec<Executor>,
-    pub(super) notes: Mutex<Notes>,
+    pub(super) state: Mutex<TrialState>,
+    /// Notified at each check, which shows the harness that the experiment has not hung.
     pub(super) progress: Notify,
     pub(super) recorder: Recorder,
 }
 
 impl Lab {
-    pub(super) fn notes(&self) -> MutexGuard<'_, Notes> {
-        self.notes.lock().unwrap_or_else(PoisonError::into_inner)
+    pub(super) fn state(&self) -> MutexGuard<'_, TrialState> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// The claim holds if the two read the same.
-    pub fn check(&self, claim: Claim, expected: impl Display, observed: impl Display) {
-        let check = Check::compare(claim.label, expected, observed);
-        self.notes().checks.push(check);
+    /// The check passes if `expected` and `observed` are the same text.
+    pub fn check<S>(&self, check: Check<S>, expected: impl Display, observed: impl Display) {
+        let result = CheckResult::compare(check.label, expected, observed);
+        self.state().checks.push(result);
         self.progress.notify_one();
     }
 
-    /// Whether this run is the claim's control. The experiment then breaks the mechanism for real,
-    /// and makes the same checks.
-    pub fn sabotages(&self, claim: Claim) -> bool {
-        self.control == Some(claim.control)
-    }
-
-    /// The chapter's pool: 1/1/1 and abort, unless the command line changes it.
-    pub fn orders(&self) -> Builder {
-        self.notes().used_pool_options = true;
-        self.orders
-            .apply(Executor::builder("orders").thread_prefix("orders-31-"))
-    }
-
-    /// An experiment's own variant of that pool, which the command line changes likewise.
-    pub fn orders_like(&self, pool: Builder) -> Builder {
-        self.notes().used_pool_options = true;
-        self.orders.overlay(pool)
+    /// `pool`, changed by any `--core`, `--max`, `--queue` and `--policy` on the command line.
+    pub fn with_options(&self, pool: Builder) -> Builder {
+        self.state().used_pool_options = true;
+        self.pool_options.overlay(pool)
     }
 
     /// Builds an executor, which is shut down and audited after the experiment.
     pub fn build(&self, executor: Builder) -> Result<Executor> {
         let executor = self.recorder.build(executor)?;
-        let mut notes = self.notes();
-        ensure!(!notes.is_over, "the trial is over");
-        notes.executors.push(executor.clone());
+        let mut state = self.state();
+        ensure!(!state.is_over, "the trial is over");
+        state.executors.push(executor.clone());
         Ok(executor)
     }
 
-    /// Ends the trial. A pool that is left open would hold up the exit for its tasks.
+    /// Ends the trial. If a pool were left open, the process would wait for its tasks at exit.
     pub(super) fn stop_executors(&self) {
         let executors = {
-            let mut notes = self.notes();
-            notes.is_over = true;
-            notes.executors.clone()
+            let mut state = self.state();
+            state.is_over = true;
+            state.latches.clear();
+            state.executors.clone()
         };
         executors.iter().for_each(Executor::shutdown_now);
         // A task that is still ending at the exit would be reported as unfinished.
@@ -107,14 +99,14 @@ impl Lab {
         self.recorder.span(name, during).await
     }
 
-    /// Labels this moment in the picture, for what no executor reports as an event.
+    /// Labels this moment in the picture. Use it for a step that is no task's event, such as a shutdown.
     pub fn action(&self, name: &'static str) {
         self.recorder.action(name);
     }
 
     /// Every executor of this run so far, those of earlier experiments included.
     pub fn executors_used(&self) -> Vec<Executor> {
-        [self.earlier_executors.as_slice(), &self.notes().executors].concat()
+        [self.earlier_executors.as_slice(), &self.state().executors].concat()
     }
 
     pub(super) fn connections(&self) -> Result<&Connections> {
@@ -123,7 +115,7 @@ impl Lab {
             .context("the experiment must set `needs_database`")
     }
 
-    /// The pool whose leases are counted.
+    /// The connection pool that experiments share. A lease that is left in it fails the audit.
     pub fn database(&self) -> Result<Database> {
         Ok(self.connections()?.pool.clone())
     }
@@ -148,21 +140,21 @@ impl Lab {
             .clone()
             .application_name(format!("{schema}_own"));
         let db = settings(Database::builder(options)).build()?;
-        self.notes().databases.push(db.clone());
+        self.state().databases.push(db.clone());
         Ok(db)
     }
 
-    /// A connection outside that pool, to ask the server what it sees.
-    pub fn witness(&self) -> Result<&Client> {
-        Ok(&self.connections()?.witness)
+    /// A connection outside every pool, to ask the server what it sees.
+    pub(super) fn monitor(&self) -> Result<&Client> {
+        Ok(&self.connections()?.monitor)
     }
 
-    /// How many of the pool's sessions the server sees inside a transaction.
+    /// How many of the shared pool's sessions the server sees inside a transaction.
     pub async fn transactions_on_server(&self) -> Result<i64> {
         let sql = "select count(*) from pg_stat_activity \
                    where application_name = $1 and state like 'idle in transaction%'";
         Ok(self
-            .witness()?
+            .monitor()?
             .query_one(sql, &[&self.database()?.application_name()])
             .await?
             .get(0))

@@ -1,27 +1,32 @@
-//! Runs experiments so that none can take the others down, and audits what each leaves behind.
+//! Runs each experiment in isolation, and checks that it leaves nothing behind.
 
-mod doomed_relay;
+mod describe;
 mod environment;
 mod experiment;
 mod hold;
 mod lab;
 mod latch;
-mod marks;
+mod pools;
 mod record;
+mod relay_process;
+mod rows;
 mod runner;
 #[cfg(test)]
 mod tests;
-mod words;
+mod transactions;
+mod verdict;
 
-pub use doomed_relay::doomed_relay;
-pub use experiment::{Claim, Experiment};
-pub use hold::{Held, hold, pool};
+pub use describe::{await_outcome, outcome, thread_name};
+pub use experiment::{Check, Control, Experiment, Procedure};
+pub use hold::{Held, hold, hold_many};
 pub use lab::Lab;
 pub use latch::{Gate, Latch, latch};
-pub use marks::{mark, rolled_back, transaction_id};
-pub use record::{Check, Mode, Record, Trial};
+pub use pools::{ExecutorKind, orders_pool, pool};
+pub use record::{CheckResult, Mode, Record, Trial};
+pub use relay_process::{Acknowledge, relay_process};
+pub use rows::insert_row;
 pub use runner::Harness;
-pub use words::{fate, outcome, thread};
+pub use transactions::{Propagation, transaction_id};
 
-/// Bounds a failure. Nothing that passes waits for it.
+/// The limit on any wait. It only ends a run that has gone wrong: a passing run never reaches it.
 pub const DEADLINE: std::time::Duration = std::time::Duration::from_secs(5);

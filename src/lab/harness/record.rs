@@ -4,26 +4,26 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::time::Duration;
 
-use super::Experiment;
+use super::{Control, Experiment};
 use crate::timeline::Timeline;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Mode {
     #[default]
     Checks,
-    /// Each trial is sabotaged, and its one check passes if the experiment's own check failed.
+    /// One trial for each check, with one condition changed. It passes if that check then fails.
     Controls,
 }
 
 #[derive(Debug, Clone)]
-pub struct Check {
+pub struct CheckResult {
     pub label: String,
     pub passed: bool,
     pub expected: String,
     pub observed: String,
 }
 
-impl Check {
+impl CheckResult {
     pub(super) fn compare(
         label: impl Into<String>,
         expected: impl Display,
@@ -49,10 +49,10 @@ pub struct EndState {
 /// One run of one experiment.
 pub struct Trial {
     pub experiment: &'static Experiment,
-    pub checks: Vec<Check>,
+    pub checks: Vec<CheckResult>,
     pub end: EndState,
-    /// The sabotage that it ran under.
-    pub control: Option<&'static str>,
+    /// The control that it ran under, if any.
+    pub control: Option<Control>,
     pub timeline: Timeline,
     pub elapsed: Duration,
 }
@@ -91,10 +91,10 @@ impl Record {
         }
     }
 
-    pub fn checks(&self) -> impl Iterator<Item = (&'static Experiment, &Check)> {
+    pub fn checks(&self) -> impl Iterator<Item = (&Trial, &CheckResult)> {
         self.trials
             .iter()
-            .flat_map(|trial| trial.checks.iter().map(|check| (trial.experiment, check)))
+            .flat_map(|trial| trial.checks.iter().map(move |check| (trial, check)))
     }
 
     pub fn end_state(&self) -> EndState {

@@ -1,4 +1,4 @@
-//! One trial: its thread, its deadline and its audit.
+//! Runs a trial, which is one run of one experiment, and audits what it leaves behind.
 
 use std::mem;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -15,33 +15,32 @@ use tokio::time::timeout;
 
 use super::lab::Connections;
 use super::record::{EndState, Trial};
-use super::{Check, Claim, DEADLINE, Experiment, Lab, Mode, environment, latch};
+use super::{CheckResult, Control, DEADLINE, Experiment, Lab, Mode, environment, latch, verdict};
 use crate::database::{LabDatabase, require_search_path};
 use crate::resources;
 use crate::ui::options::PoolOptions;
 use crate::ui::output;
 
-const REACHED: &str = "the check to be reached";
-
 pub struct Harness<'a> {
-    orders: PoolOptions,
+    pool_options: PoolOptions,
     database: Option<&'a LabDatabase>,
     /// Shared by the experiments until one leaks a lease.
     pool: Option<Database>,
     pools_made: u32,
+    /// Pool options were given, and no experiment has used them yet.
     ignores_pool_options: bool,
     executors: Vec<Executor>,
     pub(super) deadline: Duration,
 }
 
 impl<'a> Harness<'a> {
-    pub fn new(orders: PoolOptions, database: Option<&'a LabDatabase>) -> Self {
+    pub fn new(pool_options: PoolOptions, database: Option<&'a LabDatabase>) -> Self {
         Self {
-            orders,
+            pool_options,
             database,
             pool: None,
             pools_made: 0,
-            ignores_pool_options: orders != PoolOptions::default(),
+            ignores_pool_options: pool_options != PoolOptions::default(),
             executors: Vec::new(),
             deadline: DEADLINE,
         }
@@ -59,11 +58,8 @@ impl<'a> Harness<'a> {
             match mode {
                 Mode::Checks => trials.push(self.run(experiment, None).await?),
                 Mode::Controls => {
-                    for claim in experiment.checks {
-                        trials.push(as_control(
-                            self.run(experiment, Some(claim.control)).await?,
-                            claim,
-                        ));
+                    for control in experiment.procedure.controls() {
+                        trials.push(self.run(experiment, Some(control)).await?);
                     }
                 }
             }
@@ -76,43 +72,43 @@ impl<'a> Harness<'a> {
         Ok(trials)
     }
 
-    /// Whatever the experiment does is in the trial. An error means that the machine or the database
-    /// failed, so that the trial would prove nothing.
+    /// An experiment's own error, panic or hang becomes a failed check. This returns an error only if
+    /// the machine or the database failed, since the trial would then prove nothing.
     pub async fn run(
         &mut self,
         experiment: &'static Experiment,
-        control: Option<&'static str>,
+        control: Option<Control>,
     ) -> Result<Trial> {
         let lab = Arc::new(Lab {
-            orders: self.orders,
+            pool_options: self.pool_options,
             connections: if experiment.needs_database {
                 self.connections().await?
             } else {
                 None
             },
-            control,
             earlier_executors: self.executors.clone(),
-            notes: Default::default(),
+            state: Default::default(),
             progress: Default::default(),
             recorder: Default::default(),
         });
         let _stop = StopExecutors(&lab);
         let began = Instant::now();
-        let ended = self.perform(experiment, &lab).await;
+        let ended = self.run_on_own_thread(experiment, control, &lab).await;
+        lab.state().latches.clear();
         let (checks, executors, databases) = {
-            let notes = lab.notes();
-            self.ignores_pool_options &= !notes.used_pool_options;
+            let state = lab.state();
+            self.ignores_pool_options &= !state.used_pool_options;
             (
-                notes.checks.clone(),
-                notes.executors.clone(),
-                notes.databases.clone(),
+                state.checks.clone(),
+                state.executors.clone(),
+                state.databases.clone(),
             )
         };
-        let mut checks = in_declared_order(experiment, checks, ended);
-        // Before the audit, which gives back the experiment's threads and connections.
+        let mut checks = verdict::results(experiment, control, checks, ended);
+        // Look for a shortage now. The audit frees threads and connections, which would hide one.
         if control.is_some() || checks.iter().any(|check| !check.passed) {
             let database = self.database.filter(|_| experiment.needs_database);
-            environment::require_sound(&checks, database)
+            environment::require_healthy(&checks, database)
                 .await
                 .with_context(|| format!("cannot judge `{}`", experiment.name))?;
         }
@@ -146,20 +142,25 @@ impl<'a> Harness<'a> {
         }
         Ok(self.pool.clone().map(|pool| Connections {
             pool,
-            witness: database.monitor(),
+            monitor: database.monitor(),
             schema: database.schema().into(),
             secret_address: database.secret_address().into(),
         }))
     }
 
     /// Runs the experiment on a thread of its own, which can be left behind if it never returns.
-    async fn perform(&self, experiment: &'static Experiment, lab: &Arc<Lab>) -> Result<()> {
+    async fn run_on_own_thread(
+        &self,
+        experiment: &'static Experiment,
+        control: Option<Control>,
+        lab: &Arc<Lab>,
+    ) -> Result<()> {
         let (give_up, given_up) = latch();
-        let (runtime, its_lab) = (Handle::current(), Arc::clone(lab));
+        let (runtime, thread_lab) = (Handle::current(), Arc::clone(lab));
         let body = move || {
             runtime.block_on(async {
                 tokio::select! {
-                    ended = (experiment.run)(&its_lab) => ended,
+                    ended = experiment.procedure.run(&thread_lab, control) => ended,
                     // Dropping the experiment opens its latches.
                     () = given_up.opened() => Ok(()),
                 }
@@ -187,7 +188,7 @@ impl<'a> Harness<'a> {
         experiment: &Experiment,
         executors: &[Executor],
         mut databases: Vec<Database>,
-    ) -> (EndState, Option<Check>) {
+    ) -> (EndState, Option<CheckResult>) {
         executors.iter().for_each(Executor::shutdown);
         let waits = join_all(
             executors
@@ -221,7 +222,7 @@ impl<'a> Harness<'a> {
         let leases = holders.len();
         let expected = "terminated executors, balanced counters and no lease";
         let failure = (!faults.is_empty()).then(|| {
-            Check::compare(
+            CheckResult::compare(
                 format!("{} cleans up", experiment.name),
                 expected,
                 faults.join("; "),
@@ -238,65 +239,11 @@ impl<'a> Harness<'a> {
     }
 }
 
-/// Stops a trial's executors however it ends: by a signal and an error too.
+/// Stops a trial's executors when it ends, even if a signal or an error ends it early.
 struct StopExecutors<'a>(&'a Lab);
 
 impl Drop for StopExecutors<'_> {
     fn drop(&mut self) {
         self.0.stop_executors();
     }
-}
-
-/// A control passes if the claim's check was made and failed. One that was never reached proves nothing.
-fn as_control(mut trial: Trial, claim: &Claim) -> Trial {
-    let declared = trial.experiment.checks;
-    // The harness's own findings stay: a sabotage must clean up too.
-    trial.checks.retain(|check| {
-        check.label == claim.label || declared.iter().all(|other| other.label != check.label)
-    });
-    for check in trial
-        .checks
-        .iter_mut()
-        .filter(|check| check.label == claim.label)
-    {
-        check.passed = !check.passed && check.expected != REACHED;
-        check.expected = format!("a failure when {}", claim.control);
-    }
-    trial
-}
-
-/// Gives every declared check a line, reached or not, and an error a line if no check shows it.
-fn in_declared_order(
-    experiment: &Experiment,
-    mut made: Vec<Check>,
-    ended: Result<()>,
-) -> Vec<Check> {
-    let cause = ended.err().map(|error| format!("{error:#}"));
-    let mut is_cause_shown = false;
-    let mut checks = Vec::new();
-    for claim in experiment.checks {
-        checks.push(
-            match made.iter().position(|check| check.label == claim.label) {
-                Some(position) => made.remove(position),
-                None => {
-                    is_cause_shown = true;
-                    let cause = cause.as_deref().unwrap_or("the experiment returned first");
-                    Check::compare(claim.label, REACHED, cause)
-                }
-            },
-        );
-    }
-    checks.extend(
-        made.into_iter()
-            .map(|extra| Check::compare(extra.label, "one declared check", "an undeclared one")),
-    );
-    let unshown = cause.filter(|_| !is_cause_shown);
-    checks.extend(unshown.map(|cause| {
-        Check::compare(
-            format!("{} runs to its end", experiment.name),
-            "no error",
-            cause,
-        )
-    }));
-    checks
 }

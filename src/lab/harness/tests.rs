@@ -11,15 +11,29 @@ use crate::database::{self, Choice};
 use crate::lab::experiments;
 use crate::ui::options::PoolOptions;
 
-const FIRST: Claim = Claim::new("first", "none");
-const SECOND: Claim = Claim::new("second", "none");
+type Run = fn(&Lab, u8) -> LocalBoxFuture<'_, Result<()>>;
 
-fn experiment(run: fn(&Lab) -> LocalBoxFuture<'_, Result<()>>) -> &'static Experiment {
+// The two controls have the same sentence, which must not make them the same control.
+const FIRST: Check<u8> = Check {
+    label: "first",
+    fails_when: "the number changes",
+    control: |number| *number = 1,
+};
+const SECOND: Check<u8> = Check {
+    label: "second",
+    fails_when: "the number changes",
+    control: |number| *number = 2,
+};
+
+fn experiment(run: Run) -> &'static Experiment {
     let ordinary = experiments::CHAPTER[4];
     Box::leak(Box::new(Experiment {
         name: "odd",
-        checks: &[FIRST, SECOND],
-        run,
+        procedure: Box::leak(Box::new(Procedure {
+            setup: 0,
+            checks: &[FIRST, SECOND],
+            run,
+        })),
         ..*ordinary
     }))
 }
@@ -36,10 +50,7 @@ fn both_checks(lab: &Lab) {
     lab.check(SECOND, 2, 2);
 }
 
-async fn without_database(
-    run: fn(&Lab) -> LocalBoxFuture<'_, Result<()>>,
-    deadline: Duration,
-) -> Trial {
+async fn without_database(run: Run, deadline: Duration) -> Trial {
     let mut harness = Harness::new(PoolOptions::default(), None);
     harness.deadline = deadline;
     let trial = harness.run(experiment(run), None).await.unwrap();
@@ -56,7 +67,7 @@ async fn without_database(
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_panic_fails_the_checks_that_it_cut_off() {
-    let run: fn(&Lab) -> LocalBoxFuture<'_, _> = |lab| {
+    let run: Run = |lab, _| {
         lab.check(FIRST, 1, 1);
         panic!("boom")
     };
@@ -66,7 +77,7 @@ async fn a_panic_fails_the_checks_that_it_cut_off() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn an_error_after_the_last_check_is_a_failure() {
-    let run: fn(&Lab) -> LocalBoxFuture<'_, _> = |lab| {
+    let run: Run = |lab, _| {
         both_checks(lab);
         Box::pin(async { bail!("late") })
     };
@@ -76,8 +87,8 @@ async fn an_error_after_the_last_check_is_a_failure() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_hang_is_cut_off_whether_it_awaits_or_blocks() {
-    let awaits: fn(&Lab) -> LocalBoxFuture<'_, _> = |_| Box::pin(std::future::pending());
-    let blocks: fn(&Lab) -> LocalBoxFuture<'_, _> = |_| loop {
+    let awaits: Run = |_, _| Box::pin(std::future::pending());
+    let blocks: Run = |_, _| loop {
         std::thread::park();
     };
     for run in [awaits, blocks] {
@@ -89,11 +100,11 @@ async fn a_hang_is_cut_off_whether_it_awaits_or_blocks() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_stuck_worker_fails_the_audit_by_name() {
-    let run: fn(&Lab) -> LocalBoxFuture<'_, _> = |lab| {
+    let run: Run = |lab, _| {
         Box::pin(async move {
             let (never, gate) = latch();
             std::mem::forget(never);
-            lab.build(lab.orders())?.execute(move || gate.wait())?;
+            lab.build(orders_pool())?.execute(move || gate.wait())?;
             both_checks(lab);
             Ok(())
         })
@@ -107,7 +118,7 @@ async fn a_stuck_worker_fails_the_audit_by_name() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_leaked_lease_fails_its_own_experiment_and_not_the_next() {
-    let leak = experiment(|lab| {
+    let leak = experiment(|lab, _| {
         Box::pin(async move {
             let (db, (holding, held)) = (lab.database()?, latch());
             tokio::spawn(async move {
@@ -140,8 +151,8 @@ async fn a_leaked_lease_fails_its_own_experiment_and_not_the_next() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn a_control_that_breaks_nothing_or_stops_the_experiment_fails() {
-    let run: fn(&Lab) -> LocalBoxFuture<'_, _> = |lab| {
+async fn a_control_that_goes_unnoticed_or_stops_the_experiment_fails() {
+    let run: Run = |lab, _| {
         lab.check(FIRST, 1, 1);
         Box::pin(async { bail!("cut off") })
     };
@@ -151,7 +162,29 @@ async fn a_control_that_breaks_nothing_or_stops_the_experiment_fails() {
         .unwrap();
     assert_eq!(
         Vec::from_iter(trials.iter().flat_map(failures)),
-        [("first", "1"), ("second", "cut off")]
+        [
+            ("first", "1"),
+            ("odd runs to its end", "cut off"),
+            ("second", "cut off")
+        ]
+    );
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn each_control_makes_its_own_change_to_a_fresh_setup() {
+    let run: Run = |lab, number| {
+        lab.check(FIRST, 0, number);
+        lab.check(SECOND, 0, number);
+        Box::pin(async { Ok(()) })
+    };
+    let trials = Harness::new(PoolOptions::default(), None)
+        .run_all(Mode::Controls, &[experiment(run)])
+        .await
+        .unwrap();
+    let results = trials.iter().flat_map(|trial| &trial.checks);
+    assert_eq!(
+        Vec::from_iter(results.map(|check| (&*check.label, check.passed, &*check.observed))),
+        [("first", true, "1"), ("second", true, "2")]
     );
 }
 
@@ -159,14 +192,14 @@ async fn a_control_that_breaks_nothing_or_stops_the_experiment_fails() {
 async fn an_interrupted_trial_stops_its_pools() {
     static STARTED: SetOnce<()> = SetOnce::const_new();
     static STOPPED: SetOnce<()> = SetOnce::const_new();
-    let endless = experiment(|lab| {
+    let endless = experiment(|lab, _| {
         Box::pin(async move {
             let task = async {
                 STARTED.set(()).unwrap();
                 bounded_executor::stop_signal().await;
                 STOPPED.set(()).unwrap();
             };
-            Ok(lab.build(lab.orders())?.submit_async(task).await?.await?)
+            Ok(lab.build(orders_pool())?.submit_async(task).await?.await?)
         })
     });
     let mut harness = Harness::new(PoolOptions::default(), None);

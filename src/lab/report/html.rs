@@ -16,7 +16,7 @@ pub fn checks(record: &Record) -> Markup {
     let content = html! {
         p.summary { (badge(record.failed_runs == 0)) " " (text::summary(record)) }
         @if record.mode == Mode::Controls {
-            p { "A control breaks a mechanism for real. It passes if the check of that mechanism then fails." }
+            p { "A control changes one condition of an experiment. The control passes if its check then fails." }
         }
         @if record.runs > 1 {
             p { "Each experiment shows its first failing run, or else its first run." }
@@ -46,7 +46,7 @@ fn section(trials: &[Trial]) -> Markup {
             p.claim { (prose(experiment.claim)) }
             p.quiet { (prose(experiment.why)) }
             @for trial in trials {
-                @if let Some(control) = trial.control { h3 { "When " (prose(control)) } }
+                @if let Some(control) = trial.control { h3 { "When " (prose(control.fails_when)) } }
                 (picture(&trial.timeline))
                 table.results {
                     thead { tr { th {} th { "Check" } th { "Expected" } th { "Observed" } } }

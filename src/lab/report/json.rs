@@ -7,14 +7,18 @@ use crate::lab::harness::{Mode, Record};
 use crate::ui::json::document;
 
 pub fn checks(record: &Record) -> Result<String> {
-    let checks = record.checks().map(|(experiment, check)| {
-        json!({
-            "experiment": experiment.name,
+    let checks = record.checks().map(|(trial, check)| {
+        let mut object = json!({
+            "experiment": trial.experiment.name,
             "label": check.label,
             "passed": check.passed,
             "expected": check.expected,
             "observed": check.observed,
-        })
+        });
+        if let Some(control) = trial.control {
+            object["control"] = control.fails_when.into();
+        }
+        object
     });
     let end = record.end_state();
     document(&json!({

@@ -4,7 +4,7 @@ use anyhow::Result;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::by_experiment;
-use crate::lab::harness::{Check, Mode, Record};
+use crate::lab::harness::{CheckResult, Mode, Record, Trial};
 use crate::ui::text::visible;
 
 pub fn checks(record: &Record) -> Result<String> {
@@ -14,21 +14,23 @@ pub fn checks(record: &Record) -> Result<String> {
     });
     report.add_test_suites(by_experiment(record).map(|trials| {
         let name = trials[0].experiment.name;
-        let checks = trials.iter().flat_map(|trial| &trial.checks);
+        let cases = trials
+            .iter()
+            .flat_map(|trial| trial.checks.iter().map(|check| case(trial, check)));
         let mut suite = TestSuite::new(name);
         suite
             .set_time(trials.iter().map(|trial| trial.elapsed).sum())
-            .add_test_cases(checks.map(|check| case(name, check)));
+            .add_test_cases(cases);
         suite
     }));
     // quick-junit always puts `skipped` on `<testsuites>`, where Jenkins's schema refuses it.
     Ok(report.to_string()?.replacen(r#" skipped="0""#, "", 1))
 }
 
-fn case(experiment: &str, check: &Check) -> TestCase {
+fn case(trial: &Trial, check: &CheckResult) -> TestCase {
     let mut status = TestCaseStatus::success();
     if !check.passed {
-        let Check {
+        let CheckResult {
             expected, observed, ..
         } = check;
         status = TestCaseStatus::non_success(NonSuccessKind::Failure);
@@ -41,18 +43,21 @@ fn case(experiment: &str, check: &Check) -> TestCase {
             )));
     }
     let mut case = TestCase::new(check.label.as_str(), status);
-    case.set_classname(experiment);
+    case.set_classname(trial.experiment.name);
+    if let Some(control) = trial.control {
+        let (change, observed) = (control.fails_when, visible(&check.observed));
+        case.set_system_out(format!("control: {change}\nobserved: {observed}"));
+    }
     case
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::lab::harness::Trial;
 
     #[test]
     fn what_an_experiment_observed_stays_text() {
-        let check = Check {
+        let check = CheckResult {
             label: "<label>".into(),
             passed: false,
             expected: "a & b".into(),

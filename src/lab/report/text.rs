@@ -2,7 +2,7 @@
 
 use anstyle::{AnsiColor, Style};
 
-use crate::lab::harness::{Check, Mode, Record};
+use crate::lab::harness::{CheckResult, Control, Mode, Record};
 use crate::ui::text::visible;
 
 const PASS: Style = AnsiColor::Green.on_default();
@@ -11,32 +11,39 @@ const FAIL: Style = AnsiColor::Red.on_default().bold();
 pub fn checks(record: &Record) -> String {
     record
         .checks()
-        .map(|(_, check)| line(record.mode, check))
+        .map(|(trial, check)| line(trial.control, check))
         .collect()
 }
 
-fn line(
-    mode: Mode,
-    Check {
-        label,
-        passed,
-        expected,
-        observed,
-        ..
-    }: &Check,
-) -> String {
-    let kind = if mode == Mode::Controls {
+fn line(control: Option<Control>, check: &CheckResult) -> String {
+    let CheckResult {
+        label, expected, ..
+    } = check;
+    // One check is one line, whatever an error message holds.
+    let observed = visible(&check.observed).replace(char::is_control, " ");
+    let detail = match (control, check.passed) {
+        (None, true) => String::new(),
+        (Some(Control { fails_when, .. }), true) => {
+            format!(": fails when {fails_when} (observed {observed})")
+        }
+        // The harness's own findings, such as a leak, do not say which control they came under.
+        (Some(control), false) if control.label != label => {
+            let change = control.fails_when;
+            format!(" when {change}: expected {expected}, observed {observed}")
+        }
+        (_, false) => format!(": expected {expected}, observed {observed}"),
+    };
+    let kind = if control.is_some() {
         "CONTROL"
     } else {
         "CHECK"
     };
-    if *passed {
-        format!("{kind} {PASS}PASS{PASS:#} 31 {label}\n")
+    let (style, verdict) = if check.passed {
+        (PASS, "PASS")
     } else {
-        // One check is one line, whatever an error message holds.
-        let observed = visible(observed).replace(char::is_control, " ");
-        format!("{kind} {FAIL}FAIL{FAIL:#} 31 {label}: expected {expected}, observed {observed}\n")
-    }
+        (FAIL, "FAIL")
+    };
+    format!("{kind} {style}{verdict}{style:#} 31 {label}{detail}\n")
 }
 
 pub fn summary(record: &Record) -> String {

@@ -1,11 +1,11 @@
-//! Turns what an experiment observes into the words that checks compare.
+//! Turns what an experiment observes into the text that checks compare.
 
 use std::fmt::Display;
 
 use bounded_executor::{Reason, Rejected, Task, TaskError};
 
 /// This thread's name, with `…` for a worker's number: `orders-31-…`, or `caller`.
-pub fn thread() -> String {
+pub fn thread_name() -> String {
     let current = std::thread::current();
     let name = current.name().unwrap_or("unnamed");
     let prefix = name.trim_end_matches(|c: char| c.is_ascii_digit());
@@ -22,15 +22,15 @@ pub fn outcome<T: Display, E: Display>(result: Result<T, TaskError<E>>) -> Strin
         Ok(value) => value.to_string(),
         Err(TaskError::Failed(error)) => format!("failed: {error:#}"),
         Err(TaskError::Panicked(panic)) => panic.to_string(),
-        Err(TaskError::Cancelled) => "cancelled".into(),
-        Err(TaskError::Discarded) => "discarded".into(),
-        Err(TaskError::Abandoned) => "abandoned".into(),
-        Err(other) => other.to_string(),
+        Err(other) => match other.outcome() {
+            Some(outcome) => outcome.as_str().into(),
+            None => other.to_string(),
+        },
     }
 }
 
-/// Waits for a submission's [`outcome`], unless it was refused.
-pub async fn fate<T: Display, E: Display, W>(
+/// Waits for a submitted task and gives its [`outcome`], or says why the submission was refused.
+pub async fn await_outcome<T: Display, E: Display, W>(
     submission: Result<Task<T, E>, Rejected<W>>,
 ) -> String {
     match submission {

@@ -19,14 +19,22 @@ const ADDRESS: &str = "CHAPTER31_RELAY_ADDRESS";
 const SCHEMA: &str = "CHAPTER31_RELAY_SCHEMA";
 const ACKNOWLEDGES_FIRST: &str = "CHAPTER31_RELAY_ACKNOWLEDGES_FIRST";
 
+/// When a relay deletes the message that it is delivering.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Acknowledge {
+    AfterDelivery,
+    BeforeDelivery,
+}
+
 impl Lab {
     /// Starts a relay process, and sends it SIGKILL once it is at work on a message. Returns that
-    /// message's id. With `acknowledges_first`, the relay deletes the message before that work.
-    pub async fn kill_a_relay_mid_delivery(&self, acknowledges_first: bool) -> Result<i64> {
+    /// message's id.
+    pub async fn kill_a_relay_mid_delivery(&self, acknowledge: Acknowledge) -> Result<i64> {
+        let acknowledges_first = acknowledge == Acknowledge::BeforeDelivery;
         let connections = self.connections()?;
         let mut command = Command::new(env::current_exe()?);
         command
-            .arg("doomed-relay")
+            .arg("relay-process")
             .env(ADDRESS, &connections.secret_address)
             .env(SCHEMA, &connections.schema);
         command.env(ACKNOWLEDGES_FIRST, acknowledges_first.to_string());
@@ -46,15 +54,16 @@ impl Lab {
     }
 }
 
-/// The child's side. It ends with its input, should the lab die first.
-pub fn doomed_relay() -> Result<()> {
+/// The child process. It prints the id of the message that it has taken, and waits to be killed.
+/// If the lab dies first, the child's standard input closes, and it exits.
+pub fn relay_process() -> Result<()> {
     let setting = |name| env::var(name).context("only the `outbox` experiment starts this command");
     let (schema, acknowledges_first) = (setting(SCHEMA)?, setting(ACKNOWLEDGES_FIRST)?.parse()?);
     let options = ConnectOptions::parse(&setting(ADDRESS)?)?
         .search_path(&schema)
         .application_name(&schema);
     let runtime = tokio::runtime::Runtime::new()?;
-    let workers = pool("doomed", 1, 0).build()?;
+    let workers = pool("relay", 1, 0).build()?;
     let _relay = runtime.block_on(async {
         let (begin, mut begun) = mpsc::unbounded_channel();
         let deliver = move |message: Message| {
