@@ -1,4 +1,5 @@
-//! `inspect`.
+//! `inspect`: reports what the `spring-reader` crate finds in a configuration, after trying the
+//! predicted ladder on the real executor.
 
 mod confirm;
 mod options;

@@ -4,10 +4,12 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use bounded_executor::{Capacity, Placement, Reason, Route, Snapshot};
+use bounded_executor::{Placement, Reason, Route, Snapshot};
+use spring_reader::Limit;
 
 use super::StopReason;
 use crate::resources;
+use crate::ui::limit::queue_limit;
 
 // A run ends when a pool with larger limits of its own reaches one of these, so that an unbounded
 // pool cannot exhaust the machine.
@@ -18,7 +20,7 @@ pub const MAX_THREADS: usize = 1000;
 pub struct PoolWatcher {
     core: usize,
     max: usize,
-    capacity: usize,
+    capacity: Limit<usize>,
     peak: AtomicUsize,
     limit: OnceLock<StopReason>,
 }
@@ -28,10 +30,7 @@ impl PoolWatcher {
         Self {
             core: pool.core,
             max: pool.max,
-            capacity: match pool.queue {
-                Capacity::Bounded(slots) => slots,
-                Capacity::Unbounded => usize::MAX,
-            },
+            capacity: queue_limit(pool.queue),
             peak: AtomicUsize::new(0),
             limit: OnceLock::new(),
         }
@@ -39,19 +38,22 @@ impl PoolWatcher {
 
     pub fn observe(&self, placement: Placement) {
         let Placement { route, threads, .. } = placement;
-        let queue_len = match route {
+        let queue_len = match (route, self.capacity) {
             // The queue was full, even if a task has left it since.
-            Route::ExtraThread
-            | Route::Caller
-            | Route::EvictingOldest
-            | Route::Discarded
-            | Route::Refused(Reason::Full) => self.capacity,
+            (
+                Route::ExtraThread
+                | Route::Caller
+                | Route::EvictingOldest
+                | Route::Discarded
+                | Route::Refused(Reason::Full),
+                Limit::AtMost(slots),
+            ) => slots,
             _ => placement.queue_len,
         };
         self.peak.fetch_max(queue_len, Relaxed);
         // If the system cannot start a core thread, the pool queues the task and reports no error.
         let lacks_thread = route == Route::Queue && threads < self.core;
-        let limit = if queue_len >= MAX_QUEUE_LEN && self.capacity > MAX_QUEUE_LEN {
+        let limit = if queue_len >= MAX_QUEUE_LEN && self.capacity > Limit::AtMost(MAX_QUEUE_LEN) {
             StopReason::TaskCap
         } else if threads >= MAX_THREADS && self.max > MAX_THREADS {
             StopReason::ThreadCap

@@ -5,6 +5,7 @@
 //! that it is written to, and the `verdict` that becomes the exit code.
 
 pub mod json;
+pub mod limit;
 pub mod options;
 pub mod output;
 pub mod page;

@@ -1,7 +1,5 @@
 //! Small helpers for the text in every report.
 
-use spring_reader::NO_LIMIT;
-
 /// A user's text with its control characters escaped, so that a terminal does not obey them and
 /// HTML or XML does not drop them.
 pub fn visible(text: &str) -> String {
@@ -28,14 +26,4 @@ pub fn clipped(text: &str, max: usize) -> String {
 /// `1 slot`, `2 slots`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
-/// An executor's max, or the word `unlimited` for a max of [`NO_LIMIT`] or more. An executor always
-/// has a max, so "no limit" is a huge number: Spring's `Integer.MAX_VALUE`, or `usize::MAX`.
-pub fn thread_limit_or(max: usize, unlimited: &str) -> String {
-    if max < NO_LIMIT as usize {
-        max.to_string()
-    } else {
-        unlimited.into()
-    }
 }

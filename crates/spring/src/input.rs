@@ -1,4 +1,6 @@
 //! Reads the text files that users give us.
+//!
+//! It is public so that a program reads and quotes its other files by the same rules.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -6,9 +8,11 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
+/// A text file in memory.
 pub struct Input {
     /// What messages call it.
     pub name: String,
+    /// Its content, with `\n` at the end of a line.
     pub text: String,
 }
 

@@ -1,24 +1,20 @@
 //! One object, with an entry in `runs` for each rate.
 
 use anyhow::Result;
-use bounded_executor::Capacity;
 use serde_json::{Value, json};
 
 use super::{Report, notes};
 use crate::load::Run;
 use crate::ui::json::document;
+use crate::ui::limit::queue_limit;
 
 impl Report<'_> {
     pub fn json(&self) -> Result<String> {
-        let queue = match self.pool.queue {
-            Capacity::Bounded(slots) => Some(slots),
-            Capacity::Unbounded => None,
-        };
         document(&json!({
             "pool": {
                 "core": self.pool.core,
                 "max": self.pool.max,
-                "queue": queue,
+                "queue": queue_limit(self.pool.queue),
                 "policy": self.pool.policy.to_string(),
             },
             "work": self.options.work.to_string(),

@@ -14,7 +14,8 @@ pub use notes::notes;
 pub use table::Table;
 
 use crate::load::{LoadOptions, Run};
-use crate::ui::text::{counted, thread_limit_or, visible};
+use crate::ui::limit::{queue_limit, thread_limit};
+use crate::ui::text::{counted, visible};
 
 pub struct Report<'a> {
     pub options: &'a LoadOptions,
@@ -33,7 +34,7 @@ impl Report<'_> {
             policy,
             ..
         } = self.pool;
-        let max = thread_limit_or(max, "unbounded");
+        let (max, queue) = (thread_limit(max), queue_limit(queue));
         let pool = format!("core={core} max={max} queue={queue} policy={policy}");
         let files = self
             .options

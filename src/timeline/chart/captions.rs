@@ -3,7 +3,7 @@
 use bounded_executor::{Capacity, Reason, Route, Snapshot};
 
 use super::history::TaskHistory;
-use crate::ui::text::thread_limit_or;
+use crate::ui::limit::thread_limit_or;
 
 /// `pool` gives the queue's capacity and the policy, which never change.
 pub fn sentence(

@@ -5,7 +5,8 @@ use maud::{Markup, html};
 
 use crate::timeline::Timeline;
 use crate::timeline::chart::{Bar, BarEnd, BarKind, Lane, LaneKind};
-use crate::ui::text::{counted, thread_limit_or, visible};
+use crate::ui::limit::thread_limit_or;
+use crate::ui::text::{counted, visible};
 
 pub struct Grid<'a> {
     pub timeline: &'a Timeline,

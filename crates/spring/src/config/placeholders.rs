@@ -1,13 +1,13 @@
 //! `${name}` and `${name:default}`.
 
-use super::convert;
 use super::environment::Environment;
-use super::source::Property;
+use super::property::Property;
+use super::yaml;
 use crate::input::quote;
 
-const DEEPEST: usize = 32;
+const MAX_DEPTH: usize = 32;
 /// Bounds the bytes that are read for one value, however its placeholders multiply.
-const MOST_WORK: usize = 1 << 20;
+const MAX_BYTES_READ: usize = 1 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Unresolved {
@@ -17,7 +17,7 @@ pub enum Unresolved {
     Maven(String),
     #[error("the placeholder ${{{0}}} refers to itself")]
     Circular(String),
-    #[error("its placeholders expand past the limit of {DEEPEST} levels or 1 MiB")]
+    #[error("its placeholders expand past the limit of {MAX_DEPTH} levels or 1 MiB")]
     TooLarge,
 }
 
@@ -30,11 +30,11 @@ pub struct Resolved {
 pub fn resolve(property: &Property, environment: &Environment) -> Result<Resolved, Unresolved> {
     let mut resolver = Resolver {
         environment,
-        under_way: Vec::new(),
+        expanding: Vec::new(),
         sources: Vec::new(),
-        work: 0,
+        bytes_read: 0,
     };
-    let text = resolver.expand(&convert::as_text(property), 0)?;
+    let text = resolver.expand(&yaml::normalized_value(property), 0)?;
     Ok(Resolved {
         text,
         sources: resolver.sources,
@@ -43,19 +43,23 @@ pub fn resolve(property: &Property, environment: &Environment) -> Result<Resolve
 
 struct Resolver<'a> {
     environment: &'a Environment,
-    under_way: Vec<String>,
+    /// The keys whose values are being expanded, outermost first. Meeting one again is a cycle.
+    expanding: Vec<String>,
     sources: Vec<String>,
-    work: usize,
+    bytes_read: usize,
 }
 
 impl Resolver<'_> {
     fn expand(&mut self, mut rest: &str, depth: usize) -> Result<String, Unresolved> {
-        self.work += rest.len() + 16;
-        if depth > DEEPEST || self.work > MOST_WORK {
+        // Even an empty value costs something, so that many of them reach the limit too.
+        self.bytes_read += rest.len() + 16;
+        if depth > MAX_DEPTH || self.bytes_read > MAX_BYTES_READ {
             return Err(Unresolved::TooLarge);
         }
+        // A value that a placeholder brings in counts as Maven's only if it starts and ends with `@`.
+        // Otherwise part of a password could be quoted as a token.
         if let Some(token) = maven_token(rest)
-            .filter(|_| self.under_way.is_empty() || rest.starts_with('@') && rest.ends_with('@'))
+            .filter(|_| self.expanding.is_empty() || rest.starts_with('@') && rest.ends_with('@'))
         {
             return Err(Unresolved::Maven(token.into()));
         }
@@ -80,19 +84,20 @@ impl Resolver<'_> {
         let (written, default) = outside_braces(inside, ':').map_or((inside, None), |colon| {
             (&inside[..colon], Some(&inside[colon + 1..]))
         });
-        // As written, since a name that is itself expanded would show another key's value.
+        // Messages show the name as it was written. In `${${a}}` the expanded name is the value
+        // of `a`, which may be a password.
         let shown = || quote(written).trim_matches('"').to_owned();
         let name = self.expand(written, depth)?;
-        if self.under_way.contains(&name) {
+        if self.expanding.contains(&name) {
             return Err(Unresolved::Circular(shown()));
         }
         let Some(property) = self.environment.get(&name) else {
             return self.expand(default.ok_or_else(|| Unresolved::Missing(shown()))?, depth);
         };
         self.sources.push(shown());
-        self.under_way.push(name);
-        let value = self.expand(&convert::as_text(&property), depth);
-        self.under_way.pop();
+        self.expanding.push(name);
+        let value = self.expand(&yaml::normalized_value(&property), depth);
+        self.expanding.pop();
         value
     }
 }
@@ -107,6 +112,7 @@ fn outside_braces(text: &str, wanted: char) -> Option<usize> {
     })
 }
 
+/// The first `@name@`, which Maven's resource filtering would replace.
 fn maven_token(text: &str) -> Option<&str> {
     let start = text.find('@')?;
     let length = text[start + 1..].find('@')?;

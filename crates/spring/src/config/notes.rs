@@ -2,37 +2,40 @@
 
 use std::path::{Path, PathBuf};
 
-use super::profiles::{EXTENSIONS, Profiles};
+use super::file::EXTENSIONS;
+use super::profiles::Profiles;
 use crate::input::Input;
 
-/// Here the later file wins, while Boot goes by the files' names.
-pub fn about_files(inputs: &[Input], profiles: &Profiles) -> Vec<String> {
+/// We read the files that the user names, and a later one wins. Boot chooses and ranks files by
+/// their names. These notes say where the two differ.
+pub fn file_order_notes(inputs: &[Input], profiles: &Profiles) -> Vec<String> {
     let files = Vec::from_iter(inputs.iter().map(|input| Path::new(&input.name)));
     let mut notes = Vec::new();
     let stem = |file: &Path| file.with_extension("").to_string_lossy().into_owned();
     for (position, file) in files.iter().enumerate() {
         let name = file.display();
-        let twins = EXTENSIONS.map(|extension| file.with_extension(extension));
-        let is_unread = |twin: &&PathBuf| twin.is_file() && !files.contains(&twin.as_path());
-        notes.extend(twins.iter().filter(is_unread).map(|twin| {
+        let siblings = EXTENSIONS.map(|extension| file.with_extension(extension));
+        let is_unread =
+            |sibling: &&PathBuf| sibling.is_file() && !files.contains(&sibling.as_path());
+        notes.extend(siblings.iter().filter(is_unread).map(|sibling| {
             format!(
                 "{} was not read; Boot reads it together with {name}",
-                twin.display()
+                sibling.display()
             )
         }));
 
         for (other_position, other) in files.iter().enumerate() {
-            let (other_name, other_wins) = (other.display(), other_position > position);
+            let (other_name, other_is_later) = (other.display(), other_position > position);
             let profile = stem(file)
                 .strip_prefix(&format!("{}-", stem(other)))
                 .map(String::from);
-            let outranks = profile.is_some()
+            let wins_in_boot = profile.is_some()
                 || other != file
                     && stem(file) == stem(other)
                     && file.extension() == Some("properties".as_ref());
             if let Some(profile) = profile.filter(|profile| !profiles.is_active(profile)) {
                 notes.push(format!("{name} was read because you named it; Boot would need the profile {profile:?} to be active"));
-            } else if outranks && other_wins {
+            } else if wins_in_boot && other_is_later {
                 notes.push(format!("{other_name} overrides {name} because it was named later; in Boot it is the other way round"));
             }
         }
@@ -42,7 +45,11 @@ pub fn about_files(inputs: &[Input], profiles: &Profiles) -> Vec<String> {
 }
 
 /// A chosen profile that nothing mentions is probably misspelt.
-pub fn about_profiles(chosen: &[String], inputs: &[Input], profiles: &Profiles) -> Vec<String> {
+pub fn unknown_profile_notes(
+    chosen: &[String],
+    inputs: &[Input],
+    profiles: &Profiles,
+) -> Vec<String> {
     let mentions = |input: &Input, profile: &str| {
         let mut variants = profiles.variants_of(Path::new(&input.name));
         input.text.contains(profile)

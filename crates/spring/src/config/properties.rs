@@ -5,7 +5,8 @@ use std::rc::Rc;
 use anyhow::{Result, bail};
 use java_properties::{LineContent, PropertiesIter};
 
-use super::source::{Document, Form, Origin, Property, relax};
+use super::document::Document;
+use super::property::{Origin, Property, Syntax, relaxed_name};
 use crate::input::Input;
 
 pub fn parse(input: &Input) -> Result<Vec<Document>> {
@@ -19,12 +20,12 @@ pub fn parse(input: &Input) -> Result<Vec<Document>> {
             .unwrap_or_default()
     };
     let (mut documents, mut document) = (Vec::new(), Document::default());
-    // The parser drops a last line that ends in a backslash.
+    // Without a final newline, the parser drops a last line that ends in a backslash.
     let text = format!("{}\n", input.text);
     for entry in PropertiesIter::new_with_encoding(text.as_bytes(), encoding_rs::UTF_8) {
         match entry.map(|entry| (entry.line_number(), entry.consume_content())) {
             Ok((number, LineContent::KVPair(key, value))) => {
-                let is_shared = line(number).ends_with('\\');
+                let may_hold_another_value = line(number).ends_with('\\');
                 let origin = Origin::File {
                     name: name.clone(),
                     line: number,
@@ -32,13 +33,14 @@ pub fn parse(input: &Input) -> Result<Vec<Document>> {
                 document.insert(Property {
                     key,
                     value: value.into(),
-                    form: Form::Text,
-                    is_shared,
+                    syntax: Syntax::Text,
+                    may_hold_another_value,
                     origin,
                 });
             }
             Ok((number, LineContent::Comment(_))) => {
-                // Boot takes it for part of a comment block if a neighbour is the same kind of comment.
+                // `#---` does not start a document if the line before or after it is also a `#`
+                // comment. The same holds for `!---` and `!`.
                 let marker = line(number).trim_end();
                 let is_alone = |mark| {
                     [number - 1, number + 1]
@@ -53,7 +55,7 @@ pub fn parse(input: &Input) -> Result<Vec<Document>> {
             Err(error) => {
                 let number = error.line_number().unwrap_or_default();
                 if !line(number).trim_start().starts_with(['#', '!'])
-                    && relax(line(number)).starts_with("spring.task.execution")
+                    && relaxed_name(line(number)).starts_with("spring.task.execution")
                 {
                     bail!("{name}:{number}: malformed \\uXXXX escape; write a backslash as \\\\");
                 }

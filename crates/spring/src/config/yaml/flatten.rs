@@ -1,0 +1,114 @@
+//! From a YAML tree to flat keys, such as `a.b[0].c`.
+
+use std::collections::HashSet;
+use std::rc::Rc;
+
+use anyhow::{Result, ensure};
+
+use super::node::{Content, Node};
+use super::{MAX_BYTES, NODE_BYTES};
+use crate::config::document::Document;
+use crate::config::property::{Origin, Property};
+
+/// One document for each root.
+pub fn documents(file: &str, roots: &[Node]) -> Result<Vec<Document>> {
+    let mut flattener = Flattener {
+        name: file.into(),
+        document: Document::default(),
+        bytes: 0,
+    };
+    let documents = roots.iter().map(|root| {
+        let is_settings = matches!(root.content, Content::Mapping(_))
+            || root
+                .text()
+                .is_some_and(|text| ["", "~", "null"].contains(&text));
+        ensure!(
+            is_settings,
+            "{}:{}: expected `key: value` lines; `key=value` belongs in a .properties file",
+            file,
+            root.line
+        );
+        flattener.add("", root, root.line, false)?;
+        Ok(std::mem::take(&mut flattener.document))
+    });
+    documents.collect()
+}
+
+struct Flattener {
+    name: Rc<str>,
+    document: Document,
+    /// The size of all the documents so far.
+    bytes: usize,
+}
+
+impl Flattener {
+    fn add(&mut self, key: &str, node: &Node, line: usize, via_alias: bool) -> Result<()> {
+        self.bytes += key.len() + NODE_BYTES;
+        ensure!(
+            self.bytes <= MAX_BYTES,
+            "{}:{line}: its keys expand past the limit of {} MiB",
+            self.name,
+            MAX_BYTES >> 20
+        );
+        let via_alias = via_alias || node.is_alias;
+        match &node.content {
+            Content::Scalar(value, syntax) => {
+                let origin = Origin::File {
+                    name: self.name.clone(),
+                    line,
+                };
+                self.document.insert(Property {
+                    key: key.into(),
+                    value: value.clone(),
+                    syntax: *syntax,
+                    may_hold_another_value: via_alias,
+                    origin,
+                });
+                Ok(())
+            }
+            Content::Sequence(items) => (0..).zip(items.iter()).try_for_each(|(index, item)| {
+                self.add(&format!("{key}[{index}]"), item, item.line, via_alias)
+            }),
+            Content::Mapping(_) => self.add_entries(key, node, via_alias, &mut HashSet::new()),
+        }
+    }
+
+    /// Adds a mapping's entries, then those that `<<` merges into it. The first to set a key wins,
+    /// so `hidden` collects the keys that later merges must skip.
+    fn add_entries<'a>(
+        &mut self,
+        key: &str,
+        node: &'a Node,
+        via_alias: bool,
+        hidden: &mut HashSet<&'a str>,
+    ) -> Result<()> {
+        let entries = match &node.content {
+            Content::Mapping(entries) => entries
+                .chunks_exact(2)
+                .filter_map(|entry| Some((entry[0].text()?, entry[0].line, &entry[1]))),
+            Content::Sequence(merged) => {
+                return merged
+                    .iter()
+                    .try_for_each(|node| self.add_entries(key, node, true, hidden));
+            }
+            Content::Scalar(..) => return Ok(()),
+        };
+        let (merges, own): (Vec<_>, Vec<_>) = entries.partition(|(name, ..)| *name == "<<");
+        for (name, line, value) in own.iter().filter(|(name, ..)| !hidden.contains(name)) {
+            self.add(
+                &if key.is_empty() {
+                    (*name).to_owned()
+                } else {
+                    format!("{key}.{name}")
+                },
+                value,
+                *line,
+                via_alias,
+            )?;
+        }
+        hidden.extend(own.iter().map(|(name, ..)| *name));
+        merges
+            .into_iter()
+            .try_for_each(|(_, _, merged)| self.add_entries(key, merged, true, hidden))
+    }
+}

@@ -1,0 +1,42 @@
+//! `max-below-core`: the maximum size is below the core size, which is 8 unless it is set.
+//!
+//! # Why it is bad
+//!
+//! `ThreadPoolExecutor` refuses such sizes, with an exception that has no message.
+//!
+//! # Example
+//!
+//! ```properties
+//! spring.task.execution.pool.max-size=4
+//! ```
+//!
+//! # Fix
+//!
+//! Lower the core size, or raise the maximum.
+//!
+//! ```properties
+//! spring.task.execution.pool.core-size=4
+//! spring.task.execution.pool.max-size=4
+//! ```
+
+use super::{Facts, Finding};
+use crate::executor::Settings;
+use crate::limit::Limit;
+
+const ID: &str = "max-below-core";
+
+pub fn check(facts: &Facts<'_>, findings: &mut Vec<Finding>) {
+    let Some(Settings { core, max, .. }) = facts.pool() else {
+        return;
+    };
+    // A maximum of 0 or less is an `invalid-value`.
+    if max.value > Limit::AtMost(0) && max.value < core.value && !core.is_invalid {
+        let message = format!(
+            "pool.max-size ({}) is below pool.core-size ({}, {}), so Boot fails on first use: lower the core size or raise the maximum",
+            max.value.to_java_int(),
+            core.value.to_java_int(),
+            core.origin
+        );
+        findings.push(Finding::fatal(ID, &max.origin, message));
+    }
+}
