@@ -1,6 +1,6 @@
 //! Reads configuration as Boot does.
 //!
-//! A file is parsed into documents of flat keys. [`load`] works out the active profiles, and stacks
+//! A file is parsed into documents of flat keys. [`load()`] finds the active profiles, and stacks
 //! the documents that apply into an [`Environment`]. A value is looked up there, its
 //! [`placeholders`] are resolved, and [`convert`] turns the text into a number or a flag.
 
