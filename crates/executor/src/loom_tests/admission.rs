@@ -37,7 +37,7 @@ fn eviction_racing_the_worker_ends_each_task_once() {
 fn two_submitters_start_one_thread_and_both_tasks_run() {
     model(|| {
         let pool = pool(1, 1).build().unwrap();
-        let other = beside(&pool, |pool| pool.execute(|| ()).unwrap());
+        let other = on_another_thread(&pool, |pool| pool.execute(|| ()).unwrap());
         pool.submit(|| ()).unwrap().join().unwrap();
         other.join().unwrap();
         // Other models cover the shutdown.
@@ -51,8 +51,8 @@ fn two_submitters_start_one_thread_and_both_tasks_run() {
 fn two_submitters_cannot_share_the_last_place() {
     model(|| {
         let pool = pool(1, 1).build().unwrap();
-        let release = occupy(&pool);
-        let other = beside(&pool, |pool| pool.execute(|| ()).is_ok());
+        let release = hold_worker(&pool);
+        let other = on_another_thread(&pool, |pool| pool.execute(|| ()).is_ok());
         assert_ne!(pool.execute(|| ()).is_ok(), other.join().unwrap());
         release.send(()).unwrap();
         assert_eq!(finish(&pool).succeeded, 2);
@@ -66,7 +66,10 @@ fn one_free_place_reaches_two_waiters_in_turn() {
         let room = pool.wait_for_room(FOR_EVER).unwrap();
         pool.wait_at_rest(FOR_EVER).unwrap();
         let wait = |pool: &Executor| drop(pool.wait_for_room(FOR_EVER).unwrap());
-        let waiters = [beside(&pool, wait), beside(&pool, wait)];
+        let waiters = [
+            on_another_thread(&pool, wait),
+            on_another_thread(&pool, wait),
+        ];
         drop(room);
         for waiter in waiters {
             waiter.join().unwrap();
@@ -80,7 +83,7 @@ fn shutdown_refuses_a_waiter_for_room() {
     model(|| {
         let pool = pool(1, 0).build().unwrap();
         let _room = pool.wait_for_room(FOR_EVER).unwrap();
-        let waiter = beside(&pool, |pool| pool.wait_for_room(FOR_EVER).map(drop));
+        let waiter = on_another_thread(&pool, |pool| pool.wait_for_room(FOR_EVER).map(drop));
         pool.shutdown();
         let refusal = waiter.join().unwrap().unwrap_err();
         assert_eq!(refusal.reason(), Reason::ShutDown);
@@ -103,7 +106,7 @@ fn a_snapshot_counts_no_task_that_it_has_not_seen_submitted() {
         model(move || {
             let pool = pool(1, 0).on_failure(|_| ()).build().unwrap();
             pool.prestart();
-            let reader = beside(&pool, Executor::snapshot);
+            let reader = on_another_thread(&pool, Executor::snapshot);
             pool.execute(fallible(move || outcome)).unwrap();
             let counts = reader.join().unwrap();
             assert!(counts.running + counts.succeeded + counts.failed <= counts.submitted);

@@ -19,7 +19,7 @@ fn cancel_and_start_have_one_winner() {
 fn a_cancel_from_another_thread_wakes_the_reader() {
     model(|| {
         let pool = pool(1, 1).build().unwrap();
-        let release = occupy(&pool);
+        let release = hold_worker(&pool);
         let task = pool.submit(|| ()).unwrap();
         let canceller = task.canceller();
         let other = thread::spawn(move || canceller.cancel());

@@ -7,7 +7,7 @@ fn a_task_racing_shutdown_is_refused_or_run() {
     model(|| {
         let pool = pool(1, 1).build().unwrap();
         pool.prestart();
-        let closer = beside(&pool, Executor::shutdown);
+        let closer = on_another_thread(&pool, Executor::shutdown);
         match pool.submit(|| ()) {
             Ok(task) => task.join().unwrap(),
             Err(refusal) => assert_eq!(refusal.reason(), Reason::ShutDown),
@@ -21,9 +21,9 @@ fn a_task_racing_shutdown_is_refused_or_run() {
 fn a_task_racing_stop_resolves_though_the_worker_is_stuck() {
     model(|| {
         let pool = pool(1, 1).build().unwrap();
-        let release = occupy(&pool);
+        let release = hold_worker(&pool);
         pool.wait_at_rest(FOR_EVER).unwrap();
-        let stopper = beside(&pool, Executor::shutdown_now);
+        let stopper = on_another_thread(&pool, Executor::shutdown_now);
         if let Ok(task) = pool.submit(|| ()) {
             assert!(matches!(task.join(), Err(TaskError::Abandoned)));
         }
@@ -51,7 +51,7 @@ fn rest_is_signalled_and_exact() {
         let pool = pool(1, 1).build().unwrap();
         pool.execute(|| ()).unwrap();
         pool.submit(|| ()).unwrap().join().unwrap();
-        let release = occupy(&pool);
+        let release = hold_worker(&pool);
         pool.wait_at_rest(FOR_EVER).unwrap();
         let counts = pool.snapshot();
         assert_eq!((counts.succeeded, counts.running, counts.queued), (2, 1, 0));
@@ -67,7 +67,7 @@ fn no_task_runs_on_its_caller_after_termination() {
         pool.wait_at_rest(FOR_EVER).unwrap();
         let terminated = Arc::new(AtomicBool::new(false));
         let seen = Arc::clone(&terminated);
-        let caller = beside(&pool, |pool| pool.submit(move || seen.load(Relaxed)).ok());
+        let caller = on_another_thread(&pool, |pool| pool.submit(move || seen.load(Relaxed)).ok());
         pool.shutdown();
         drop(room);
         pool.wait_terminated(FOR_EVER).unwrap();
@@ -83,7 +83,7 @@ fn termination_counts_a_room_that_another_thread_dropped() {
     model(|| {
         let pool = pool(1, 0).build().unwrap();
         let room = pool.wait_for_room(FOR_EVER).unwrap();
-        let closer = beside(&pool, finish);
+        let closer = on_another_thread(&pool, finish);
         drop(room);
         assert_eq!(closer.join().unwrap().cancelled, 1);
     });
@@ -96,7 +96,7 @@ fn rest_is_signalled_when_a_task_starts_on_its_caller() {
         let _room = pool.wait_for_room(FOR_EVER).unwrap();
         pool.wait_at_rest(FOR_EVER).unwrap();
         let (release, released) = mpsc::channel();
-        let watcher = beside(&pool, move |pool| {
+        let watcher = on_another_thread(&pool, move |pool| {
             pool.wait_at_rest(FOR_EVER).unwrap();
             release.send(()).unwrap();
         });
@@ -111,7 +111,7 @@ fn rest_is_signalled_when_a_task_ends_on_its_caller() {
         let pool = pool(1, 0).policy(Policy::CallerRuns).build().unwrap();
         let _room = pool.wait_for_room(FOR_EVER).unwrap();
         pool.wait_at_rest(FOR_EVER).unwrap();
-        let watcher = beside(&pool, |pool| pool.wait_at_rest(FOR_EVER).unwrap());
+        let watcher = on_another_thread(&pool, |pool| pool.wait_at_rest(FOR_EVER).unwrap());
         pool.execute(|| ()).unwrap();
         watcher.join().unwrap();
         assert_eq!(pool.snapshot().ran_on_caller, 1);
@@ -128,7 +128,7 @@ fn the_exit_hook_sees_what_a_task_did_on_its_caller() {
         let task = pool.submit(move || {
             let done = Arc::new(AtomicBool::new(false));
             let seen = Arc::clone(&done);
-            let hook = beside(&shared, move |executor| {
+            let hook = on_another_thread(&shared, move |executor| {
                 let (_, unfinished) = executor.pool.admitted_and_unfinished();
                 assert!(unfinished > 0 || seen.load(Relaxed));
             });

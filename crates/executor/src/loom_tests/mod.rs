@@ -4,10 +4,11 @@
 //! No timeout ever fires under loom. A keep-alive of zero needs none, so expiry is modelled too.
 //!
 //! loom remembers only the last load of an atomic, so it can miss a race between one thread's load
-//! and another's later load and write. A model does best with its reader on a spawned thread, which
-//! starts last and is then shown each older value.
+//! and another's later load and write. So put the thread that reads a value on a spawned thread.
+//! loom runs that one last, and then tries it with each older value that it could have read.
 //!
-//! `scripts/loom-mutants` checks the models in turn: one must fail for each ordering it weakens.
+//! `scripts/loom-mutants` checks the models in turn: it weakens each atomic ordering, and some
+//! model must then fail.
 
 mod admission;
 mod handles;
@@ -24,16 +25,13 @@ use loom::sync::atomic::AtomicBool;
 use loom::sync::mpsc;
 use loom::thread;
 
-use crate::{Builder, Cancellation, Executor, Policy, Reason, Snapshot, TaskError, fallible};
+use crate::executor::{Builder, Executor};
+use crate::hooks::Reason;
+use crate::pool::{Policy, Snapshot};
+use crate::sync::model;
+use crate::task::{Cancellation, TaskError, fallible};
 
 const FOR_EVER: Duration = Duration::MAX;
-
-pub(crate) fn model(check: impl Fn() + Send + Sync + 'static) {
-    let mut builder = loom::model::Builder::new();
-    builder.preemption_bound.get_or_insert(2);
-    builder.max_branches = 10_000;
-    builder.check(check);
-}
 
 fn pool(threads: usize, queue: usize) -> Builder {
     // loom's default stack is too small for unoptimised code.
@@ -43,6 +41,7 @@ fn pool(threads: usize, queue: usize) -> Builder {
         .stack_size(1 << 15)
 }
 
+/// Shuts the pool down, waits for it, and checks that every task is accounted for.
 fn finish(pool: &Executor) -> Snapshot {
     pool.shutdown();
     pool.wait_terminated(FOR_EVER).unwrap();
@@ -54,7 +53,8 @@ fn finish(pool: &Executor) -> Snapshot {
     counts
 }
 
-fn beside<T: Send + 'static>(
+/// Calls `act` on another thread.
+fn on_another_thread<T: Send + 'static>(
     pool: &Executor,
     act: impl FnOnce(&Executor) -> T + Send + 'static,
 ) -> thread::JoinHandle<T> {
@@ -66,7 +66,7 @@ fn beside<T: Send + 'static>(
 }
 
 /// Holds the only worker until the sender is used.
-fn occupy(pool: &Executor) -> mpsc::Sender<()> {
+fn hold_worker(pool: &Executor) -> mpsc::Sender<()> {
     let (release, released) = mpsc::channel();
     pool.execute(move || released.recv().unwrap()).unwrap();
     release

@@ -43,7 +43,7 @@ fn the_last_worker_expiring_strands_and_refuses_nothing() {
 fn a_prestart_refuses_no_task() {
     model(|| {
         let pool = pool(1, 0).build().unwrap();
-        let submitter = beside(&pool, |pool| pool.execute(|| ()).unwrap());
+        let submitter = on_another_thread(&pool, |pool| pool.execute(|| ()).unwrap());
         pool.prestart();
         submitter.join().unwrap();
         assert_eq!(finish(&pool).succeeded, 1);
@@ -56,7 +56,7 @@ fn growing_gives_a_waiter_for_room_a_new_thread() {
         let pool = pool(1, 0).build().unwrap();
         let _room = pool.wait_for_room(FOR_EVER).unwrap();
         pool.wait_at_rest(FOR_EVER).unwrap();
-        let resizer = beside(&pool, |pool| pool.resize(2, 2).unwrap());
+        let resizer = on_another_thread(&pool, |pool| pool.resize(2, 2).unwrap());
         let task = pool.wait_for_room(FOR_EVER).unwrap().submit(|| 1);
         assert_eq!(task.join().unwrap(), 1);
         resizer.join().unwrap();

@@ -1,6 +1,9 @@
-//! The JDK's order of admission: core thread, queue, extra thread, policy.
+//! Decides where a task goes, in the JDK's order: a new core thread, an idle thread or the queue, a
+//! new extra thread, and last the policy.
 //!
-//! A place is reserved before the job is built, so a refused closure can be handed back as it came.
+//! [`Pool::admit`] decides and reserves a place, and [`Pool::dispatch`] later puts the job there.
+//! They are separate so that the job is built only for an accepted task, and refused work can be
+//! handed back as it came.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -8,55 +11,64 @@ use std::time::{Duration, Instant};
 
 use smallbox::SmallBox;
 
-use super::crew::Crew;
+use super::external_run::ExternalRun;
+use super::job::Job;
 use super::permits::Denied;
-use super::worker::FirstJob;
+use super::rejected::Rejected;
+use super::settings::{Capacity, Policy};
+use super::worker_loop::FirstJob;
+use super::workers::Workers;
 use super::{Kind, Pool};
-use crate::cells::job::Job;
-use crate::events::{Placement, Route};
-use crate::guest::Guest;
-use crate::rejected::{Reason, Rejected};
-use crate::run::Place;
-use crate::settings::{Capacity, Policy};
+use crate::hooks::{Placement, Reason, Route};
+use crate::raw::Dismissal;
 use crate::sync::{lock, thread};
-use crate::task_error::Dismissal;
 
-/// How long discard-oldest waits for a slot that is held up by an observer of its submission.
+/// How long discard-oldest waits for another submitter to push its job, when observers may be
+/// delaying that.
 const MAX_OBSERVER_WAIT: Duration = Duration::from_millis(100);
 
-/// A reserved place. It must be filled, or become a `Room`.
-pub(crate) enum Ticket {
+/// A place for one task. Dropping this does not give the place back, so it must be dispatched or
+/// become a `Room`.
+pub(crate) enum Reservation {
+    /// The task will go through the queue, or to tokio.
     Permit,
-    /// A thread started for this task, which thereby overtakes the queue.
+    /// A thread was started for this task, which therefore overtakes the queue.
     NewWorker(Arc<FirstJob>),
 }
 
+/// What becomes of a task that was not refused. All but the first come from the policy of a full
+/// pool.
 pub(crate) enum Admission {
-    Granted(Ticket),
-    /// The newcomer inherits the permit of this job, taken from the head of the queue.
+    Reserved(Reservation),
+    /// This job was taken from the head of the queue to be discarded. The new task gets its permit.
     Evicting(Job),
-    OnCaller(Guest),
+    OnCaller(ExternalRun),
     Discarded,
 }
 
 impl Pool {
+    /// Reserves a place, or applies the policy if the pool is full.
     #[inline]
     pub(crate) fn admit(self: &Arc<Self>) -> Result<Admission, Reason> {
-        match self.ticket() {
-            Err(Reason::Full) if self.blueprint.policy != Policy::Abort => self.apply_policy(),
-            ticket => ticket.map(Admission::Granted),
+        match self.reserve() {
+            Err(Reason::Full) if self.config.policy != Policy::Abort => self.apply_policy(),
+            reservation => reservation.map(Admission::Reserved),
         }
     }
 
     #[inline]
-    fn ticket(self: &Arc<Self>) -> Result<Ticket, Reason> {
-        self.ticket_or(|| self.ticket_with_new_thread())
+    fn reserve(self: &Arc<Self>) -> Result<Reservation, Reason> {
+        self.take_permit_or(|| self.reserve_new_worker())
     }
 
+    /// Takes a permit, or calls `grow` if the task should get a new thread.
     #[inline]
-    fn ticket_or(&self, grow: impl FnOnce() -> Result<Ticket, Reason>) -> Result<Ticket, Reason> {
+    fn take_permit_or(
+        &self,
+        grow: impl FnOnce() -> Result<Reservation, Reason>,
+    ) -> Result<Reservation, Reason> {
         match self.permits.take() {
-            Ok(()) => Ok(Ticket::Permit),
+            Ok(()) => Ok(Reservation::Permit),
             Err(Denied::Full) => Err(Reason::Full),
             Err(Denied::Closed) => Err(Reason::ShutDown),
             Err(Denied::NeedsThread) => grow(),
@@ -64,26 +76,28 @@ impl Pool {
     }
 
     #[cold]
-    fn ticket_with_new_thread(self: &Arc<Self>) -> Result<Ticket, Reason> {
-        // The flags hold still under the lock, so ask again.
-        let mut crew = self.lock_for_new_thread();
-        self.ticket_or(|| {
-            let first_job = FirstJob::new(self.route_to_new_thread(&crew));
-            match self.hire(&mut crew, Some(Arc::clone(&first_job))) {
-                Ok(()) => Ok(Ticket::NewWorker(first_job)),
-                Err(_) if crew.threads > 0 && self.permits.take_even_below_core().is_ok() => {
-                    Ok(Ticket::Permit)
+    fn reserve_new_worker(self: &Arc<Self>) -> Result<Reservation, Reason> {
+        // Another thread may have changed the size of the pool meanwhile. It cannot change under
+        // the lock, so ask for a permit again.
+        let mut workers = self.lock_for_new_thread();
+        self.take_permit_or(|| {
+            let first_job = FirstJob::new(self.route_to_new_thread(&workers));
+            match self.spawn_worker(&mut workers, Some(Arc::clone(&first_job))) {
+                Ok(()) => Ok(Reservation::NewWorker(first_job)),
+                // The system could not start a thread, but an existing worker can take the task.
+                Err(_) if workers.threads > 0 && self.permits.take_even_below_core().is_ok() => {
+                    Ok(Reservation::Permit)
                 }
                 Err(error) => Err(Reason::NoThread(error.kind())),
             }
         })
     }
 
-    fn route_to_new_thread(&self, crew: &Crew) -> Route {
-        match self.blueprint.kind {
+    fn route_to_new_thread(&self, workers: &Workers) -> Route {
+        match self.config.kind {
             Kind::ThreadPerTask => Route::OwnThread,
-            _ if crew.threads < crew.limits.core => Route::CoreThread,
-            _ if crew.threads == 0 => Route::FirstThread,
+            _ if workers.threads < workers.limits.core => Route::CoreThread,
+            _ if workers.threads == 0 => Route::FirstThread,
             _ => Route::ExtraThread,
         }
     }
@@ -98,8 +112,8 @@ impl Pool {
         let threads = self.threads.load(Relaxed);
         let (busy, queue_len) = self.occupancy(threads);
         let route = match decision {
-            Ok(Admission::Granted(Ticket::NewWorker(first_job))) => first_job.route,
-            Ok(Admission::Granted(Ticket::Permit)) => match self.blueprint.kind {
+            Ok(Admission::Reserved(Reservation::NewWorker(first_job))) => first_job.route,
+            Ok(Admission::Reserved(Reservation::Permit)) => match self.config.kind {
                 Kind::Tokio(_) => Route::Tokio,
                 // An unused room fills a place, but keeps no thread busy.
                 _ if queue_len as u64 > self.counters.rooms.load(Relaxed) => Route::Queue,
@@ -120,27 +134,30 @@ impl Pool {
 
     fn apply_policy(self: &Arc<Self>) -> Result<Admission, Reason> {
         let mut waiting_since = None;
-        let admission = match self.blueprint.policy {
+        let admission = match self.config.policy {
             Policy::Abort => return Err(Reason::Full),
             Policy::Discard => Admission::Discarded,
             Policy::CallerRuns => {
-                // Either this sees a shutdown, or termination waits for the guest.
-                let guest = Guest::enter(self, Place::Nothing);
+                // Count the task before checking for a shutdown. Then either this sees the
+                // shutdown, or termination sees the count and waits for the task.
+                let external_run = ExternalRun::on_caller(self);
                 if self.is_shut_down() {
                     return Err(Reason::ShutDown);
                 }
                 self.counters.ran_on_caller.fetch_add(1, Relaxed);
-                Admission::OnCaller(guest)
+                Admission::OnCaller(external_run)
             }
             Policy::DiscardOldest => loop {
                 if let Some(oldest) = self.queue.pop() {
                     break Admission::Evicting(oldest);
                 }
-                if let Some(ticket) = self.ticket_unless_full() {
-                    return ticket.map(Admission::Granted);
+                if let Some(reservation) = self.reserve_unless_full() {
+                    return reservation.map(Admission::Reserved);
                 }
-                // Full, with nothing queued: the slots are reserved. A submitter fills its own in
-                // a moment, but a room may be held for long, and an observer may be this very caller.
+                // The pool is full but its queue is empty, so others have reserved the places and
+                // not pushed their jobs yet. A submitter pushes in a moment, so wait for it. But a
+                // room may be held for long, and a submitter may be stuck in an observer, perhaps
+                // the one that is making this very call. In those cases, discard the new task.
                 let observer_is_slow = !self.hooks.observers.is_empty()
                     && waiting_since.get_or_insert_with(Instant::now).elapsed() > MAX_OBSERVER_WAIT;
                 if observer_is_slow || self.counters.rooms.load(Relaxed) > 0 {
@@ -149,18 +166,20 @@ impl Pool {
                 thread::yield_now();
             },
         };
-        self.counters.count_bypass();
+        self.counters.count_without_place();
         Ok(admission)
     }
 
+    /// Reserves a place without applying the policy. `None` if the pool is full.
     #[inline]
-    pub(crate) fn ticket_unless_full(self: &Arc<Self>) -> Option<Result<Ticket, Reason>> {
-        match self.ticket() {
+    pub(crate) fn reserve_unless_full(self: &Arc<Self>) -> Option<Result<Reservation, Reason>> {
+        match self.reserve() {
             Err(Reason::Full) => None,
-            ticket => Some(ticket),
+            reservation => Some(reservation),
         }
     }
 
+    /// Counts a refusal, and builds its error.
     #[inline]
     pub(crate) fn refuse(&self, reason: Reason) -> Rejected {
         self.counters.refused.fetch_add(1, Relaxed);
@@ -176,35 +195,42 @@ impl Pool {
         }
     }
 
+    /// Sends a job to where [`admit`](Self::admit) decided that it goes.
     #[inline(always)]
-    pub(crate) fn place(self: &Arc<Self>, admission: Admission, job: Job) {
-        match (admission, &self.blueprint.kind) {
-            (Admission::Granted(Ticket::Permit), Kind::Pool) => self.enqueue(job),
-            (admission, _) => self.place_otherwise(admission, job),
+    pub(crate) fn dispatch(self: &Arc<Self>, admission: Admission, job: Job) {
+        match admission {
+            Admission::Reserved(Reservation::Permit) if matches!(self.config.kind, Kind::Pool) => {
+                self.enqueue(job)
+            }
+            admission => self.dispatch_slow(admission, job),
         }
     }
 
-    fn place_otherwise(self: &Arc<Self>, admission: Admission, job: Job) {
-        match (admission, &self.blueprint.kind) {
-            (Admission::Granted(Ticket::Permit), Kind::Tokio(runtime)) => {
-                Guest::enter(self, Place::Permit).run_on(runtime, job);
+    fn dispatch_slow(self: &Arc<Self>, admission: Admission, job: Job) {
+        match (admission, &self.config.kind) {
+            (Admission::Reserved(Reservation::Permit), Kind::Tokio(runtime)) => {
+                ExternalRun::on_tokio(self).spawn_blocking(runtime, job);
             }
-            (Admission::Granted(Ticket::Permit), _) => self.enqueue(job),
-            (Admission::Granted(Ticket::NewWorker(first_job)), _) => first_job.deliver(Some(job)),
+            (Admission::Reserved(Reservation::Permit), _) => self.enqueue(job),
+            (Admission::Reserved(Reservation::NewWorker(first_job)), _) => {
+                first_job.send(Some(job))
+            }
             (Admission::Evicting(oldest), _) => {
                 self.enqueue(job);
                 oldest.dismiss(self, Dismissal::Discarded);
             }
-            (Admission::OnCaller(guest), _) => guest.run(job),
+            (Admission::OnCaller(external_run), _) => external_run.run(job),
             (Admission::Discarded, _) => job.dismiss(self, Dismissal::Discarded),
         }
     }
 
+    /// The submitter's half of the wake-up protocol in [`super::idle`].
     #[inline]
     fn enqueue(&self, job: Job) {
         self.queue.push(job);
         if self.is_stopping() {
-            // The stop may have emptied the queue before this push, and every worker may be stuck.
+            // `stop` may have emptied the queue just before this push. Every worker may be stuck in
+            // a body, so nobody else can be relied on to dismiss this job.
             self.abandon_queue();
         } else if self.idle.needs_waking() {
             self.wake_one();
@@ -212,31 +238,33 @@ impl Pool {
     }
 
     #[inline]
-    pub(crate) fn give_back_permit(&self) {
+    pub(crate) fn return_permit(&self) {
         let granted = self.permits.grant();
         if granted.awaited() {
             self.offer_room();
         }
         if granted.shrinking() {
-            // A sleeper may have stayed only because this permit's task needed a thread.
-            lock(&self.crew).rouse_sleepers();
+            // A sleeping worker may have been unable to retire only because this permit's task
+            // might have needed it.
+            lock(&self.workers).notify_sleepers();
             self.progress.wake_all();
         }
     }
 
-    /// Whether only these of its workers could start a queued task: it has no others, and no stop
-    /// is about to empty the queue.
-    pub(crate) fn has_only(&self, workers: usize) -> bool {
-        workers > 0 && lock(&self.crew).threads == workers && !self.is_stopping()
+    /// Whether the queue can move only if one of `count` given workers does: the pool has no other
+    /// worker, and no `stop` is about to empty the queue.
+    pub(crate) fn has_only_workers(&self, count: usize) -> bool {
+        count > 0 && lock(&self.workers).threads == count && !self.is_stopping()
     }
 
     /// Whether further submissions could move the queue of a pool whose workers are all stuck, by
     /// starting a thread or by evicting.
     pub(crate) fn submissions_can_move_queue(&self) -> bool {
-        let crew = lock(&self.crew);
+        let workers = lock(&self.workers);
         let acts_when_full =
-            crew.threads < crew.limits.max || self.blueprint.policy == Policy::DiscardOldest;
-        let can_fill = self.blueprint.queue != Capacity::Unbounded;
-        !self.is_shut_down() && (crew.threads < crew.limits.core || (can_fill && acts_when_full))
+            workers.threads < workers.limits.max || self.config.policy == Policy::DiscardOldest;
+        let can_fill = self.config.queue != Capacity::Unbounded;
+        !self.is_shut_down()
+            && (workers.threads < workers.limits.core || (can_fill && acts_when_full))
     }
 }

@@ -1,37 +1,39 @@
-//! Counting tasks without slowing them: the common outcomes are kept by each worker, and
-//! submissions are read off the permits.
+//! Counts tasks without slowing them down. Each worker counts its own starts and ends, so workers
+//! share no counter. Accepted submissions are not counted at all: their number follows from how
+//! many permits were ever taken.
 
 use std::ops::AddAssign;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
 
 use crossbeam_utils::CachePadded;
 
+use super::settings::Capacity;
+use super::snapshot::{Snapshot, Unfinished};
 use super::{Kind, Pool};
-use crate::settings::Capacity;
-use crate::snapshot::{Snapshot, Unfinished};
+use crate::raw::Dismissal;
 use crate::sync::{AtomicU64, lock};
-use crate::task_error::Dismissal;
 
 /// The tasks that ran on one worker, or on all other threads together.
 #[derive(Default)]
-pub(crate) struct Tally {
-    pub(crate) started: AtomicU64,
-    pub(crate) succeeded: AtomicU64,
-    pub(crate) failed: AtomicU64,
+pub(super) struct RunCounters {
+    pub(super) started: AtomicU64,
+    pub(super) succeeded: AtomicU64,
+    pub(super) failed: AtomicU64,
 }
 
+/// The values read from one or more [`RunCounters`].
 #[derive(Default, Clone, Copy)]
-pub(super) struct Totals {
+pub(super) struct RunTotals {
     started: u64,
     succeeded: u64,
     failed: u64,
 }
 
-impl Tally {
+impl RunCounters {
     /// Reads the starts first, so that a task that has ended is never taken for a running one.
-    pub(super) fn read(&self) -> Totals {
+    pub(super) fn read(&self) -> RunTotals {
         let started = self.started.load(SeqCst);
-        Totals {
+        RunTotals {
             started,
             succeeded: self.succeeded.load(SeqCst),
             failed: self.failed.load(SeqCst),
@@ -39,13 +41,13 @@ impl Tally {
     }
 }
 
-impl Totals {
+impl RunTotals {
     pub(super) fn running(self) -> u64 {
         self.started.saturating_sub(self.succeeded + self.failed)
     }
 }
 
-impl AddAssign for Totals {
+impl AddAssign for RunTotals {
     fn add_assign(&mut self, other: Self) {
         self.started += other.started;
         self.succeeded += other.succeeded;
@@ -55,31 +57,35 @@ impl AddAssign for Totals {
 
 #[derive(Default)]
 pub(crate) struct Counters {
-    pub(crate) guest_tally: CachePadded<Tally>,
-    /// Tasks handed to the caller or to tokio, until their handles have resolved.
-    pub(crate) guests: CachePadded<AtomicU64>,
+    /// The tasks that ran on their caller or on tokio.
+    pub(super) external_counters: CachePadded<RunCounters>,
+    /// How many `ExternalRun`s exist.
+    pub(super) external_runs: CachePadded<AtomicU64>,
     /// Rooms that are reserved and unused. Nobody waits on this count, so it is `Relaxed`.
     pub(crate) rooms: CachePadded<AtomicU64>,
-    pub(crate) last_id: CachePadded<AtomicU64>,
     pub(super) refused: CachePadded<AtomicU64>,
     pub(super) ran_on_caller: CachePadded<AtomicU64>,
     rare: CachePadded<Rare>,
 }
 
+/// Counters that are written seldom enough to share a cache line.
 #[derive(Default)]
 struct Rare {
-    /// Submissions that were neither refused nor given a place of their own.
-    bypasses: AtomicU64,
+    /// Submissions that were not refused, but took no permit and no new thread: the policy dealt
+    /// with them, or they gave up waiting for room.
+    without_place: AtomicU64,
     discarded: AtomicU64,
     cancelled: AtomicU64,
     abandoned: AtomicU64,
+    /// A cancelled task's job stays in the queue until it is popped. This counts the cancellations,
+    /// and the next field the pops, so their difference is the number of such jobs in the queue.
     cancelled_in_queue: AtomicU64,
     cancelled_left_queue: AtomicU64,
 }
 
 impl Counters {
-    pub(crate) fn count_bypass(&self) {
-        self.rare.bypasses.fetch_add(1, Relaxed);
+    pub(crate) fn count_without_place(&self) {
+        self.rare.without_place.fetch_add(1, Relaxed);
     }
 
     pub(crate) fn count_dismissal(&self, why: Dismissal) {
@@ -95,17 +101,18 @@ impl Counters {
         self.rare.cancelled_in_queue.fetch_add(1, Relaxed);
     }
 
-    pub(crate) fn count_cancelled_leaving(&self) {
+    pub(crate) fn count_cancelled_left_queue(&self) {
         self.rare.cancelled_left_queue.fetch_add(1, Relaxed);
     }
 }
 
 impl Pool {
-    /// The admitted tasks that have a thread to serve them, and those that fill a queue slot.
+    /// Splits the tasks that hold a permit into those that have a thread, and those that fill a
+    /// queue slot.
     #[inline]
     pub(super) fn occupancy(&self, threads: usize) -> (usize, usize) {
         let held = self.permits.held(threads);
-        match (&self.blueprint.kind, self.blueprint.queue) {
+        match (&self.config.kind, self.config.queue) {
             (Kind::Tokio(_), _) => (held, 0),
             (_, Capacity::Bounded(slots)) => {
                 (held.min(threads), held.saturating_sub(threads).min(slots))
@@ -114,8 +121,9 @@ impl Pool {
         }
     }
 
+    /// How many more tasks the pool would accept, counting the threads that it may still start.
     pub(super) fn room(&self, threads: usize, max: usize) -> usize {
-        let places = match self.blueprint.queue {
+        let places = match self.config.queue {
             _ if self.is_shut_down() => 0,
             Capacity::Bounded(slots) => slots.saturating_add(threads.max(max)),
             Capacity::Unbounded => usize::MAX,
@@ -125,79 +133,80 @@ impl Pool {
 
     pub(crate) fn snapshot(&self) -> Snapshot {
         let Counters {
-            guest_tally,
-            guests,
+            external_counters,
+            external_runs,
             rooms,
             refused,
             ran_on_caller,
             rare,
             ..
         } = &self.counters;
-        let crew = lock(&self.crew);
-        let mut totals = guest_tally.read();
-        let unstarted_guests = guests.load(Relaxed).saturating_sub(totals.running());
-        totals += crew.departed_totals;
-        crew.members
+        let workers = lock(&self.workers);
+        let mut totals = external_counters.read();
+        let unstarted_external = external_runs.load(Relaxed).saturating_sub(totals.running());
+        totals += workers.exited_totals;
+        workers
+            .live_threads
             .values()
-            .for_each(|member| totals += member.seat.tally.read());
-        let hollow = rare
+            .for_each(|thread| totals += thread.worker.counters.read());
+        let cancelled_in_queue = rare
             .cancelled_in_queue
             .load(Relaxed)
             .saturating_sub(rare.cancelled_left_queue.load(Relaxed));
-        let placed = self.permits.ever_taken() - crew.retired_permits + crew.first_jobs;
+        let placed = self.permits.ever_taken() - workers.retired_permits + workers.first_jobs;
         let refused = refused.load(Relaxed);
         Snapshot {
-            core: crew.limits.core,
-            max: crew.limits.max,
-            queue: self.blueprint.queue,
-            policy: self.blueprint.policy,
-            keep_alive: crew.limits.keep_alive,
-            core_timeout: crew.limits.core_timeout,
-            threads: crew.threads,
-            peak_threads: crew.peak_threads,
-            queue_len: self.occupancy(crew.threads).1,
-            room: self.room(crew.threads, crew.limits.max),
-            submitted: placed + refused + rare.bypasses.load(Relaxed),
+            core: workers.limits.core,
+            max: workers.limits.max,
+            queue: self.config.queue,
+            policy: self.config.policy,
+            keep_alive: workers.limits.keep_alive,
+            core_timeout: workers.limits.core_timeout,
+            threads: workers.threads,
+            peak_threads: workers.peak_threads,
+            queue_len: self.occupancy(workers.threads).1,
+            room: self.room(workers.threads, workers.limits.max),
+            submitted: placed + refused + rare.without_place.load(Relaxed),
             refused,
             discarded: rare.discarded.load(Relaxed),
             cancelled: rare.cancelled.load(Relaxed),
             abandoned: rare.abandoned.load(Relaxed),
             succeeded: totals.succeeded,
             failed: totals.failed,
-            queued: (self.queue.len() as u64 + rooms.load(Relaxed) + unstarted_guests)
-                .saturating_sub(hollow),
+            queued: (self.queue.len() as u64 + rooms.load(Relaxed) + unstarted_external)
+                .saturating_sub(cancelled_in_queue),
             running: totals.running(),
             ran_on_caller: ran_on_caller.load(Relaxed),
         }
     }
 
-    /// How many tasks have been given a place or a caller to run on, and how many of those have not
-    /// ended. Unlike in a snapshot, a task counts until its failure handler has returned, and an
-    /// unused room does not count.
+    /// For the exit hook: a number that grows whenever a task is admitted, and how many tasks have
+    /// not ended. Unlike in a snapshot, a task counts until its failure handler has returned, and
+    /// an unused room does not count.
     pub(crate) fn admitted_and_unfinished(&self) -> (u64, u64) {
-        let crew = lock(&self.crew);
+        let workers = lock(&self.workers);
         let on_caller = self.counters.ran_on_caller.load(Relaxed);
-        let admitted = self.permits.ever_taken() + crew.first_jobs + on_caller;
-        let placed = match self.blueprint.kind {
-            // Its tasks are all guests.
+        let admitted = self.permits.ever_taken() + workers.first_jobs + on_caller;
+        let placed = match self.config.kind {
+            // Its tasks are all counted below, as external runs.
             Kind::Tokio(_) => 0,
-            _ => self.permits.held(crew.threads) as u64,
+            _ => self.permits.held(workers.threads) as u64,
         };
         let tasks = placed.saturating_sub(self.counters.rooms.load(Relaxed));
         // Whoever sees that a task has ended must also see what it submitted elsewhere.
-        (admitted, tasks + self.counters.guests.load(Acquire))
+        (admitted, tasks + self.counters.external_runs.load(Acquire))
     }
 
     pub(crate) fn unfinished(&self) -> Unfinished {
         let Snapshot {
             running, queued, ..
         } = self.snapshot();
-        let crew = lock(&self.crew);
-        let awake = crew
-            .members
+        let workers = lock(&self.workers);
+        let awake = workers
+            .live_threads
             .values()
-            .filter(|member| !member.seat.asleep.load(Relaxed));
-        let threads = awake.map(|member| member.seat.name.clone()).collect();
+            .filter(|thread| !thread.worker.asleep.load(Relaxed));
+        let threads = awake.map(|thread| thread.worker.name.clone()).collect();
         Unfinished {
             executor: self.name.to_string(),
             shut_down: self.is_shut_down(),

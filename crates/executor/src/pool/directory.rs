@@ -1,5 +1,5 @@
-//! Finds a pool by number. A handle needs its pool only to cancel, so it keeps the number: an
-//! `Arc` would cost every task two atomic writes.
+//! Finds a pool by its id. A handle needs its pool only to cancel or to look for a deadlock, so it
+//! keeps the id. Keeping an `Arc` would cost every task two atomic writes.
 
 use std::collections::btree_map::{BTreeMap, Entry};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -10,11 +10,11 @@ use super::Pool;
 static POOLS: RwLock<BTreeMap<PoolId, Weak<Pool>>> = RwLock::new(BTreeMap::new());
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct PoolId(u32);
+pub(crate) struct PoolId(pub(crate) u32);
 
 impl PoolId {
-    /// Once a pool is gone this finds nothing or, four billion pools later, another. Either is
-    /// harmless, since all of its tasks have ended.
+    /// `None` once the pool has been dropped. Ids are reused after four billion pools, so an old id
+    /// may find another pool. That is harmless, because all the tasks of the old one have ended.
     pub(crate) fn find(self) -> Option<Arc<Pool>> {
         POOLS
             .read()
@@ -24,13 +24,13 @@ impl PoolId {
     }
 }
 
-pub(crate) fn live_pools() -> Vec<Arc<Pool>> {
+pub(super) fn live_pools() -> Vec<Arc<Pool>> {
     let pools = POOLS.read().unwrap_or_else(PoisonError::into_inner);
     pools.values().filter_map(Weak::upgrade).collect()
 }
 
-/// Lists a new pool under a number that no live one has.
-pub(super) fn list(new: impl FnOnce(PoolId) -> Pool) -> Arc<Pool> {
+/// Makes a pool with an id that no live pool has, and adds it to the directory.
+pub(super) fn register(new: impl FnOnce(PoolId) -> Pool) -> Arc<Pool> {
     static NEXT: AtomicU32 = AtomicU32::new(0);
     let mut pools = POOLS.write().unwrap_or_else(PoisonError::into_inner);
     loop {

@@ -1,29 +1,68 @@
 //! How workers go to sleep and are woken, without losing a wake-up.
 //!
-//! A worker with no job is *searching* or *sleeping*. The invariant: while the queue holds a job
-//! and a worker sleeps, some worker is searching, or somebody is about to wake one.
+//! A worker is *busy*, *searching* or *sleeping*. It is busy while it runs jobs one after another.
+//! When it finds the queue empty it becomes a searcher, which keeps looking at the queue for a
+//! moment. If no job comes, it sleeps on its own condvar. [`Idle`] counts the searchers and the
+//! sleepers.
 //!
-//! A submitter pushes and then reads the counts; a worker changes the counts and then reads the
-//! queue. All four accesses are `SeqCst` (crossbeam's are), so one of them sees the other.
+//! Waking a thread costs a system call, so a submitter avoids it when a searcher will find the job
+//! anyway. The danger is a job that stays in the queue while a worker sleeps. A busy worker is no
+//! help, because its task may block for ever, perhaps waiting for that very job. So this must
+//! always hold: **while the queue has a job and a worker sleeps, some worker is searching or some
+//! thread is about to wake one.** Three rules keep it true:
 //!
-//! That matters only when a worker stops searching. The other changes to the counts are `Relaxed`:
-//! at worst, a submitter that misses one takes the lock or wakes a worker for nothing.
+//! 1. A submitter pushes its job and then reads the counts. If there are sleepers and no searcher,
+//!    it wakes one (`Pool::enqueue`).
+//! 2. A searcher that gives up counts itself as a sleeper and then looks at the queue once more. If
+//!    a job is there, it goes back to searching ([`Pool::sleep`]).
+//! 3. A searcher that finds a job stops counting as a searcher and then looks at the queue. If jobs
+//!    remain, and there are sleepers and no other searcher, it wakes one (`worker_loop::search`).
+//!
+//! # The races
+//!
+//! *A job arrives as the last searcher falls asleep.* The submitter writes the queue and then reads
+//! the counts. The worker writes the counts and then reads the queue. All four accesses are
+//! `SeqCst` (crossbeam's queue uses it too), so at least one thread sees the other's write. Either
+//! the submitter sees a sleeper and wakes it, or the worker sees the job and stays awake.
+//!
+//! *Two jobs arrive while one worker searches.* Both submitters see the searcher and wake nobody,
+//! but it takes only one job. Rule 3 covers the other, by the same argument: either the second
+//! submitter sees that the search is over, or the worker sees the second job. The worker that is
+//! then woken follows rule 3 in its turn, so a burst wakes workers one after another, as long as
+//! jobs remain.
+//!
+//! *A submitter sees a sleeper that is not waiting on its condvar yet.* The worker holds the lock
+//! on [`Workers`] from before it changes the counts until it is in the list of sleepers, and
+//! [`Pool::wake_one`] takes the same lock. The wake-up itself is the worker's `asleep` flag, which
+//! the worker checks under the lock before each wait. So a notification that comes early is not
+//! lost, and a spurious one changes nothing.
+//!
+//! *A job arrives as the last sleeper retires.* A task takes a permit before it is pushed, and a
+//! sleeper retires only if the remaining workers are enough for all the permits that are held. Both
+//! change the same word, so either the worker stays, or the submitter sees the smaller pool and may
+//! start a thread ([`super::permits`]).
+//!
+//! Only the end of a search needs `SeqCst`. The other changes to the counts add a searcher or
+//! remove a sleeper, and are `Relaxed`. A submitter that misses one of those at worst takes the
+//! lock, or wakes a worker, for nothing.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::{Duration, Instant};
 
 use super::Pool;
-use super::crew::{Crew, Seat, Sleeper};
+use super::workers::{Sleeper, WorkerState, Workers};
 use crate::sync::{AtomicU64, lock, wait};
 
-/// How soon an expired worker tries again to retire, if a task or a room had reserved it.
-const REPRIEVE: Duration = Duration::from_millis(10);
+/// How soon a worker whose keep-alive has expired tries again to retire, if a task or a room still
+/// needed it.
+const RETIRE_RETRY: Duration = Duration::from_millis(10);
 
 const SEARCHER: u64 = 1;
 const SLEEPER: u64 = 1 << 32;
 
-/// Both counts in one word. The sleepers change only under the crew's lock.
+/// The number of searchers in the low half, and of sleepers in the high half, so that one read
+/// gives both. The sleepers change only under the lock on [`Workers`].
 pub(super) struct Idle(AtomicU64);
 
 impl Idle {
@@ -63,62 +102,68 @@ fn only_sleepers(counts: u64) -> bool {
 }
 
 impl Pool {
-    /// Wakes the worker that slept last: its cache is warm, and the others get to expire. It counts
-    /// as searching from now, so that a burst pays for one wake-up and not one for each task.
+    /// Wakes the worker that fell asleep last. Its cache is the warmest, and the others can then
+    /// reach their keep-alive and retire.
+    ///
+    /// It counts as a searcher from this moment, before it is running. Otherwise every submission
+    /// until then would wake another worker.
     #[cold]
     pub(super) fn wake_one(&self) {
-        let mut crew = lock(&self.crew);
+        let mut workers = lock(&self.workers);
         if self.idle.needs_waking()
-            && let Some(Sleeper { seat, .. }) = crew.sleepers.pop_back()
+            && let Some(Sleeper { worker, .. }) = workers.sleepers.pop_back()
         {
             self.idle.wake_up();
-            seat.asleep.store(false, Relaxed);
-            drop(crew);
-            seat.bell.notify_one();
+            worker.asleep.store(false, Relaxed);
+            drop(workers);
+            worker.condvar.notify_one();
         }
     }
 
     /// Turns a searcher into a sleeper. Returns true when it is a searcher again, and false if it
     /// has retired.
-    pub(super) fn sleep(&self, seat: &Arc<Seat>, idle_since: Instant) -> bool {
-        let mut crew = lock(&self.crew);
+    pub(super) fn sleep(&self, worker: &Arc<WorkerState>, idle_since: Instant) -> bool {
+        let mut workers = lock(&self.workers);
         self.idle.fall_asleep();
         if !self.queue.is_empty() {
             self.idle.wake_up();
             return true;
         }
-        seat.asleep.store(true, Relaxed);
-        crew.sleepers.push_back(Sleeper {
-            seat: Arc::clone(seat),
+        worker.asleep.store(true, Relaxed);
+        workers.sleepers.push_back(Sleeper {
+            worker: Arc::clone(worker),
             idle_since,
         });
-        if self.has_rest_watchers() {
-            drop(crew);
+        // The pool may be at rest now. Wakers are the user's code, so call them without the lock.
+        if self.has_rest_waiters() {
+            drop(workers);
             self.progress.wake_all();
-            crew = lock(&self.crew);
+            workers = lock(&self.workers);
         }
-        while seat.asleep.load(Relaxed) {
-            let mut deadline = crew.expiry(idle_since);
-            if self.is_due(&crew, idle_since) {
-                if self.retire_idle(&mut crew) {
-                    self.remove_sleeper(&mut crew, seat);
+        while worker.asleep.load(Relaxed) {
+            let mut deadline = workers.expiry(idle_since);
+            if self.should_retire(&workers, idle_since) {
+                if self.retire_idle(&mut workers) {
+                    self.remove_sleeper(&mut workers, worker);
                     return false;
                 }
-                deadline = deadline.map(|_| Instant::now() + REPRIEVE);
+                // A task or a room still needs this worker. An expired deadline would make this
+                // loop spin, so set a later one.
+                deadline = deadline.map(|_| Instant::now() + RETIRE_RETRY);
             }
-            crew = wait(&seat.bell, crew, deadline);
+            workers = wait(&worker.condvar, workers, deadline);
         }
         true
     }
 
-    fn remove_sleeper(&self, crew: &mut Crew, seat: &Arc<Seat>) {
-        if let Some(position) = crew
+    fn remove_sleeper(&self, workers: &mut Workers, worker: &Arc<WorkerState>) {
+        if let Some(position) = workers
             .sleepers
             .iter()
-            .position(|sleeper| Arc::ptr_eq(&sleeper.seat, seat))
+            .position(|sleeper| Arc::ptr_eq(&sleeper.worker, worker))
         {
-            crew.sleepers.remove(position);
-            seat.asleep.store(false, Relaxed);
+            workers.sleepers.remove(position);
+            worker.asleep.store(false, Relaxed);
             self.idle.0.fetch_sub(SLEEPER, Relaxed);
         }
     }

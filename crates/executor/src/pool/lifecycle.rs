@@ -1,16 +1,20 @@
-//! Shutdown, and the waits for rest and for termination.
+//! Shutdown, and the waits for termination and for rest.
+//!
+//! A pool is *at rest* when nothing will change until a body returns or somebody calls the
+//! executor. Tests wait for that instead of sleeping.
 
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use scopeguard::defer;
 
 use super::Pool;
+use crate::raw::Dismissal;
+use crate::sync::waiters::ANY;
 use crate::sync::{lock, thread};
-use crate::task_error::Dismissal;
-use crate::waiters::ANY;
 
-/// A start goes unsignalled only while its store is on its way to this core, which is far shorter.
-const MOST_UNSIGNALLED_LOOKS: u32 = 1000;
+/// How often a wait for rest checks again without being woken. It need only outlast the time that
+/// one core's write takes to reach another, which is far shorter: see [`Pool::is_at_rest`].
+const MAX_RECHECKS: u32 = 1000;
 
 impl Pool {
     pub(crate) fn is_shut_down(&self) -> bool {
@@ -22,18 +26,19 @@ impl Pool {
         self.stopping.load(SeqCst)
     }
 
-    /// Workers then leave as they find nothing left to serve. A task admitted just before holds a
-    /// permit, which keeps one of them until it has arrived.
+    /// Refuses new tasks. Workers then retire as they run out of tasks. A task that was admitted
+    /// just before, and is not in the queue yet, holds a permit, and that keeps a worker for it.
     pub(crate) fn shut_down(&self) {
-        let crew = lock(&self.crew);
+        let workers = lock(&self.workers);
         self.permits.close();
-        self.publish(&crew);
-        crew.rouse_sleepers();
-        drop(crew);
+        self.publish(&workers);
+        workers.notify_sleepers();
+        drop(workers);
         self.offer_room();
         self.progress.wake_all();
     }
 
+    /// Shuts down, asks running tasks to stop and abandons queued ones.
     pub(crate) fn stop(&self) {
         self.shut_down();
         self.stopping.store(true, SeqCst);
@@ -45,7 +50,7 @@ impl Pool {
     pub(super) fn abandon_queue(&self) {
         while let Some(job) = self.queue.pop() {
             job.dismiss(self, Dismissal::Abandoned);
-            self.give_back_permit();
+            self.return_permit();
         }
     }
 
@@ -53,13 +58,13 @@ impl Pool {
         if !self.is_shut_down() {
             return false;
         }
-        self.join_departed();
-        let mut crew = lock(&self.crew);
-        crew.terminated |= crew.threads == 0
-            && crew.retired_are_joined()
+        self.join_exited();
+        let mut workers = lock(&self.workers);
+        workers.terminated |= workers.threads == 0
+            && workers.retired_are_joined()
             && self.permits.held(0) == 0
-            && self.counters.guests.load(SeqCst) == 0;
-        crew.terminated
+            && self.counters.external_runs.load(SeqCst) == 0;
+        workers.terminated
     }
 
     pub(crate) async fn terminated(&self) {
@@ -68,59 +73,66 @@ impl Pool {
             .await;
     }
 
-    /// With `may_look_again`, a state that might end with no signal wakes the waiter itself.
-    fn is_at_rest(&self, may_look_again: bool) -> bool {
-        self.join_departed();
-        let crew = lock(&self.crew);
-        let in_a_body: u64 = crew
-            .members
+    /// Whether the pool is at rest.
+    ///
+    /// A worker that starts a task counts the start, and then wakes the waiters for rest if it sees
+    /// any. There is no fence between the two, because every task would pay for it. So a wait that
+    /// is just beginning can miss the count while the worker misses the waiter, and no wake-up
+    /// comes. The count becomes visible a moment later. So if a task is about to start and
+    /// `may_recheck` is set, this wakes the waiter itself.
+    fn is_at_rest(&self, may_recheck: bool) -> bool {
+        self.join_exited();
+        let workers = lock(&self.workers);
+        let in_a_body: u64 = workers
+            .live_threads
             .values()
-            .map(|member| member.seat.tally.read().running())
+            .map(|thread| thread.worker.counters.read().running())
             .sum();
         let unstarted = self.queue.len() as u64 + self.counters.rooms.load(Relaxed);
-        if crew.threads > 0 && self.permits.held(crew.threads) as u64 > unstarted + in_a_body {
-            // A worker has a task and is not in its body. To spare every task a fence, one that
-            // took it before this wait began may start without a signal, so look again.
-            drop(crew);
-            if may_look_again {
+        if workers.threads > 0 && self.permits.held(workers.threads) as u64 > unstarted + in_a_body
+        {
+            // Some task has left the queue but is not in its body: it is starting or ending.
+            drop(workers);
+            if may_recheck {
                 thread::yield_now();
                 self.progress.wake_all();
             }
             return false;
         }
-        let spare_worker = self.permits.held(crew.threads) < crew.threads;
-        let overdue = spare_worker
-            && crew
+        let has_free_worker = self.permits.held(workers.threads) < workers.threads;
+        let overdue = has_free_worker
+            && workers
                 .sleepers
                 .iter()
-                .any(|sleeper| self.is_due(&crew, sleeper.idle_since));
-        crew.retired_are_joined()
-            && in_a_body as usize + crew.sleepers.len() == crew.threads
-            && (crew.sleepers.is_empty() || self.queue.is_empty())
+                .any(|sleeper| self.should_retire(&workers, sleeper.idle_since));
+        workers.retired_are_joined()
+            && in_a_body as usize + workers.sleepers.len() == workers.threads
+            && (workers.sleepers.is_empty() || self.queue.is_empty())
             && !overdue
-            && self.counters.guests.load(SeqCst) == self.counters.guest_tally.read().running()
+            && self.counters.external_runs.load(SeqCst)
+                == self.counters.external_counters.read().running()
     }
 
     pub(crate) async fn at_rest(&self) {
-        self.rest_watchers.fetch_add(1, SeqCst);
+        self.rest_waiters.fetch_add(1, SeqCst);
         // Whoever misses the decrement only sends a wake-up that nobody needs.
-        defer! { self.rest_watchers.fetch_sub(1, Relaxed); }
-        let mut looks = 0..MOST_UNSIGNALLED_LOOKS;
-        let check = |listed| {
-            self.is_at_rest(listed && looks.next().is_some())
+        defer! { self.rest_waiters.fetch_sub(1, Relaxed); }
+        let mut rechecks = 0..MAX_RECHECKS;
+        let check = |registered| {
+            self.is_at_rest(registered && rechecks.next().is_some())
                 .then_some(())
         };
         self.progress.until(ANY, check).await;
     }
 
     #[inline]
-    pub(super) fn has_rest_watchers(&self) -> bool {
-        self.rest_watchers.load(SeqCst) > 0
+    pub(super) fn has_rest_waiters(&self) -> bool {
+        self.rest_waiters.load(SeqCst) > 0
     }
 
     #[inline]
-    pub(crate) fn tell_rest_watchers(&self) {
-        if self.has_rest_watchers() {
+    pub(super) fn wake_rest_waiters(&self) {
+        if self.has_rest_waiters() {
             self.progress.wake_all();
         }
     }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use loom::thread;
 
-use super::permits::{Permits, Staffing};
-use crate::loom_tests::model;
+use super::permits::{Permits, PoolSize};
+use crate::sync::model;
 
 /// Runs `check` beside two tasks that take turns, so that one of two permits is always free.
 fn while_one_permit_is_free(check: fn(&Permits)) {
@@ -38,7 +38,7 @@ fn a_retirement_does_not_hide_a_free_slot() {
         let shared = Arc::clone(&permits);
         let worker = thread::spawn(move || {
             shared.grant();
-            shared.take_for_retirement(Staffing::AtMax);
+            shared.take_for_retirement(PoolSize::AtMax);
         });
         assert!(permits.take().is_ok());
         worker.join().unwrap();

@@ -1,63 +1,74 @@
-//! What submitters and workers share.
+//! What submitters and workers share: the bound, the queue, the threads and the counters. The pool
+//! sees a task only as a [`Job`].
 //!
 //! # The hot path
 //!
-//! **Submit** ([`admission`]). The caller takes one of the [`permits`], of which there is one for
-//! each queue slot and one for each thread, and pushes its job on the one lock-free queue. No lock
-//! is taken unless a thread must be started or woken.
+//! **Submit** ([`admission`]). The submitter takes one of the [`permits`], of which there is one
+//! for each queue slot and one for each thread, and pushes its job on the one lock-free queue. It
+//! takes no lock unless a thread must be started or woken.
 //!
-//! **Wake** ([`idle`]). After the push, the caller wakes a sleeping worker only if none is
-//! searching the queue. The last searcher to find a job wakes the next if more remain, so no task
-//! waits behind a blocked worker while another sleeps.
+//! **Wake** ([`idle`]). After the push, the submitter wakes a sleeping worker only if no worker is
+//! searching the queue already.
 //!
-//! **Complete** ([`worker`], [`crate::run`]). The worker runs the job, gives its permit back,
-//! resolves the handle and pops again. With the queue empty it spins briefly if its last wait was
-//! short ([`crate::spin`]), and then sleeps.
+//! **Run** ([`worker_loop`]). A worker pops the job and calls it. The job runs the task, returns
+//! the permit through its [`RunContext`] and resolves the handle. If the queue is then empty, the
+//! worker may spin briefly, and then sleeps.
 //!
-//! Everything that changes the number of threads happens under one lock, in [`crew`].
+//! Everything that changes the number of threads happens under one lock, in [`workers`].
 
 mod admission;
 mod counters;
-mod crew;
+pub(crate) mod current;
 mod directory;
+mod exit;
+mod external_run;
 mod idle;
+mod job;
 mod lifecycle;
 #[cfg(all(test, loom))]
 mod loom_tests;
 mod permits;
+mod rejected;
 mod room_queue;
-mod worker;
+mod runtime_watch;
+mod settings;
+mod snapshot;
+mod worker_loop;
+mod workers;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use crossbeam_utils::CachePadded;
 
-pub(crate) use admission::{Admission, Ticket};
-pub(crate) use counters::Tally;
-pub(crate) use directory::{PoolId, live_pools};
-pub(crate) use worker::own_pool;
+pub(crate) use admission::{Admission, Reservation};
+pub(crate) use directory::PoolId;
+pub(crate) use external_run::ExternalRun;
+pub(crate) use job::{Action, Job, RunContext};
+pub use rejected::Rejected;
+pub(crate) use runtime_watch::{RuntimeWatch, note_executor_wait};
+pub(crate) use settings::Limits;
+pub use settings::{Capacity, Policy, SettingsError};
+pub use snapshot::{Snapshot, Unfinished};
 
-use crate::cells::job::Job;
-use crate::context::Layer;
-use crate::events::Observer;
-use crate::exit::ExitState;
-use crate::failure::Handler;
-use crate::runtime_watch::RuntimeWatches;
-use crate::settings::{Capacity, Limits, Policy};
+use crate::hooks::Hooks;
+use crate::sync::waiters::Waiters;
 use crate::sync::{AtomicBool, AtomicUsize, Condvar, Mutex, Queue, lock};
-use crate::waiters::Waiters;
 
+/// Where an executor's tasks run.
 pub(crate) enum Kind {
+    /// On workers that take one task after another.
     Pool,
-    /// A pool with no core and no queue, whose workers retire after one task.
+    /// Each on a new thread. This is a pool with no core and no queue, whose workers retire after
+    /// one task.
     ThreadPerTask,
-    /// Permits alone: no thread of ours, and nothing in the queue.
+    /// On this runtime. The pool only hands out permits: it starts no thread, and its queue stays
+    /// empty.
     Tokio(tokio::runtime::Handle),
 }
 
 /// The settings that never change.
-pub(crate) struct Blueprint {
+pub(crate) struct Config {
     pub(crate) kind: Kind,
     pub(crate) queue: Capacity,
     pub(crate) policy: Policy,
@@ -66,75 +77,65 @@ pub(crate) struct Blueprint {
     pub(crate) exit_timeout: Duration,
 }
 
-/// The user's code that the pool calls, never under a lock.
-pub(crate) struct Hooks {
-    pub(crate) on_failure: Handler,
-    pub(crate) decorators: Vec<Box<dyn Layer>>,
-    pub(crate) observers: Vec<Observer>,
-}
-
-impl Hooks {
-    #[inline]
-    pub(crate) fn need_trace(&self) -> bool {
-        !(self.decorators.is_empty() && self.observers.is_empty())
-    }
-}
-
+/// One executor's shared state. Its methods are spread over this folder, one topic in each file.
 /// The fields that are written often each have a cache line of their own.
 pub(crate) struct Pool {
     pub(crate) id: PoolId,
     pub(crate) name: Arc<str>,
-    pub(crate) blueprint: Blueprint,
+    pub(crate) config: Config,
     pub(crate) hooks: Hooks,
+    /// Set by `shutdown_now`. A plain shutdown only closes the permits.
     stopping: AtomicBool,
-    rest_watchers: AtomicUsize,
-    /// A copy of the crew's count, so that a refusal can quote it without the lock.
+    /// How many callers are waiting in `at_rest`. While there are none, tasks need not wake
+    /// `progress`.
+    rest_waiters: AtomicUsize,
+    /// A copy of `Workers::threads`, so that a refusal can report it without taking the lock.
     threads: AtomicUsize,
     permits: permits::Permits,
     queue: Queue<Job>,
     idle: CachePadded<idle::Idle>,
-    crew: CachePadded<Mutex<crew::Crew>>,
+    workers: CachePadded<Mutex<workers::Workers>>,
     pub(crate) counters: counters::Counters,
-    /// Signalled, with the crew's lock, when a retired worker's thread has finished.
+    /// Notified when a retired worker's thread has finished. It is used with the lock on `workers`.
     thread_exited: Condvar,
-    pub(crate) exit: ExitState,
-    pub(crate) runtimes: RuntimeWatches,
+    pub(crate) exit: exit::ExitState,
+    pub(crate) runtimes: CachePadded<runtime_watch::RuntimeWatches>,
     room_queue: CachePadded<room_queue::RoomQueue>,
-    /// Those who wait for rest or termination.
-    pub(crate) progress: CachePadded<Waiters>,
-    /// Bodies that await `stop_signal`, by task.
+    /// The callers that wait for rest or termination.
+    progress: CachePadded<Waiters>,
+    /// The bodies that await `stop_signal`. The topic is the task's address.
     pub(crate) stop_listeners: CachePadded<Waiters>,
 }
 
 impl Pool {
-    pub(crate) fn new(name: &str, blueprint: Blueprint, limits: Limits, hooks: Hooks) -> Arc<Self> {
-        let slots = match (&blueprint.kind, blueprint.queue) {
+    pub(crate) fn new(name: &str, config: Config, limits: Limits, hooks: Hooks) -> Arc<Self> {
+        let slots = match (&config.kind, config.queue) {
             (Kind::Tokio(_), _) => limits.max as u64,
             (_, Capacity::Bounded(slots)) => slots as u64,
             (_, Capacity::Unbounded) => u64::MAX,
         };
-        let pool = directory::list(|id| Self {
+        let pool = directory::register(|id| Self {
             id,
             name: name.into(),
-            blueprint,
+            config,
             hooks,
             stopping: AtomicBool::new(false),
-            rest_watchers: AtomicUsize::new(0),
+            rest_waiters: AtomicUsize::new(0),
             threads: AtomicUsize::new(0),
             permits: permits::Permits::new(slots),
             queue: Queue::new(),
             idle: idle::Idle::new().into(),
-            crew: Mutex::new(crew::Crew::new(limits)).into(),
+            workers: Mutex::new(workers::Workers::new(limits)).into(),
             counters: counters::Counters::default(),
             thread_exited: Condvar::new(),
-            exit: ExitState::default(),
-            runtimes: RuntimeWatches::default(),
+            exit: exit::ExitState::default(),
+            runtimes: CachePadded::default(),
             room_queue: room_queue::RoomQueue::new().into(),
             progress: Waiters::new().into(),
             stop_listeners: Waiters::new().into(),
         });
         pool.exit.claim_for_this_process();
-        pool.publish(&lock(&pool.crew));
+        pool.publish(&lock(&pool.workers));
         pool
     }
 }

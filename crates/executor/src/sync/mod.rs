@@ -1,18 +1,25 @@
-//! Every primitive that threads meet on: loom's in the models that `scripts/loom` runs, and the
-//! real ones everywhere else.
+//! Ways for threads to wait for each other. Nothing here knows of pools or tasks.
+//!
+//! The rest of the crate takes its atomics, locks and queue from this module. They are loom's in
+//! the models that `scripts/loom` runs, and the real ones everywhere else.
 
+pub(crate) mod block;
+pub(crate) mod coop;
 #[cfg(all(test, loom))]
-mod modelled;
+mod loom_primitives;
+pub(crate) mod panic;
+pub(crate) mod spin;
 #[cfg(not(all(test, loom)))]
-mod real;
+mod std_primitives;
+pub(crate) mod waiters;
 
 use std::sync::PoisonError;
 use std::time::Instant;
 
 #[cfg(all(test, loom))]
-pub(crate) use modelled::*;
+pub(crate) use loom_primitives::*;
 #[cfg(not(all(test, loom)))]
-pub(crate) use real::*;
+pub(crate) use std_primitives::*;
 
 /// No user code runs under our locks, so a poisoned one still guards consistent data.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

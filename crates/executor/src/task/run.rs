@@ -1,0 +1,202 @@
+//! A task from its claim to its end, on whichever thread runs it.
+//!
+//! A task ends in a fixed order, on which users can rely:
+//!
+//! 1. The decorators restore their context, and the closure is dropped.
+//! 2. The outcome is counted, and observers are told.
+//! 3. The failure handler runs, if the task failed and has no handle.
+//! 4. The task's place in the pool is released.
+//! 5. The handle resolves.
+//!
+//! So a caller that has its result finds the task counted, and finds its place free for the next.
+
+use std::mem;
+use std::sync::Arc;
+
+use super::completion::{Completion, StoredFailure, dispose};
+use super::entry::{Delivery, Entry, Payload};
+use super::label::Label;
+use super::work::Body;
+use crate::hooks::{BoxError, Cause, MaybeHooks, Outcome, TaskHooks};
+use crate::pool::{Action, Admission, Job, Pool, RunContext, current};
+use crate::raw::cell::TaskResult;
+use crate::raw::{Dismissal, Purpose};
+use crate::sync::panic::{Panic, catch, contain};
+
+/// Builds the job of an admitted closure, hands it to the pool and returns the handle.
+#[inline(always)]
+pub(crate) fn dispatch_closure<D: Delivery<T, E>, T, E>(
+    pool: &Arc<Pool>,
+    admission: Admission,
+    payload: Payload<impl Label, impl Body<T, E>, impl MaybeHooks>,
+) -> D::Handle {
+    let (entry, handle) = D::store(pool, payload);
+    pool.dispatch(admission, closure_job(entry));
+    handle
+}
+
+#[inline]
+fn closure_job<N: Entry>(entry: N) -> Job
+where
+    N::Body: Body<N::Output, N::Error>,
+{
+    Job::new(move |action| match action {
+        Action::Run(context) => {
+            if let Some((body, mut task)) = start(entry, context) {
+                let result = task.call(context.pool, body);
+                task.finish(result, context);
+            }
+        }
+        Action::Dismiss(pool, why) => dismiss(entry, pool, why),
+    })
+}
+
+/// Claims a task and counts it as running. `None` if the task was cancelled or the pool is stopping;
+/// the task has then ended, and its place has been released.
+#[inline(always)]
+pub(super) fn start<N: Entry>(entry: N, context: &RunContext<'_>) -> Option<(N::Body, Claimed<N>)> {
+    let pool = context.pool;
+    if pool.is_stopping() {
+        dismiss(entry, pool, Dismissal::Abandoned);
+    } else if let Some((body, mut task)) = entry.claim(Purpose::Run) {
+        if let Some(hooks) = task.hooks.get() {
+            hooks.started(&pool.hooks, task.label.name());
+        }
+        context.count_start();
+        return Some((body, task));
+    } else {
+        pool.counters.count_cancelled_left_queue();
+    }
+    context.release_place();
+    None
+}
+
+/// Ends a task that has not started. Its place, if it has one, is the caller's to release.
+#[cold]
+pub(super) fn dismiss(entry: impl Entry, pool: &Pool, why: Dismissal) {
+    let Some((body, task)) = entry.claim(Purpose::Dismiss) else {
+        return pool.counters.count_cancelled_left_queue();
+    };
+    contain(|| drop(body));
+    let completion = task.record_dismissal(pool, why);
+    completion.complete(TaskResult::Dismissed(why));
+}
+
+/// Counts a dismissal and tells the observers.
+pub(super) fn record_dismissal(
+    pool: &Pool,
+    name: Option<&str>,
+    hooks: Option<&mut TaskHooks>,
+    why: Dismissal,
+) {
+    pool.counters.count_dismissal(why);
+    let outcome = match why {
+        Dismissal::Cancelled => Outcome::Cancelled,
+        Dismissal::Discarded => Outcome::Discarded,
+        Dismissal::Abandoned => Outcome::Abandoned,
+    };
+    if let Some(hooks) = hooks {
+        hooks.ended(&pool.hooks, name, outcome);
+    }
+}
+
+/// Everything of a claimed task but its body. Whoever holds it must end the task.
+pub(crate) struct Claimed<N: Entry> {
+    label: N::Label,
+    hooks: N::Hooks,
+    completion: Completion<N::Output, N::Error>,
+}
+
+impl<N: Entry> Claimed<N> {
+    #[inline]
+    pub(super) fn new(
+        label: N::Label,
+        hooks: N::Hooks,
+        completion: Completion<N::Output, N::Error>,
+    ) -> Self {
+        Self {
+            label,
+            hooks,
+            completion,
+        }
+    }
+
+    /// Calls a closure, or polls a future once. The decorators wrap the call, a panic is caught, and
+    /// `stop_requested` answers for this task.
+    #[inline(always)]
+    pub(super) fn call<R>(
+        &mut self,
+        pool: &Arc<Pool>,
+        body: impl FnOnce() -> R,
+    ) -> Result<R, Panic> {
+        let state = self.completion.state();
+        let Some(hooks) = self.hooks.get() else {
+            return current::in_task(state, || catch(body));
+        };
+        let report = |panic, span| {
+            StoredFailure::<BoxError>::new(pool, Cause::Panic(panic), &self.label, span).report();
+        };
+        current::in_task(state, || hooks.decorate(&pool.hooks, body, report))
+    }
+
+    /// Ends a task whose body has returned or panicked, in the order that this module describes.
+    #[inline(always)]
+    pub(super) fn finish(
+        self,
+        result: Result<Result<N::Output, N::Error>, Panic>,
+        context: &RunContext<'_>,
+    ) {
+        let Self {
+            label,
+            mut hooks,
+            completion,
+        } = self;
+        let pool = context.pool;
+        let result = result
+            .map_err(Cause::Panic)
+            .and_then(|returned| returned.map_err(Cause::Error));
+        context.count_end(result.is_ok());
+        let mut result = match result {
+            Ok(value) => {
+                if let Some(hooks) = hooks.get() {
+                    hooks.ended(&pool.hooks, label.name(), Outcome::Succeeded);
+                }
+                TaskResult::Value(value)
+            }
+            Err(cause) => {
+                let mut span = None;
+                if let Some(hooks) = hooks.get() {
+                    span = hooks.span(&pool.hooks);
+                    hooks.ended(&pool.hooks, label.name(), Outcome::Failed);
+                }
+                TaskResult::Failure(StoredFailure::new(pool, cause, &label, span))
+            }
+        };
+        if !completion.has_reader() {
+            // The failure handler must run before the place is released. The cell must still be
+            // ended afterwards, for its cancellers to see, so it gets a result that nobody reads.
+            let placeholder = TaskResult::Dismissed(Dismissal::Abandoned);
+            dispose(Some(mem::replace(&mut result, placeholder)));
+        }
+        context.release_place();
+        completion.complete(result);
+    }
+
+    /// Ends a task whose future was dropped after it had started.
+    pub(super) fn dismiss_started(self, context: &RunContext<'_>, why: Dismissal) {
+        context.undo_start();
+        let completion = self.record_dismissal(context.pool, why);
+        context.release_place();
+        completion.complete(TaskResult::Dismissed(why));
+    }
+
+    fn record_dismissal(mut self, pool: &Pool, why: Dismissal) -> Completion<N::Output, N::Error> {
+        record_dismissal(pool, self.label.name(), self.hooks.get(), why);
+        // If nobody stopped the executor, then tokio dropped the task. With no handle to say so,
+        // the loss would go unnoticed, so it is reported when the process exits.
+        if why == Dismissal::Abandoned && !pool.is_stopping() && !self.completion.has_reader() {
+            pool.count_unreported_abandoned();
+        }
+        self.completion
+    }
+}
