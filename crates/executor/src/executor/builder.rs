@@ -109,12 +109,13 @@ impl Builder {
     }
 
     /// How long accepted tasks may take to finish once the process exits, by returning or panicking
-    /// from `main` or through [`std::process::exit`]. The default is 10 seconds. What is left then is
-    /// reported on standard error.
+    /// from `main` or through [`std::process::exit`]. The default is 10 seconds. What is left then
+    /// is reported on standard error.
     ///
-    /// The time starts at the exit for all executors at once, and tasks may go on submitting. There is
-    /// no wait after [`shutdown_now`](Executor::shutdown_now), or after a shutdown whose termination
-    /// was already waited for. A fatal signal or an abort ends the process with no wait and no report.
+    /// The time starts at the exit for all executors at once, and tasks may go on submitting. There
+    /// is no wait after [`shutdown_now`](Executor::shutdown_now), or after a shutdown whose
+    /// termination was already waited for. A fatal signal or an abort ends the process with no wait
+    /// and no report.
     pub fn exit_timeout(mut self, timeout: Duration) -> Self {
         self.exit_timeout = timeout;
         self
@@ -147,8 +148,8 @@ impl Builder {
         self
     }
 
-    /// Adds a receiver of [`Event`]s. It runs in the task's path, while the task holds its place, so
-    /// keep it short.
+    /// Adds a receiver of [`Event`]s. It runs in the task's path, while the task holds its place,
+    /// so keep it short.
     pub fn observer(mut self, observer: impl Fn(&Event<'_>) + Send + Sync + 'static) -> Self {
         self.hooks.observers.push(Box::new(observer));
         self

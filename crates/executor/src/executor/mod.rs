@@ -25,8 +25,8 @@ use crate::sync::block;
 
 /// A named, bounded executor. Clones share it.
 ///
-/// Dropping the last clone is a [`shutdown`](Self::shutdown): accepted tasks still run, and the drop
-/// does not wait for them. When the process exits they get a deadline to finish: see
+/// Dropping the last clone is a [`shutdown`](Self::shutdown): accepted tasks still run, and the
+/// drop does not wait for them. When the process exits they get a deadline to finish: see
 /// [`Builder::exit_timeout`].
 #[derive(Clone)]
 pub struct Executor {

@@ -31,8 +31,8 @@ impl Executor {
     ///
     /// It is cancel-safe: the work stays with the caller until there is room, and a wait that is
     /// dropped holds nothing. Waiters get places in order of arrival. A plain submission does not
-    /// queue behind them, and may take a place first. As with tokio's `Semaphore`, a wait that is kept
-    /// but no longer polled keeps one place from later waiters once its turn has come.
+    /// queue behind them, and may take a place first. As with tokio's `Semaphore`, a wait that is
+    /// kept but no longer polled keeps one place from later waiters once its turn has come.
     ///
     /// ```
     /// # tokio::runtime::Runtime::new()?.block_on(async {

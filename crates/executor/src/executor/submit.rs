@@ -87,8 +87,8 @@ impl Executor {
     }
 }
 
-/// Finds a place for a task, and tells the observers. The place is `room` if the caller has reserved
-/// one, and otherwise the pool decides.
+/// Finds a place for a task, and tells the observers. The place is `room` if the caller has
+/// reserved one, and otherwise the pool decides.
 #[inline(always)]
 fn admit<H: MaybeHooks>(
     pool: &Arc<Pool>,
@@ -116,6 +116,8 @@ fn admit<H: MaybeHooks>(
     }
 }
 
+/// Submits a closure, to `room` if there is one. This only picks the types with which to go on:
+/// whether the closure is boxed, and whether it carries hooks.
 #[inline]
 pub(super) fn closure<D: Delivery<W::Output, W::Error>, W: Work>(
     pool: &Arc<Pool>,
@@ -149,6 +151,8 @@ fn small_closure<D: Delivery<W::Output, W::Error>, H: MaybeHooks, W: Work>(
     ))
 }
 
+/// Like [`small_closure`], but the closure stays in its box. It always carries `TaskHooks`, even
+/// empty ones, because their size hardly matters here.
 fn large_closure<D: Delivery<W::Output, W::Error>, W: Work>(
     pool: &Arc<Pool>,
     work: Box<W>,
@@ -166,6 +170,7 @@ fn large_closure<D: Delivery<W::Output, W::Error>, W: Work>(
     ))
 }
 
+/// Submits a future, to `room` if there is one. This only picks whether it carries hooks.
 #[inline]
 pub(super) fn future<D: Delivery<W::Output, W::Error>, W: AsyncWork>(
     pool: &Arc<Pool>,
@@ -214,7 +219,8 @@ const fn is_large_future<W>() -> bool {
     size_of::<W>() > size_of::<UnboxedFuture>()
 }
 
-/// `SmallBox::new` alone would do the same, but in a debug build it copies its argument several times.
+/// `SmallBox::new` alone would do the same, but in a debug build it copies its argument several
+/// times.
 #[inline]
 pub(super) fn box_if_large<W>(work: W) -> SmallBox<W, UnboxedFuture> {
     if const { is_large_future::<W>() } {

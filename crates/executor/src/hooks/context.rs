@@ -97,7 +97,8 @@ impl Decorator for CurrentSpan {
         }: &mut SpanContext,
         body: &mut dyn FnMut(),
     ) {
-        // Installing a subscriber slows every thread's logging while it lasts, so skip the global one.
+        // Installing a subscriber slows every thread's logging while it lasts, so skip the global
+        // one.
         let here = Origin::here();
         if here.subscriber == origin.subscriber && here.thread != origin.thread {
             span.in_scope(body);

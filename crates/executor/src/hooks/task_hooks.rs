@@ -124,8 +124,8 @@ impl TaskHooks {
 
     /// Calls `body` inside every decorator, and catches panics.
     ///
-    /// If a decorator panics after the body has run, the body's result stands. The panic then goes to
-    /// `report_late_panic`, with the task's span.
+    /// If a decorator panics after the body has run, the body's result stands. The panic then goes
+    /// to `report_late_panic`, with the task's span.
     pub(crate) fn decorate<R>(
         &mut self,
         hooks: &Hooks,

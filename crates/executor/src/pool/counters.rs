@@ -30,7 +30,7 @@ pub(super) struct RunTotals {
 }
 
 impl RunCounters {
-    /// Reads the starts first, so that a task that has ended is never taken for a running one.
+    /// Reads the starts first, so that a task that has ended is never counted as running.
     pub(super) fn read(&self) -> RunTotals {
         let started = self.started.load(SeqCst);
         RunTotals {

@@ -15,8 +15,8 @@ thread_local!(static WORKER_POOL: Cell<Option<PoolId>> = const { Cell::new(None)
 /// Runs `work` with `pool` as the current pool.
 ///
 /// It also sets a placeholder task that nobody can cancel. A detached task has no state of its own,
-/// and uses that one. Without it, a detached task that runs on its caller would see a request to stop
-/// that was meant for the caller's task.
+/// and uses that one. Without it, a detached task that runs on its caller would see a request to
+/// stop that was meant for the caller's task.
 pub(crate) fn in_pool<R>(pool: &Arc<Pool>, work: impl FnOnce() -> R) -> R {
     POOL.set(pool, || TASK.set(&State::new(), work))
 }

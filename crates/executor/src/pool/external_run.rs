@@ -1,4 +1,5 @@
-//! Tasks that run on a thread that is not one of the pool's workers: the caller's, or one of tokio's.
+//! Tasks that run on a thread that is not one of the pool's workers: the caller's, or one of
+//! tokio's.
 
 use std::cell::Cell;
 use std::sync::Arc;

@@ -12,8 +12,8 @@ use crate::raw::Dismissal;
 use crate::sync::waiters::ANY;
 use crate::sync::{lock, thread};
 
-/// How often a wait for rest checks again without being woken. It need only outlast the time that
-/// one core's write takes to reach another, which is far shorter: see [`Pool::is_at_rest`].
+/// How many times a wait for rest checks again without being woken. It need only outlast the time
+/// that one core's write takes to reach another, which is far shorter: see [`Pool::is_at_rest`].
 const MAX_RECHECKS: u32 = 1000;
 
 impl Pool {

@@ -29,8 +29,8 @@ use crate::sync::panic::contain;
 #[derive(Default)]
 pub(crate) struct RuntimeWatches(Mutex<Vec<Arc<RuntimeWatch>>>);
 
-/// Each job clones and drops an `Arc` of this. The alignment keeps that reference count off the cache
-/// line of the fields, which submitters and workers only read.
+/// Each job clones and drops an `Arc` of this. The alignment keeps that reference count off the
+/// cache line of the fields, which submitters and workers only read.
 #[repr(align(128))]
 pub(crate) struct RuntimeWatch {
     runtime: Handle,

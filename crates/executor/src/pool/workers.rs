@@ -102,8 +102,8 @@ impl Workers {
             .filter(|_| may_expire)
     }
 
-    /// Makes every sleeper check again whether and when to retire. It stays a sleeper, and does not
-    /// look at the queue.
+    /// Makes every sleeper check again whether and when to retire. Each stays a sleeper, and does
+    /// not look at the queue.
     pub(super) fn notify_sleepers(&self) {
         self.sleepers
             .iter()
@@ -129,7 +129,7 @@ impl Pool {
         }
     }
 
-    /// Whether a free worker must retire even if tasks are queued.
+    /// Whether a free worker must retire even if jobs are in the queue.
     fn has_excess_workers(&self, workers: &Workers) -> bool {
         workers.threads > workers.limits.max || matches!(self.config.kind, Kind::ThreadPerTask)
     }
@@ -244,7 +244,7 @@ impl Pool {
             workers.limits_changed = Instant::now();
         }
         self.publish(&workers);
-        // As in the JDK: one thread for each queued task, and no more than the core grew by.
+        // As in the JDK: one thread for each filled queue slot, and no more than the core grew by.
         let (growth, (_, queue_len)) = (
             workers.limits.core.saturating_sub(old.core),
             self.occupancy(workers.threads),

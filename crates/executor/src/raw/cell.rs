@@ -1,8 +1,8 @@
 //! The task cell: one reference-counted allocation that a task's job shares with its handle.
 //!
 //! The job holds an [`Unclaimed`], and exchanges it for the work and a [`Writer`]. The handle holds
-//! a [`Reader`], from which any number of [`CancelHandle`]s can be made. The work and the result use
-//! the same memory, one after the other. [`super::state`] says which thread may touch it when.
+//! a [`Reader`], from which any number of [`CancelHandle`]s can be made. The work and the result
+//! use the same memory, one after the other. [`super::state`] says which thread may touch it when.
 //!
 //! Throughout, `W` is the work, `T` the value of a success and `F` the description of a failure.
 
@@ -16,9 +16,9 @@ use super::state::{Dismissal, Purpose, ResultKind, State, StateBits};
 use crate::sync::UnsafeCell;
 use crate::sync::panic::contain;
 
-/// Work that can be cancelled before it runs. A canceller does not know the type of the work, so the
-/// cell calls this on its behalf. That frees what the work holds at once, and not only when its job
-/// reaches the head of the queue.
+/// Work that can be cancelled before it runs. A canceller does not know the type of the work, so
+/// the cell calls this on its behalf. That frees what the work holds at once, and not only when its
+/// job reaches the head of the queue.
 pub(crate) trait Cancel: Send + 'static {
     /// `tag` is the one that the cell was made with. The handle resolves after this has returned.
     fn cancel(self, tag: u32);
@@ -154,8 +154,8 @@ unsafe impl<C: ?Sized> Sync for CellRef<C> {}
 
 impl<C: ?Sized> CellRef<C> {
     /// Borrows the state word alone. Once this reference is released, another thread may free the
-    /// cell at any moment. A borrow of an atomic may outlast that, as it does in `Arc`, but a borrow
-    /// of the whole header may not.
+    /// cell at any moment. A borrow of an atomic may outlast that, as it does in `Arc`, but a
+    /// borrow of the whole header may not.
     #[inline]
     fn state(&self) -> &State {
         // SAFETY: this reference keeps the cell alive, and its header comes first.
@@ -254,7 +254,8 @@ impl<T, F> Writer<T, F> {
     /// Ends the task. Gives the result back if the reader has been closed.
     #[inline(always)]
     pub(crate) fn write(self, result: TaskResult<T, F>) -> Option<TaskResult<T, F>> {
-        // SAFETY: a writer is the claimant, exists only once the work is taken, and is consumed here.
+        // SAFETY: a writer is the claimant, exists only once the work is taken, and is consumed
+        // here.
         let kind = unsafe { self.0.cell().put_result(result) };
         // SAFETY: as above, and the result is stored.
         let unread = unsafe { self.0.end(kind) }?;
@@ -263,8 +264,9 @@ impl<T, F> Writer<T, F> {
     }
 }
 
-/// The handle's side. It lets go of the cell when it takes the result. Call [`Reader::close`] before
-/// dropping it, or an untaken result leaks. It is two words, so that it is passed in registers.
+/// The handle's side. It lets go of the cell when it takes the result. Call [`Reader::close`]
+/// before dropping it, or an untaken result leaks. It is two words, so that it is passed in
+/// registers.
 pub(crate) struct Reader<T, F>(Option<CellRef<dyn ResultCell<T, F>>>);
 
 impl<T, F> Reader<T, F> {
@@ -299,7 +301,8 @@ impl<T, F> Reader<T, F> {
         state.set_waker_registered(true)
     }
 
-    /// Tells the writer that nobody will read the result. Returns the result if it is there already.
+    /// Tells the writer that nobody will read the result. Returns the result if it is there
+    /// already.
     #[inline]
     pub(crate) fn close(&mut self) -> Option<TaskResult<T, F>> {
         let cell = self.0.take()?;
@@ -329,8 +332,8 @@ impl CancelHandle {
         self.0.state()
     }
 
-    /// Whether another `CancelHandle` exists. The answer holds only while the task has not ended and
-    /// its reader is open.
+    /// Whether another `CancelHandle` exists. The answer holds only while the task has not ended
+    /// and its reader is open.
     pub(crate) fn has_other_cancellers(&self) -> bool {
         // Three references are the job's, the reader's and this one.
         self.state().load().references() > 3

@@ -23,7 +23,12 @@ struct FreeLists {
 }
 
 thread_local! {
-    static FREE_LISTS: FreeLists = const { FreeLists { by_size: [const { Cell::new(None) }; MAX_WORDS], bytes: Cell::new(0) } };
+    static FREE_LISTS: FreeLists = const {
+        FreeLists {
+            by_size: [const { Cell::new(None) }; MAX_WORDS],
+            bytes: Cell::new(0),
+        }
+    };
 }
 
 impl FreeLists {

@@ -7,8 +7,8 @@
 //!   [`free_list`] recycles.
 //! - [`at_exit`] registers a hook with the C library.
 //!
-//! The layers above plug in through two safe traits, [`Argument`] and [`cell::Cancel`]. Nothing that
-//! an implementation of them does can cause undefined behaviour here.
+//! The layers above plug in through two safe traits, [`Argument`] and [`cell::Cancel`]. Nothing
+//! that an implementation of them does can cause undefined behaviour here.
 
 pub(crate) mod at_exit;
 pub(crate) mod cell;

@@ -11,8 +11,8 @@
 //! and runs it. The cell is empty, and only the claimant may write a result into it. A cancel now
 //! only sets `STOP_REQUESTED`, which the body may read.
 //!
-//! **Being dismissed** (`CLAIMED`, with `CANCELLED` or `DISMISSED`). The claimant has moved the work
-//! out in order to drop it. The body never runs.
+//! **Being dismissed** (`CLAIMED`, with `CANCELLED` or `DISMISSED`). The claimant has moved the
+//! work out in order to drop it. The body never runs.
 //!
 //! **Ended** (`RESULT_KIND` is not zero). The claimant has stored the result and will not touch it
 //! again, so the handle may take it. If the handle was dropped before this moment, the claimant
@@ -38,8 +38,8 @@ const WAKER_REGISTERED: u32 = 1 << 3;
 /// The handle was dropped before it took a result. Setting this and ending the task change the same
 /// word, so whichever comes second sees the first, and that side disposes of the result.
 const HANDLE_DROPPED: u32 = 1 << 4;
-/// The claimant holds the task's job, but will drop the work and not run it. It is set together with
-/// `CLAIMED`, so that the task never looks as if it were running.
+/// The claimant holds the task's job, but will drop the work and not run it. It is set together
+/// with `CLAIMED`, so that the task never looks as if it were running.
 const DISMISSED: u32 = 1 << 5;
 /// Zero until the task ends, and then one more than an index into `RESULT_KINDS`. The claimant sets
 /// it once, and that write publishes the result.

@@ -1,5 +1,7 @@
 //! The primitives of an ordinary build.
 
+use std::cell::Cell;
+
 pub(crate) use crossbeam_queue::SegQueue as Queue;
 pub(crate) use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
 pub(crate) use std::sync::{Condvar, Mutex, MutexGuard};
@@ -9,7 +11,7 @@ pub(crate) use std::{thread, thread_local};
 /// Destructors run in reverse order of registration, so ours is registered first.
 pub(crate) fn with_exit_hook(body: impl FnOnce(), last: impl FnOnce() + 'static) {
     type ExitHook = scopeguard::ScopeGuard<(), Box<dyn FnOnce(())>>;
-    thread_local!(static EXIT_HOOK: std::cell::Cell<Option<ExitHook>> = const { std::cell::Cell::new(None) });
+    thread_local!(static EXIT_HOOK: Cell<Option<ExitHook>> = const { Cell::new(None) });
     EXIT_HOOK.set(None);
     // `process::exit` runs the calling thread's destructors too. If `body` calls it, `last` must
     // not run, so it is stored only once `body` is over.

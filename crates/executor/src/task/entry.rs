@@ -19,8 +19,8 @@ use crate::sync::panic::contain;
 /// An accepted task that has not started.
 ///
 /// There are two kinds. A task with no handle is its [`Payload`] alone, which fits inside its queue
-/// slot if it is three words or fewer, so it allocates nothing. A task with a handle is a pointer to
-/// a cell that holds the payload. An enum of the two would spend one of those words on its tag.
+/// slot if it is three words or fewer, so it allocates nothing. A task with a handle is a pointer
+/// to a cell that holds the payload. An enum of the two would spend one of those words on its tag.
 pub(crate) trait Entry: Send + Sized + 'static {
     type Label: Label;
     /// The closure or the future.
@@ -44,6 +44,7 @@ pub(crate) trait Delivery<T, E> {
     /// What the caller gets back.
     type Handle;
 
+    /// Makes the entry that the job will hold, and the handle that goes with it.
     fn store<L: Label, B: Send + 'static, H: MaybeHooks>(
         pool: &Pool,
         payload: Payload<L, B, H>,
@@ -53,11 +54,12 @@ pub(crate) trait Delivery<T, E> {
     );
 }
 
-/// What a task carries. For an unnamed task on an executor with no hooks, only the body has a size.
-pub(crate) struct Payload<Label, Body, Hooks> {
-    pub(crate) label: Label,
-    pub(crate) body: Body,
-    pub(crate) hooks: Hooks,
+/// What a task carries: its [`Label`], its closure or future, and its [`MaybeHooks`]. For an
+/// unnamed task on an executor with no hooks, only the body has a size.
+pub(crate) struct Payload<L, B, H> {
+    pub(crate) label: L,
+    pub(crate) body: B,
+    pub(crate) hooks: H,
 }
 
 pub(crate) struct Detached;
@@ -77,7 +79,8 @@ impl<E: Into<BoxError> + Send + 'static> Delivery<(), E> for Detached {
     }
 }
 
-struct DetachedEntry<Payload, Error>(Payload, PhantomData<Error>);
+/// A payload, and the type of the error that its body returns.
+struct DetachedEntry<P, E>(P, PhantomData<E>);
 
 impl<L, B, H, E> Entry for DetachedEntry<Payload<L, B, H>, E>
 where

@@ -1,6 +1,6 @@
 //! One task, from the work that the user passes in to the result that its handle yields.
 //!
-//! [`work`] takes what was submitted apart into a label and a body. [`entry`] stores those until the
+//! [`work`] splits what was submitted into a label and a body. [`entry`] stores those until the
 //! task starts. [`run`] wraps an entry in a job for the pool, and runs the body when a thread calls
 //! that job; [`future`] does the same for futures. [`completion`] then passes the result to the
 //! [`handle`], or a failure to the failure handler.

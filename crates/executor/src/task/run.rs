@@ -51,8 +51,8 @@ where
     })
 }
 
-/// Claims a task and counts it as running. `None` if the task was cancelled or the pool is stopping;
-/// the task has then ended, and its place has been released.
+/// Claims a task and counts it as running. `None` if the task was cancelled or the pool is
+/// stopping; the task has then ended, and its place has been released.
 #[inline(always)]
 pub(super) fn start<N: Entry>(entry: N, context: &RunContext<'_>) -> Option<(N::Body, Claimed<N>)> {
     let pool = context.pool;
@@ -121,8 +121,8 @@ impl<N: Entry> Claimed<N> {
         }
     }
 
-    /// Calls a closure, or polls a future once. The decorators wrap the call, a panic is caught, and
-    /// `stop_requested` answers for this task.
+    /// Calls a closure, or polls a future once. The decorators wrap the call, a panic is caught,
+    /// and `stop_requested` answers for this task.
     #[inline(always)]
     pub(super) fn call<R>(
         &mut self,

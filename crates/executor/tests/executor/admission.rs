@@ -166,8 +166,8 @@ fn two_tasks_that_meet_on_two_threads_always_finish() {
 fn a_refusal_has_the_name_the_counts_and_the_closure() {
     let pool = pool(1, 1, 1).build().unwrap();
     let held = [hold(&pool), hold(&pool)];
-    let parcel = String::from("intact");
-    let refusal = pool.submit(move || parcel).unwrap_err();
+    let captured = String::from("intact");
+    let refusal = pool.submit(move || captured).unwrap_err();
     assert_eq!(
         (
             refusal.executor(),

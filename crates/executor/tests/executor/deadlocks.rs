@@ -1,4 +1,4 @@
-//! Joins that keep their own task from ending, and joins that only look so.
+//! Joins that keep their own task from ending, and joins that only seem to.
 
 use std::future::poll_fn;
 use std::sync::{Arc, Barrier, mpsc};
@@ -10,8 +10,8 @@ use tokio::runtime::Handle;
 
 use crate::support::*;
 
-/// A join that has not given up by then has looked for a deadlock several times.
-const SEVERAL_LOOKS: Duration = Duration::from_millis(200);
+/// A join that has not given up by then has checked for a deadlock several times.
+const SEVERAL_CHECKS: Duration = Duration::from_millis(200);
 /// Longer than a future may be idle on a blocked runtime.
 const LONG: Duration = Duration::from_secs(4);
 
@@ -34,7 +34,7 @@ fn undisturbed<T>(pool: &Executor, before: impl FnOnce(&Task<()>) -> T) -> (Task
     let ((send, joiner), inner) = (joiner(pool), pool.submit(|| ()).unwrap());
     let kept = before(&inner);
     send.send(inner).unwrap();
-    (joiner.join_timeout(SEVERAL_LOOKS).unwrap_err(), kept)
+    (joiner.join_timeout(SEVERAL_CHECKS).unwrap_err(), kept)
 }
 
 fn result(joiner: Task<Joined>) -> Joined {

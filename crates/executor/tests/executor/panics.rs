@@ -6,7 +6,7 @@ use bounded_executor::{Cancellation, Executor, TaskError};
 
 use crate::support::*;
 
-fn bomb() -> OnDrop<fn()> {
+fn panics_on_drop() -> OnDrop<fn()> {
     OnDrop(|| panic!("destructor"))
 }
 
@@ -38,11 +38,11 @@ fn in_the_body_the_handler_and_an_observer() {
 #[test]
 fn in_the_destructor_of_a_capture_a_value_or_a_payload() {
     let pool = pool(1, 1, 9).on_failure(drop).build().unwrap();
-    let (held, captured) = (hold(&pool), bomb());
+    let (held, captured) = (hold(&pool), panics_on_drop());
     let task = pool
         .submit(move || _ = std::hint::black_box(&captured))
         .unwrap();
-    drop(pool.submit(bomb).unwrap());
+    drop(pool.submit(panics_on_drop).unwrap());
     pool.execute(|| std::panic::panic_any(OnDrop(|| std::panic::panic_any(()))))
         .unwrap();
     held.release();
@@ -56,8 +56,8 @@ fn in_the_destructor_of_a_capture_a_value_or_a_payload() {
 fn in_the_destructor_of_a_task_that_never_runs() {
     let pool = pool(1, 1, 9).build().unwrap();
     let _held = hold(&pool);
-    let [cancelled, abandoned, behind] =
-        [bomb(), bomb(), bomb()].map(|bomb| pool.submit(|| drop(bomb)).unwrap());
+    let [cancelled, abandoned, behind] = [panics_on_drop(), panics_on_drop(), panics_on_drop()]
+        .map(|panics_on_drop| pool.submit(|| drop(panics_on_drop)).unwrap());
     assert_eq!(cancelled.cancel(), Cancellation::Stopped);
     pool.shutdown_now();
     assert!(matches!(cancelled.join(), Err(TaskError::Cancelled)));
@@ -138,7 +138,7 @@ fn in_a_decorator_after_the_body_keeps_the_result_and_is_reported() {
 #[test]
 fn in_the_destructor_of_a_hook_that_the_last_worker_drops() {
     let (alive, freed) = std::sync::mpsc::channel::<()>();
-    let captured = (bomb(), alive);
+    let captured = (panics_on_drop(), alive);
     let pool = pool(1, 1, 1)
         .on_failure(move |_| _ = &captured)
         .build()

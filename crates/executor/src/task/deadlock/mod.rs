@@ -26,15 +26,15 @@ const MAX_PAUSE: Duration = Duration::from_millis(250);
 ///
 /// There are two causes.
 ///
-/// - **Workers wait for each other**, in one pool or across several: for instance, every worker joins
-///   a task that is queued on its own pool. One of those joins fails, which lets the others end. None
-///   fails while the task has a [`Canceller`](crate::Canceller), or while later submissions could
-///   start another thread or evict it; the second case is logged as a warning.
-/// - **The join blocks the only thread of the runtime that submitted a future**, and nothing has woken
-///   that future for 3 seconds. tokio does not say what a future waits for, so this includes one that
-///   waits that long for a channel from another thread or for `spawn_blocking`. It excludes one that
-///   has a `Canceller`, or has had to wait for an executor: for a [`Task`](crate::Task), for room, or
-///   for rest or termination.
+/// - **Workers wait for each other**, in one pool or across several: for instance, every worker
+///   joins a task that is queued on its own pool. One of those joins fails, which lets the others
+///   end. None fails while the task has a [`Canceller`](crate::Canceller), or while later
+///   submissions could start another thread or evict it; the second case is logged as a warning.
+/// - **The join blocks the only thread of the runtime that submitted a future**, and nothing has
+///   woken that future for 3 seconds. tokio does not say what a future waits for, so this includes
+///   one that waits that long for a channel from another thread or for `spawn_blocking`. It
+///   excludes one that has a `Canceller`, or has had to wait for an executor: for a
+///   [`Task`](crate::Task), for room, or for rest or termination.
 #[derive(Debug, Clone)]
 pub struct Deadlock {
     executor: Arc<str>,

@@ -1,9 +1,9 @@
 //! Finds workers whose joins wait for each other.
 //!
-//! A join of a running task waits for the worker that runs it. A join of a queued task waits for its
-//! pool, and a pool waits for any one of its workers. A join must give up if everything that it waits
-//! for, directly or not, waits for it in turn. One that merely waits for a deadlock elsewhere goes
-//! on, since that deadlock will be ended by one of its own live_threads.
+//! A join of a running task waits for the worker that runs it. A join of a queued task waits for
+//! its pool, and a pool waits for any one of its workers. A join must give up if everything that it
+//! waits for, directly or not, waits for it in turn. One that merely waits for a deadlock elsewhere
+//! goes on, since that deadlock will be ended by one of its own live_threads.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
