@@ -39,7 +39,7 @@ impl<T, E> Completion<T, E> {
     }
 
     /// Resolves the handle, or disposes of the result if there is none.
-    #[inline(always)]
+    #[inline]
     pub(super) fn complete(self, result: StoredResult<T, E>) {
         dispose(match self {
             Self::Handle(writer) => writer.write(result),

@@ -79,15 +79,14 @@ where
         Some(runtime) => runtime.block_on(body),
         None => Some(block::to_end(body)),
     });
-    match result.transpose() {
-        // If the runtime is dropped in the middle of a poll, the future's timers panic. That is no
-        // failure of the task's own.
-        Some(Err(panic)) if is_tokio_shutdown(&panic) && runtime_is_dropped() => {
-            task.dismiss_started(context, Dismissal::Abandoned);
-        }
-        Some(result) => task.finish(result, context),
-        None => task.dismiss_started(context, Dismissal::Abandoned),
-    }
+    let result = match result {
+        Ok(Some(returned)) => Ok(returned),
+        // If the runtime is dropped in the middle of a poll, the future's timers panic. That is not
+        // a failure of the task.
+        Err(panic) if !(is_tokio_shutdown(&panic) && runtime_is_dropped()) => Err(panic),
+        Ok(None) | Err(_) => return task.dismiss_started(context, Dismissal::Abandoned),
+    };
+    task.finish(result, context);
 }
 
 /// tokio's timers panic with the same text that its sockets return as an error.

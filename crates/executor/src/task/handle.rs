@@ -66,26 +66,21 @@ impl<T, E> Task<T, E> {
     /// hanging. The task then goes on as if its handle had been dropped.
     #[inline]
     pub fn join(mut self) -> Result<T, TaskError<E>> {
-        match self.try_take() {
-            Some(result) => {
-                AdaptiveSpin::of_caller(AdaptiveSpin::count_hit);
-                result
-            }
-            None => self.join_unfinished(),
+        if self.has_ended() {
+            AdaptiveSpin::of_caller(AdaptiveSpin::count_hit);
+        } else if let Some(Err(deadlock)) = self.wait_unless_deadlocked() {
+            return Err(TaskError::Deadlock(deadlock));
         }
+        self.try_take().expect(ALREADY_TAKEN)
     }
 
     /// Out of line, so that joining a task that has ended takes only a few instructions.
     #[inline(never)]
-    fn join_unfinished(mut self) -> Result<T, TaskError<E>> {
-        let sleep = |task: &mut Self, _| {
-            let cancel_handle = |task: &Self| task.0.cancel_handle().expect(ALREADY_TAKEN);
+    fn wait_unless_deadlocked(&mut self) -> Option<Result<(), Deadlock>> {
+        let cancel_handle = |task: &Self| task.0.cancel_handle().expect(ALREADY_TAKEN);
+        self.spin_then(Duration::MAX, |task, _| {
             Some(deadlock::join(task, cancel_handle, Self::sleep))
-        };
-        if let Some(Err(deadlock)) = self.spin_then(Duration::MAX, sleep) {
-            return Err(TaskError::Deadlock(deadlock));
-        }
-        self.try_take().expect(ALREADY_TAKEN)
+        })
     }
 
     /// Blocks until the task ends, or gives the handle back if the time runs out first. It never

@@ -53,7 +53,7 @@ where
 
 /// Claims a task and counts it as running. `None` if the task was cancelled or the pool is
 /// stopping; the task has then ended, and its place has been released.
-#[inline(always)]
+#[inline]
 pub(super) fn start<N: Entry>(entry: N, context: &RunContext<'_>) -> Option<(N::Body, Claimed<N>)> {
     let pool = context.pool;
     if pool.is_stopping() {
@@ -123,24 +123,23 @@ impl<N: Entry> Claimed<N> {
 
     /// Calls a closure, or polls a future once. The decorators wrap the call, a panic is caught,
     /// and `stop_requested` answers for this task.
-    #[inline(always)]
+    #[inline]
     pub(super) fn call<R>(
         &mut self,
         pool: &Arc<Pool>,
         body: impl FnOnce() -> R,
     ) -> Result<R, Panic> {
-        let state = self.completion.state();
-        let Some(hooks) = self.hooks.get() else {
-            return current::in_task(state, || catch(body));
-        };
-        let report = |panic, span| {
-            StoredFailure::<BoxError>::new(pool, Cause::Panic(panic), &self.label, span).report();
-        };
-        current::in_task(state, || hooks.decorate(&pool.hooks, body, report))
+        current::in_task(self.completion.state(), || match self.hooks.get() {
+            None => catch(body),
+            Some(hooks) => hooks.decorate(&pool.hooks, body, |panic, span| {
+                StoredFailure::<BoxError>::new(pool, Cause::Panic(panic), &self.label, span)
+                    .report();
+            }),
+        })
     }
 
     /// Ends a task whose body has returned or panicked, in the order that this module describes.
-    #[inline(always)]
+    #[inline]
     pub(super) fn finish(
         self,
         result: Result<Result<N::Output, N::Error>, Panic>,
@@ -152,26 +151,24 @@ impl<N: Entry> Claimed<N> {
             completion,
         } = self;
         let pool = context.pool;
-        let result = result
-            .map_err(Cause::Panic)
-            .and_then(|returned| returned.map_err(Cause::Error));
-        context.count_end(result.is_ok());
-        let mut result = match result {
-            Ok(value) => {
-                if let Some(hooks) = hooks.get() {
-                    hooks.ended(&pool.hooks, label.name(), Outcome::Succeeded);
-                }
-                TaskResult::Value(value)
+        let succeeded = matches!(result, Ok(Ok(_)));
+        context.count_end(succeeded);
+        let mut fail = |cause| {
+            let mut span = None;
+            if let Some(hooks) = hooks.get() {
+                span = hooks.span(&pool.hooks);
+                hooks.ended(&pool.hooks, label.name(), Outcome::Failed);
             }
-            Err(cause) => {
-                let mut span = None;
-                if let Some(hooks) = hooks.get() {
-                    span = hooks.span(&pool.hooks);
-                    hooks.ended(&pool.hooks, label.name(), Outcome::Failed);
-                }
-                TaskResult::Failure(StoredFailure::new(pool, cause, &label, span))
-            }
+            StoredFailure::new(pool, cause, &label, span)
         };
+        let mut result = match result {
+            Ok(Ok(value)) => TaskResult::Value(value),
+            Ok(Err(error)) => TaskResult::Failure(fail(Cause::Error(error))),
+            Err(panic) => TaskResult::Failure(fail(Cause::Panic(panic))),
+        };
+        if succeeded && let Some(hooks) = hooks.get() {
+            hooks.ended(&pool.hooks, label.name(), Outcome::Succeeded);
+        }
         if !completion.has_reader() {
             // The failure handler must run before the place is released. The cell must still be
             // ended afterwards, for its cancellers to see, so it gets a result that nobody reads.

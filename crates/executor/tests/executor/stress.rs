@@ -14,8 +14,8 @@ use crate::support::*;
 const PRODUCERS: usize = 6;
 const EACH: usize = if cfg!(miri) { 12 } else { 500 };
 
-/// What the tasks themselves saw, to hold against the executor's counters.
-struct Ledger {
+/// What the tasks themselves saw, to compare with the executor's counters.
+struct Records {
     runs: Vec<AtomicU8>,
     drops: Vec<AtomicU8>,
     failed: AtomicU64,
@@ -25,16 +25,16 @@ struct Ledger {
     cancelled: AtomicU64,
 }
 
-struct Probe(Arc<Ledger>, usize);
+struct Probe(Arc<Records>, usize);
 
 impl Probe {
     fn run(self) -> Result<usize, &'static str> {
-        let Self(ledger, id) = &self;
-        ledger.runs[*id].fetch_add(1, SeqCst);
+        let Self(records, id) = &self;
+        records.runs[*id].fetch_add(1, SeqCst);
         if id % 10 != 0 {
             return Ok(*id);
         }
-        ledger.failed.fetch_add(1, SeqCst);
+        records.failed.fetch_add(1, SeqCst);
         // This unwinds without the panic hook, which would flood the output.
         if id % 100 == 0 {
             std::panic::resume_unwind(Box::new(()))
@@ -50,25 +50,25 @@ impl Drop for Probe {
     }
 }
 
-fn read(ledger: &Ledger, id: usize, task: Task<usize, &'static str>) {
+fn read(records: &Records, id: usize, task: Task<usize, &'static str>) {
     let result = task.join_timeout(DEADLINE).expect("every handle resolves");
     let failed = matches!(result, Err(TaskError::Failed(_) | TaskError::Panicked(_)));
-    ledger.reported.fetch_add(failed.into(), SeqCst);
+    records.reported.fetch_add(failed.into(), SeqCst);
     assert_eq!(
-        ledger.runs[id].load(SeqCst),
+        records.runs[id].load(SeqCst),
         u8::from(failed || result.is_ok())
     );
     assert_eq!(
-        (ledger.drops[id].load(SeqCst), result.unwrap_or(id)),
+        (records.drops[id].load(SeqCst), result.unwrap_or(id)),
         (1, id)
     );
 }
 
-fn produce(pool: &Executor, ledger: &Arc<Ledger>, first_id: usize, mut rng: Rng) {
+fn produce(pool: &Executor, records: &Arc<Records>, first_id: usize, mut rng: Rng) {
     let closes_at = rng.usize(EACH / 2..EACH * 8);
     let mut unread = Vec::new();
     for (step, id) in (first_id..first_id + EACH).enumerate() {
-        let probe = Probe(ledger.clone(), id);
+        let probe = Probe(records.clone(), id);
         let work = move || probe.run();
         let submitted = match rng.u8(..10) {
             0..3 => pool
@@ -87,13 +87,15 @@ fn produce(pool: &Executor, ledger: &Arc<Ledger>, first_id: usize, mut rng: Rng)
                 .ok(),
             _ => pool.submit(fallible(work)).map(Some).ok(),
         };
-        ledger.refused.fetch_add(submitted.is_none().into(), SeqCst);
+        records
+            .refused
+            .fetch_add(submitted.is_none().into(), SeqCst);
         if let Some(task) = submitted.flatten() {
             if rng.u8(..5) == 0 && task.cancel() == Cancellation::Stopped {
-                ledger.cancelled.fetch_add(1, SeqCst);
+                records.cancelled.fetch_add(1, SeqCst);
             }
             match rng.u8(..8) {
-                0 => read(ledger, id, task),
+                0 => read(records, id, task),
                 1..4 => drop(task),
                 _ => unread.push((id, task)),
             }
@@ -111,14 +113,14 @@ fn produce(pool: &Executor, ledger: &Arc<Ledger>, first_id: usize, mut rng: Rng)
     }
     unread
         .into_iter()
-        .for_each(|(id, task)| read(ledger, id, task));
+        .for_each(|(id, task)| read(records, id, task));
 }
 
 fn round(seed: u64) {
     let mut rng = Rng::with_seed(seed);
     let cells = || (0..PRODUCERS * EACH).map(|_| AtomicU8::new(0)).collect();
     let [failed, reported, refused, cancelled] = [0; 4].map(AtomicU64::new);
-    let ledger = Arc::new(Ledger {
+    let records = Arc::new(Records {
         runs: cells(),
         drops: cells(),
         failed,
@@ -135,7 +137,7 @@ fn round(seed: u64) {
         Capacity::Unbounded,
     ];
     let queue = queues[rng.usize(usize::from(policy == Policy::DiscardOldest)..queues.len())];
-    let handled = ledger.clone();
+    let handled = records.clone();
     let mut builder = pool(rng.usize(0..=2), rng.usize(2..=4), queue)
         .policy(policy)
         .core_timeout(rng.bool());
@@ -148,14 +150,14 @@ fn round(seed: u64) {
         .unwrap();
     std::thread::scope(|scope| {
         for producer in 0..PRODUCERS {
-            let (pool, ledger, rng) = (&pool, &ledger, rng.fork());
-            scope.spawn(move || produce(pool, ledger, producer * EACH, rng));
+            let (pool, records, rng) = (&pool, &records, rng.fork());
+            scope.spawn(move || produce(pool, records, producer * EACH, rng));
         }
     });
     let counts = finish(&pool);
-    assert!(ledger.drops.iter().all(|drops| drops.load(SeqCst) == 1));
-    assert!(ledger.runs.iter().all(|runs| runs.load(SeqCst) <= 1));
-    let ran = ledger
+    assert!(records.drops.iter().all(|drops| drops.load(SeqCst) == 1));
+    assert!(records.runs.iter().all(|runs| runs.load(SeqCst) <= 1));
+    let ran = records
         .runs
         .iter()
         .map(|runs| u64::from(runs.load(SeqCst)))
@@ -165,10 +167,10 @@ fn round(seed: u64) {
         ((PRODUCERS * EACH) as u64, ran)
     );
     let seen = [
-        &ledger.failed,
-        &ledger.reported,
-        &ledger.refused,
-        &ledger.cancelled,
+        &records.failed,
+        &records.reported,
+        &records.refused,
+        &records.cancelled,
     ]
     .map(|count| count.load(SeqCst));
     assert_eq!(
