@@ -1,9 +1,9 @@
 //! How workers go to sleep and are woken, without losing a wake-up.
 //!
 //! A worker is *busy*, *searching* or *sleeping*. It is busy while it runs jobs one after another.
-//! When it finds the queue empty it becomes a searcher, which keeps looking at the queue for a
-//! moment. If no job comes, it sleeps on its own condvar. [`Idle`] counts the searchers and the
-//! sleepers.
+//! When it finds the queue empty it becomes a searcher, which keeps looking for a moment if its
+//! last wait was short. If no job comes, it sleeps on its own condvar. [`Idle`] counts the
+//! searchers and the sleepers.
 //!
 //! Waking a thread costs a system call, so a submitter avoids it when a searcher will find the job
 //! anyway. The danger is a job that stays in the queue while a worker sleeps. A busy worker is no

@@ -95,8 +95,12 @@ impl RunContext<'_> {
     #[inline]
     pub(crate) fn release_place(&self) {
         match self.holding.get() {
-            Holding::Worker if self.pool.free_worker() => {}
-            Holding::Worker | Holding::Nothing => self.holding.set(Holding::Nothing),
+            Holding::Worker => {
+                if !self.pool.return_permit_or_retire() {
+                    self.holding.set(Holding::Nothing);
+                }
+            }
+            Holding::Nothing => {}
             Holding::Permit => {
                 self.pool.return_permit();
                 self.holding.set(Holding::Nothing);

@@ -284,7 +284,7 @@ impl Pool {
     /// Returns the permit of a task that has just ended on a worker. False if the worker retired
     /// instead.
     #[inline]
-    pub(super) fn free_worker(&self) -> bool {
+    pub(super) fn return_permit_or_retire(&self) -> bool {
         if self.permits.is_shrinking() && self.retire_busy() {
             return false;
         }

@@ -1,6 +1,6 @@
 //! A task from its claim to its end, on whichever thread runs it.
 //!
-//! A task ends in a fixed order, on which users can rely:
+//! A task that has started ends in a fixed order, on which users can rely:
 //!
 //! 1. The decorators restore their context, and the closure is dropped.
 //! 2. The outcome is counted, and observers are told.

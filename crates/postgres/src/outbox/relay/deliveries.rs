@@ -182,6 +182,7 @@ impl Deliveries {
         let its_start = Arc::clone(&start);
         let deliver = async move {
             if its_start.set(Start::At(Instant::now())).is_err() {
+                // Withdrawn. `collect_next` sees that and ignores this `Ok`, so the row is kept.
                 return Ok(());
             }
             let timed_out = |_| Err(format!("the handler took longer than {limit:?}"));

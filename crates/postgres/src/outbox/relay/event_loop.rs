@@ -255,8 +255,9 @@ impl EventLoop {
             report.claimed = deliveries.held();
         });
         if is_full {
-            // Claim again at once if more may be due. Do so after a failure too, so that the relay
-            // learns when the retry is due.
+            // An empty limit counts as filled too. After a claim that really was full, more may be
+            // due, so claim again at once. After an exchange that only recorded, keep the schedule,
+            // unless a delivery failed: the next claim then learns when its retry is due.
             return Ok((!limit.is_empty() || failed > 0).then_some(Duration::ZERO));
         }
         let (until_due, poll_interval) =

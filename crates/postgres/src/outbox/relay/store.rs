@@ -197,9 +197,11 @@ impl Store {
         };
 
         let claimed = Vec::from_iter(rows.iter().map(Message::from_row));
+        // A message that went back unstarted, with no error, keeps its old place behind the cursor.
         if errors.contains(&None) || !limit.is_filled_by(&claimed) {
             self.cursor = START;
         } else if let Some(row) = rows.first() {
+            // A time that Rust cannot hold, such as `-infinity`, only sends the cursor to the start.
             self.cursor = (row.try_get(4).unwrap_or(START.0), row.get(5));
         }
         Ok(Exchange {
