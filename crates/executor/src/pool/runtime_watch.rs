@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 use std::future::{pending, poll_fn};
 use std::pin::pin;
 use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Poll, Waker};
 use std::time::{Duration, Instant};
@@ -42,7 +42,8 @@ pub(crate) struct RuntimeWatch {
 struct Futures {
     /// It is outside the lock, so that a future that ends in its first poll never takes the lock.
     /// The sentinel sets it before it empties `pending`, and a worker checks it under the lock
-    /// before adding to `pending`. So every future is either woken or sees the flag.
+    /// before adding to `pending`. So every future is either woken or sees the flag. The lock does
+    /// that ordering and the flag guards no other data, so `Relaxed` is enough.
     runtime_is_dropped: AtomicBool,
     /// The futures that wait for a wake-up, by the address of their task.
     pending: Mutex<BTreeMap<usize, PendingFuture>>,
@@ -104,7 +105,7 @@ impl RuntimeWatch {
     fn new(runtime: Handle) -> Self {
         let futures = Arc::new(Futures::default());
         let on_drop = guard(Arc::clone(&futures), |futures| {
-            futures.runtime_is_dropped.store(true, Release);
+            futures.runtime_is_dropped.store(true, Relaxed);
             let pending = std::mem::take(&mut *lock(&futures.pending));
             pending
                 .into_values()
@@ -123,7 +124,7 @@ impl RuntimeWatch {
 
     #[inline]
     pub(crate) fn runtime_is_dropped(&self) -> bool {
-        self.futures.runtime_is_dropped.load(Acquire)
+        self.futures.runtime_is_dropped.load(Relaxed)
     }
 
     /// Drives the current task's future. `None` if the runtime was dropped first. The future is not
