@@ -8,6 +8,8 @@ mod findings;
 pub mod input;
 mod inspection;
 mod limit;
+#[allow(dead_code, unused_imports)]
+mod source;
 pub mod suggest;
 
 pub use config::{JavaDuration, Origin};
