@@ -72,13 +72,21 @@ fn configured(options: &LoadOptions) -> Result<Settings> {
     for note in &inspection.notes {
         output::note(visible(&format!("note: {note}")));
     }
-    for finding in inspection.findings.iter().filter(|finding| !finding.fatal) {
+    for finding in inspection
+        .findings
+        .iter()
+        .filter(|finding| !finding.is_error())
+    {
         output::note(visible(&format!(
             "warning: {}: {}",
             finding.origin, finding.message
         )));
     }
-    if let Some(finding) = inspection.findings.iter().find(|finding| finding.fatal) {
+    if let Some(finding) = inspection
+        .findings
+        .iter()
+        .find(|finding| finding.is_error())
+    {
         let cause = visible(&format!("{}: {}", finding.origin, finding.message));
         bail!("Boot would fail on this configuration: {cause}");
     }

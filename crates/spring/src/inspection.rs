@@ -64,6 +64,6 @@ impl Inspection {
 
     /// Whether any finding is fatal.
     pub fn boot_would_fail(&self) -> bool {
-        self.findings.iter().any(|finding| finding.fatal)
+        self.findings.iter().any(Finding::is_error)
     }
 }

@@ -30,7 +30,7 @@ pub fn json(
 ) -> Result<String> {
     let finding = |finding: &Finding| {
         with_origin(
-            json!({ "id": finding.id, "message": finding.message, "fatal": finding.fatal }),
+            json!({ "id": finding.rule.id, "message": finding.message, "fatal": finding.is_error() }),
             &finding.origin,
         )
     };

@@ -54,15 +54,9 @@ pub fn text(inspection: &Inspection, ladder: Option<&ConfirmedLadder>) -> String
     .join("\n")
 }
 
-fn finding(
-    Finding {
-        id,
-        origin,
-        message,
-        fatal,
-    }: &Finding,
-) -> String {
-    let (level, style) = if *fatal {
+fn finding(finding: &Finding) -> String {
+    let (id, origin, message) = (finding.rule.id, &finding.origin, &finding.message);
+    let (level, style) = if finding.is_error() {
         ("error", AnsiColor::Red.on_default())
     } else {
         ("warning", AnsiColor::Yellow.on_default())

@@ -1,27 +1,16 @@
-//! `bare-duration`: a duration other than zero has no unit.
-//!
-//! # Why it is bad
-//!
-//! Boot reads a bare number as milliseconds, and its author has usually meant seconds.
-//!
-//! # Example
-//!
-//! ```properties
-//! spring.task.execution.shutdown.await-termination-period=30
-//! ```
-//!
-//! # Fix
-//!
-//! Add the unit.
-//!
-//! ```properties
-//! spring.task.execution.shutdown.await-termination-period=30s
-//! ```
-
-use super::{Facts, Finding};
+use super::{Code, Facts, Finding, Rule, Severity};
 use crate::executor::Settings;
 
-const ID: &str = "bare-duration";
+pub const RULE: Rule = Rule {
+    id: "bare-duration",
+    severity: Severity::Warning,
+    summary: "A duration other than zero has no unit.",
+    why: "Boot reads a bare number as milliseconds, and its author has usually meant seconds.",
+    example: Code::Properties("spring.task.execution.shutdown.await-termination-period=30"),
+    advice: "Add the unit.",
+    fixed: Code::Properties("spring.task.execution.shutdown.await-termination-period=30s"),
+    experiment: None,
+};
 
 pub fn check(facts: &Facts<'_>, findings: &mut Vec<Finding>) {
     let Settings {
@@ -41,7 +30,7 @@ pub fn check(facts: &Facts<'_>, findings: &mut Vec<Finding>) {
                 "{key} has no unit, so it means {} milliseconds: add the unit that you mean, s or ms",
                 duration.millis()
             );
-            findings.push(Finding::warning(ID, origin, message));
+            findings.push(RULE.at(origin, message));
         }
     }
 }

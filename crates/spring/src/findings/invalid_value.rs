@@ -1,30 +1,19 @@
-//! `invalid-value`: Boot refuses a file, cannot bind a value, or cannot start a pool with it.
-//!
-//! # Why it is bad
-//!
-//! The application fails. If it is the pool that refuses the value, the exception mostly has no
-//! message.
-//!
-//! # Example
-//!
-//! ```properties
-//! spring.task.execution.pool.keep-alive=1.5s
-//! ```
-//!
-//! # Fix
-//!
-//! Each message says what to write. A duration, for one, takes a whole number.
-//!
-//! ```properties
-//! spring.task.execution.pool.keep-alive=1500ms
-//! ```
-
-use super::{Facts, Finding};
+use super::{Code, Facts, Finding, Rule, Severity};
 use crate::config::Origin;
 use crate::executor::Settings;
 use crate::limit::Limit;
 
-const ID: &str = "invalid-value";
+pub const RULE: Rule = Rule {
+    id: "invalid-value",
+    severity: Severity::Error,
+    summary: "Boot refuses a file, cannot bind a value, or cannot start a pool with it.",
+    why: "The application fails. If it is the pool that refuses the value, the exception mostly \
+        has no message.",
+    example: Code::Properties("spring.task.execution.pool.keep-alive=1.5s"),
+    advice: "Each message says what to write. A duration, for one, takes a whole number.",
+    fixed: Code::Properties("spring.task.execution.pool.keep-alive=1500ms"),
+    experiment: None,
+};
 
 pub fn check(facts: &Facts<'_>, findings: &mut Vec<Finding>) {
     let problems = facts
@@ -32,7 +21,7 @@ pub fn check(facts: &Facts<'_>, findings: &mut Vec<Finding>) {
         .problems
         .iter()
         .chain(&facts.binding.problems);
-    findings.extend(problems.map(|problem| Finding::fatal(ID, &problem.origin, &problem.message)));
+    findings.extend(problems.map(|problem| RULE.at(&problem.origin, &problem.message)));
     if let Some(pool) = facts.pool() {
         check_ranges(pool, findings);
     }
@@ -41,11 +30,7 @@ pub fn check(facts: &Facts<'_>, findings: &mut Vec<Finding>) {
 /// Finds the values that Boot binds, but that `ThreadPoolExecutor` then refuses.
 fn check_ranges(pool: &Settings, findings: &mut Vec<Finding>) {
     let mut cannot_start = |origin: &Origin, cause: &str| {
-        findings.push(Finding::fatal(
-            ID,
-            origin,
-            format!("the pool cannot start: {cause}"),
-        ));
+        findings.push(RULE.at(origin, format!("the pool cannot start: {cause}")));
     };
     if pool.core.value < Limit::AtMost(0) {
         cannot_start(&pool.core.origin, "pool.core-size must be 0 or more");

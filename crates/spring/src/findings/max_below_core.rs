@@ -1,29 +1,21 @@
-//! `max-below-core`: the maximum size is below the core size, which is 8 unless it is set.
-//!
-//! # Why it is bad
-//!
-//! `ThreadPoolExecutor` refuses such sizes, with an exception that has no message.
-//!
-//! # Example
-//!
-//! ```properties
-//! spring.task.execution.pool.max-size=4
-//! ```
-//!
-//! # Fix
-//!
-//! Lower the core size, or raise the maximum.
-//!
-//! ```properties
-//! spring.task.execution.pool.core-size=4
-//! spring.task.execution.pool.max-size=4
-//! ```
-
-use super::{Facts, Finding};
+use super::{Code, Facts, Finding, Rule, Severity};
 use crate::executor::Settings;
 use crate::limit::Limit;
 
-const ID: &str = "max-below-core";
+pub const RULE: Rule = Rule {
+    id: "max-below-core",
+    severity: Severity::Error,
+    summary: "The maximum size is below the core size, which is 8 unless it is set.",
+    why: "`ThreadPoolExecutor` refuses such sizes, with an exception that has no message.",
+    example: Code::Properties("spring.task.execution.pool.max-size=4"),
+    advice: "Lower the core size, or raise the maximum.",
+    fixed: Code::Properties(
+        "\
+spring.task.execution.pool.core-size=4
+spring.task.execution.pool.max-size=4",
+    ),
+    experiment: None,
+};
 
 pub fn check(facts: &Facts<'_>, findings: &mut Vec<Finding>) {
     let Some(Settings { core, max, .. }) = facts.pool() else {
@@ -37,6 +29,6 @@ pub fn check(facts: &Facts<'_>, findings: &mut Vec<Finding>) {
             core.value.to_java_int(),
             core.origin
         );
-        findings.push(Finding::fatal(ID, &max.origin, message));
+        findings.push(RULE.at(&max.origin, message));
     }
 }

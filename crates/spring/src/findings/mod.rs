@@ -8,14 +8,31 @@ mod bare_duration;
 mod invalid_value;
 mod max_below_core;
 mod max_unreachable;
+mod rule;
 mod unbounded_queue;
 mod unbounded_threads;
 mod unknown_key;
 mod unresolved_placeholder;
 mod virtual_threads;
 
-use crate::config::{Diagnostics, Environment, Origin};
+pub use rule::{Code, Finding, Rule, Severity};
+
+use crate::config::{Diagnostics, Environment};
 use crate::executor::{Binding, Settings};
+
+/// Every kind of finding.
+pub const RULES: &[&Rule] = &[
+    &await_without_period::RULE,
+    &bare_duration::RULE,
+    &invalid_value::RULE,
+    &max_below_core::RULE,
+    &max_unreachable::RULE,
+    &unbounded_queue::RULE,
+    &unbounded_threads::RULE,
+    &unknown_key::RULE,
+    &unresolved_placeholder::RULE,
+    &virtual_threads::RULE,
+];
 
 /// In the order of the report, which starts with those that make Boot fail.
 const CHECKS: &[fn(&Facts<'_>, &mut Vec<Finding>)] = &[
@@ -31,37 +48,6 @@ const CHECKS: &[fn(&Facts<'_>, &mut Vec<Finding>)] = &[
     max_unreachable::check,
     unbounded_threads::check,
 ];
-
-/// Something that is wrong or risky in a configuration.
-#[derive(Debug)]
-pub struct Finding {
-    /// The name of its kind, such as `unbounded-queue`.
-    pub id: &'static str,
-    /// The place to change.
-    pub origin: Origin,
-    /// What will happen, and how to fix it.
-    pub message: String,
-    /// Boot itself would fail.
-    pub fatal: bool,
-}
-
-impl Finding {
-    fn warning(id: &'static str, origin: &Origin, message: impl Into<String>) -> Self {
-        Self {
-            id,
-            origin: origin.clone(),
-            message: message.into(),
-            fatal: false,
-        }
-    }
-
-    fn fatal(id: &'static str, origin: &Origin, message: impl Into<String>) -> Self {
-        Self {
-            fatal: true,
-            ..Self::warning(id, origin, message)
-        }
-    }
-}
 
 /// All that a check may look at.
 pub struct Facts<'a> {

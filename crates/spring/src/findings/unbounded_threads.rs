@@ -1,31 +1,23 @@
-//! `unbounded-threads`: the queue has a bound, and the number of threads has none.
-//!
-//! # Why it is bad
-//!
-//! Once the queue is full, every further task starts a thread. Nothing is refused until the machine
-//! runs out of threads or memory.
-//!
-//! # Example
-//!
-//! ```properties
-//! spring.task.execution.pool.queue-capacity=100
-//! ```
-//!
-//! # Fix
-//!
-//! Set a maximum.
-//!
-//! ```properties
-//! spring.task.execution.pool.queue-capacity=100
-//! spring.task.execution.pool.max-size=16
-//! ```
-
-use super::{Facts, Finding};
+use super::{Code, Facts, Finding, Rule, Severity};
 use crate::config::Origin;
 use crate::executor::Settings;
 use crate::limit::Limit;
 
-const ID: &str = "unbounded-threads";
+pub const RULE: Rule = Rule {
+    id: "unbounded-threads",
+    severity: Severity::Warning,
+    summary: "The queue has a bound, and the number of threads has none.",
+    why: "Once the queue is full, every further task starts a thread. Nothing is refused until the \
+        machine runs out of threads or memory.",
+    example: Code::Properties("spring.task.execution.pool.queue-capacity=100"),
+    advice: "Set a maximum.",
+    fixed: Code::Properties(
+        "\
+spring.task.execution.pool.queue-capacity=100
+spring.task.execution.pool.max-size=16",
+    ),
+    experiment: Some("growth"),
+};
 
 pub fn check(facts: &Facts<'_>, findings: &mut Vec<Finding>) {
     let Some(Settings { max, queue, .. }) = facts.pool() else {
@@ -41,6 +33,6 @@ pub fn check(facts: &Facts<'_>, findings: &mut Vec<Finding>) {
             written => written,
         };
         let message = "once the queue is full every task starts a thread, with no limit, and nothing is refused: set pool.max-size";
-        findings.push(Finding::warning(ID, origin, message));
+        findings.push(RULE.at(origin, message));
     }
 }

@@ -1,44 +1,29 @@
-//! `unknown-key`: a key looks meant for the executor, but is none of Boot's.
-//!
-//! # Why it is bad
-//!
-//! Boot ignores it in silence, and uses the default in its place.
-//!
-//! # Example
-//!
-//! ```properties
-//! spring.task.execution.pool.core-pool-size=4
-//! ```
-//!
-//! # Fix
-//!
-//! Use the real key, which the message names.
-//!
-//! ```properties
-//! spring.task.execution.pool.core-size=4
-//! ```
-
-use super::{Facts, Finding};
+use super::{Code, Facts, Finding, Rule, Severity};
 use crate::config::{Property, is_below, relaxed_name};
 use crate::executor::PREFIX;
 use crate::input::quote;
 use crate::suggest;
 
-const ID: &str = "unknown-key";
+pub const RULE: Rule = Rule {
+    id: "unknown-key",
+    severity: Severity::Warning,
+    summary: "A key looks meant for the executor, but is none of Boot's.",
+    why: "Boot ignores it in silence, and uses the default in its place.",
+    example: Code::Properties("spring.task.execution.pool.core-pool-size=4"),
+    advice: "Use the real key, which the message names.",
+    fixed: Code::Properties("spring.task.execution.pool.core-size=4"),
+    experiment: None,
+};
 /// How many characters a misspelt key may differ by.
 const MAX_EDITS: usize = 5;
 
 pub fn check(facts: &Facts<'_>, findings: &mut Vec<Finding>) {
     for (property, key) in misspelt_prefixes(facts) {
-        findings.push(Finding::warning(
-            ID,
-            &property.origin,
-            ignored(&property.key, key),
-        ));
+        findings.push(RULE.at(&property.origin, ignored(&property.key, key)));
     }
     for property in &facts.binding.unknown_keys {
         let message = explain_unknown(&property.key, &facts.binding.known_keys);
-        findings.push(Finding::warning(ID, &property.origin, message));
+        findings.push(RULE.at(&property.origin, message));
     }
 }
 
@@ -46,7 +31,7 @@ pub fn check(facts: &Facts<'_>, findings: &mut Vec<Finding>) {
 pub fn check_indentation(facts: &Facts<'_>, findings: &mut Vec<Finding>) {
     let message = "this key is indented with no-break or wide spaces, which YAML does not count: retype them as plain ones";
     for origin in &facts.diagnostics.misindented_keys {
-        findings.push(Finding::warning(ID, origin, message));
+        findings.push(RULE.at(origin, message));
     }
 }
 

@@ -1,27 +1,16 @@
-//! `unresolved-placeholder`: a placeholder in the thread-name prefix has no value.
-//!
-//! # Why it is bad
-//!
-//! Boot starts all the same, and the placeholder shows in every thread's name. In any other key it
-//! is an `invalid-value`.
-//!
-//! # Example
-//!
-//! ```properties
-//! spring.task.execution.thread-name-prefix=${service}-
-//! ```
-//!
-//! # Fix
-//!
-//! Set the placeholder, or give it a default.
-//!
-//! ```properties
-//! spring.task.execution.thread-name-prefix=${service:orders}-
-//! ```
+use super::{Code, Facts, Finding, Rule, Severity};
 
-use super::{Facts, Finding};
-
-const ID: &str = "unresolved-placeholder";
+pub const RULE: Rule = Rule {
+    id: "unresolved-placeholder",
+    severity: Severity::Warning,
+    summary: "A placeholder in the thread-name prefix has no value.",
+    why: "Boot starts all the same, and the placeholder shows in every thread's name. In any other \
+        key it is an `invalid-value`.",
+    example: Code::Properties("spring.task.execution.thread-name-prefix=${service}-"),
+    advice: "Set the placeholder, or give it a default.",
+    fixed: Code::Properties("spring.task.execution.thread-name-prefix=${service:orders}-"),
+    experiment: None,
+};
 
 pub fn check(facts: &Facts<'_>, findings: &mut Vec<Finding>) {
     if let Some(cause) = &facts.binding.unresolved_prefix {
@@ -30,6 +19,6 @@ pub fn check(facts: &Facts<'_>, findings: &mut Vec<Finding>) {
             "{}: {cause}, so it stays in the threads' names: set it, or give it a default",
             prefix.key
         );
-        findings.push(Finding::warning(ID, &prefix.origin, message));
+        findings.push(RULE.at(&prefix.origin, message));
     }
 }

@@ -1,0 +1,60 @@
+//! What an inspection of a project returns.
+
+use crate::config::Origin;
+use crate::executor::{Executor, Settings};
+use crate::findings::Finding;
+use crate::settled::Unknown;
+
+/// A repository, with one or more applications.
+#[derive(Debug)]
+pub struct Project {
+    /// There is at least one. Those with `@Async` methods come first.
+    pub applications: Vec<Application>,
+    /// What was skipped, or was read in a way that may surprise.
+    pub notes: Vec<String>,
+    /// How many Java and Kotlin files were found.
+    pub source_files: usize,
+}
+
+/// One Spring context: the beans that start together.
+#[derive(Debug)]
+pub struct Application {
+    /// The directory of its module, or `.` for the root. No two applications have the same name.
+    pub name: String,
+    /// Whose rules were applied and why, as in "Spring Boot 3.5.6, from the build files".
+    pub rules: String,
+    /// The active profiles.
+    pub profiles: Vec<String>,
+    /// What `spring.task.execution` says, whether or not any executor takes it.
+    pub settings: Settings,
+    /// Those that methods use come first.
+    pub executors: Vec<Executor>,
+    /// In the order of their files and lines.
+    pub methods: Vec<AsyncMethod>,
+    /// With the most severe first. Those that a comment silences are left out.
+    pub findings: Vec<Finding>,
+}
+
+/// A method that `@Async` covers.
+#[derive(Debug)]
+pub struct AsyncMethod {
+    /// The simple name of the type that declares it.
+    pub class: String,
+    /// The method's name.
+    pub name: String,
+    /// The line of its name.
+    pub origin: Origin,
+    /// Where a call from another bean runs.
+    pub runs_on: RunsOn,
+}
+
+/// Where a method runs.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum RunsOn {
+    /// On the executor of this name.
+    Executor(String),
+    /// No call of it can reach an executor, for this reason: a clause that can follow "because".
+    Nothing(String),
+    /// The source does not settle it.
+    Unknown(Unknown),
+}

@@ -1,0 +1,57 @@
+//! A value that the source may or may not settle.
+
+use std::fmt;
+
+use crate::config::Origin;
+
+/// Why the source does not settle something.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Unknown {
+    /// A clause that can follow "because". It quotes no value that could be a secret.
+    pub reason: String,
+    /// How the value follows from the number of processors, if that is all that is missing, such as `cpus * 2`.
+    pub formula: Option<String>,
+}
+
+impl Unknown {
+    pub(crate) fn because(reason: impl Into<String>) -> Self {
+        Self {
+            reason: reason.into(),
+            formula: None,
+        }
+    }
+}
+
+impl fmt::Display for Unknown {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.reason)
+    }
+}
+
+/// A value, or why it is not known.
+pub type Settled<T> = Result<T, Unknown>;
+
+/// A value with the place that sets it.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Sourced<T> {
+    /// The value, if the source settles it.
+    pub value: Settled<T>,
+    /// The key that it was read from or, failing that, the code that sets it.
+    pub origin: Origin,
+}
+
+impl<T> Sourced<T> {
+    pub(crate) fn by_default(value: T) -> Self {
+        Self {
+            value: Ok(value),
+            origin: Origin::Default,
+        }
+    }
+}
+
+impl<T: Copy> Sourced<T> {
+    /// The value, without the reason for its absence.
+    pub fn known(&self) -> Option<T> {
+        self.value.as_ref().ok().copied()
+    }
+}
