@@ -39,13 +39,23 @@ pub fn read(path: &Path, limit_mib: u64) -> Result<Input> {
         length as u64 <= limit,
         "{name} is larger than the limit of {limit_mib} MiB"
     );
-    // Bytes that are not text become U+FFFD, which does no harm in a comment.
-    let text = encoding_rs::UTF_8
-        .decode(&bytes)
-        .0
-        .replace("\r\n", "\n")
-        .replace('\r', "\n");
+    let text = decode(bytes);
     Ok(Input { name, text })
+}
+
+/// A file's text, with `\n` at the end of a line. Plain UTF-8 with such lines is not copied.
+pub(crate) fn decode(bytes: Vec<u8>) -> String {
+    // Bytes that are not text become U+FFFD, which does no harm in a comment.
+    let convert = |bytes: &[u8]| encoding_rs::UTF_8.decode(bytes).0.into_owned();
+    let text = match String::from_utf8(bytes) {
+        Ok(text) if !text.starts_with('\u{feff}') => text,
+        Ok(text) => convert(text.as_bytes()),
+        Err(error) => convert(error.as_bytes()),
+    };
+    if memchr::memchr(b'\r', text.as_bytes()).is_none() {
+        return text;
+    }
+    text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
 /// A piece of the user's text, short enough for a message and with nothing invisible in it.

@@ -2,6 +2,12 @@
 
 mod expr;
 mod facts;
+mod file;
+mod index;
+mod layout;
+mod sources;
+mod tree;
+mod walk;
 mod xml_facts;
 
 pub use expr::{Argument, Call, Expr, If, Lambda, New, Operator, Scope};
@@ -9,4 +15,6 @@ pub use facts::{
     Annotation, Import, Line, MethodDecl, Modifiers, TypeDecl, TypeKind, TypeName, Unit, Variable,
     Visibility,
 };
+pub use file::{Language, SourceFile};
+pub use sources::{Skipped, Sources};
 pub use xml_facts::{XmlBean, XmlElement, XmlItem};
