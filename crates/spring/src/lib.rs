@@ -9,6 +9,8 @@ mod findings;
 pub mod input;
 mod inspection;
 mod limit;
+#[allow(dead_code)]
+mod modules;
 mod project;
 #[allow(dead_code)]
 mod settled;
