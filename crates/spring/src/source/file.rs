@@ -50,7 +50,7 @@ impl SourceFile {
 
     fn parse(&self) -> Result<Parsed, ParseError> {
         match self.language {
-            Language::Java => Err(ParseError::Unsupported),
+            Language::Java => super::java::parse(&self.text),
             Language::Kotlin => Err(ParseError::Unsupported),
         }
     }

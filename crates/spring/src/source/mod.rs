@@ -4,6 +4,7 @@ mod expr;
 mod facts;
 mod file;
 mod index;
+mod java;
 mod layout;
 mod sources;
 mod tree;
