@@ -54,7 +54,9 @@ impl Modules {
             let inherited = Rc::clone(&tree[at].exclusions);
             for dependency in &self.all[tree[at].module].declared {
                 let is_excluded = inherited.iter().any(|(group, artifact)| {
-                    (group == "*" || *group == dependency.group)
+                    // A Gradle project's group is not known, so its name has to do.
+                    let is_named = dependency.group.is_empty() && artifact != "*";
+                    (group == "*" || *group == dependency.group || is_named)
                         && (artifact == "*" || *artifact == dependency.artifact)
                 });
                 if is_excluded || (at > 0 && !dependency.is_transitive) {
@@ -126,7 +128,7 @@ impl Modules {
             .all
             .iter()
             .enumerate()
-            .filter(|(_, module)| module.boot.is_none())
+            .filter(|(_, module)| !module.states_boot)
         {
             for &target in &module.dependencies {
                 dependents[target].push(index);
@@ -136,7 +138,7 @@ impl Modules {
         let mut versions: Vec<Vec<_>> = self
             .all
             .iter()
-            .map(|module| Vec::from_iter(module.boot))
+            .map(|module| Vec::from_iter(module.states_boot.then_some(module.boot)))
             .collect();
         let mut pending: Vec<_> = (0..self.all.len())
             .filter(|&index| self.all[index].has_boot)
@@ -154,7 +156,11 @@ impl Modules {
             }
         }
         for (module, versions) in self.all.iter_mut().zip(versions) {
-            module.boot = (versions.len() == 1).then(|| versions[0]);
+            module.boot = if let [only] = versions[..] {
+                only
+            } else {
+                None
+            };
             module.framework = module.framework.filter(|_| !module.has_boot);
         }
     }

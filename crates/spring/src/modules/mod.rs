@@ -5,6 +5,8 @@ mod class_path;
 mod gradle;
 mod maven;
 mod paths;
+#[cfg(test)]
+mod tests;
 mod version;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -17,6 +19,7 @@ const MAX_NESTING: usize = 100;
 /// Values that refer to each other can double at each step, so expansion stops at this length.
 const MAX_VALUE_BYTES: usize = 16 << 10;
 const BOOT_GROUP: &str = "org.springframework.boot";
+const COMPONENT: &str = "org.springframework.stereotype.Component";
 const DEFAULT_RESOURCES: &str = "src/main/resources";
 
 /// The text of each build file, by its path.
@@ -56,6 +59,8 @@ pub struct Module {
     /// Relative to the root.
     pub resource_dirs: Vec<String>,
     declared: Vec<Dependency>,
+    /// Whether its own build decides Boot's version, even if in a way that we cannot read.
+    states_boot: bool,
     /// Gradle orders a class path level by level, and Maven depth first.
     is_gradle: bool,
 }
@@ -85,18 +90,19 @@ pub fn is_build_file(file_name: &str) -> bool {
 pub fn read(root: &Path, build_files: &[PathBuf], notes: &mut Vec<String>) -> Modules {
     let mut files = Files::new();
     for path in build_files {
-        let text = crate::input::read(&root.join(path), MAX_FILE_MIB).map(|input| input.text);
-        // An empty text still marks its directory as a module.
-        let text = text.unwrap_or_else(|error| {
-            notes.push(format!("{error:#}"));
-            String::new()
-        });
-        let parts: Vec<_> = path
-            .iter()
-            .map(|part| part.to_string_lossy())
-            .filter(|part| part != ".")
-            .collect();
-        files.insert(parts.join("/"), text);
+        let parts = path.iter().map(|part| part.to_string_lossy());
+        let parts: Vec<_> = parts.filter(|part| part != ".").collect();
+        // A build file among resources is a template, such as a code generator's.
+        if parts
+            .windows(3)
+            .any(|dirs| dirs[0] == "src" && dirs[2] == "resources")
+        {
+            continue;
+        }
+        match crate::input::read(&root.join(path), MAX_FILE_MIB) {
+            Ok(input) => drop(files.insert(parts.join("/"), input.text)),
+            Err(error) => notes.push(format!("{error:#}")),
+        }
     }
     Modules::new(&files, notes)
 }
@@ -136,6 +142,10 @@ impl Modules {
             .find_map(|dir| self.by_dir.get(dir).copied())
             .unwrap_or(0)
     }
+}
+
+fn implies_boot(group: &str, artifact: &str) -> bool {
+    group == BOOT_GROUP || artifact.contains("spring-boot-starter")
 }
 
 fn skipped(path: &str, reason: impl std::fmt::Display) -> String {

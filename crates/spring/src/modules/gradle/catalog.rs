@@ -3,14 +3,15 @@
 use anyhow::{Result, anyhow};
 use toml::de::{DeTable, DeValue};
 
+use super::script::Token::{Sign, Text, Word};
+use super::script::{Statement, blocks};
 use super::variables::{UNKNOWN, Variables};
 
 /// Defines each entry as a variable with the name that scripts use for it. A library is
 /// `group:artifact:version`, a plugin is `id:version`, and a bundle is its libraries with spaces between.
 pub fn define(catalog: &str, text: &str, variables: &mut Variables) -> Result<()> {
     let table = DeTable::parse(text).map_err(|error| anyhow!("{}", error.message()))?;
-    let name =
-        |kind: &str, alias: &str| format!("{catalog}.{kind}{}", alias.replace(['-', '_'], "."));
+    let name = |kind: &str, alias: &str| variable(catalog, kind, alias);
     for (section, kind) in [
         ("versions", "versions."),
         ("libraries", ""),
@@ -48,6 +49,41 @@ pub fn define(catalog: &str, text: &str, variables: &mut Variables) -> Result<()
         }
     }
     Ok(())
+}
+
+/// Defines an entry that a settings script declares, as in `library("a", "g", "a").version("1")`.
+pub fn declare(script: &[Statement], statement: &Statement, variables: &mut Variables) {
+    let mut blocks = blocks(script, statement);
+    let (Some(catalog), Some("versionCatalogs")) =
+        (blocks.next(), blocks.next().map(Statement::name))
+    else {
+        return;
+    };
+    let (Some(Word(catalog) | Text(catalog)), [Word(verb), Text(alias), Sign(','), arguments @ ..]) =
+        (catalog.tokens.last(), &statement.tokens[..])
+    else {
+        return;
+    };
+    let arguments = arguments
+        .strip_suffix(&[Word(".withoutVersion")])
+        .unwrap_or(arguments);
+    let parts =
+        arguments.split(|token| matches!(token, Sign(',') | Word(".version" | ".versionRef")));
+    let mut parts: Vec<_> = parts.map(|part| variables.value(part)).collect();
+    if let [.., Word(".versionRef"), Text(alias)] = arguments {
+        parts.pop();
+        parts.push(variables.get(&variable(catalog, "versions.", alias)).into());
+    }
+    let kind = if *verb == "library" {
+        String::new()
+    } else {
+        format!("{verb}s.")
+    };
+    variables.set(&variable(catalog, &kind, alias), parts.join(":"));
+}
+
+fn variable(catalog: &str, kind: &str, alias: &str) -> String {
+    format!("{catalog}.{kind}{}", alias.replace(['-', '_'], "."))
 }
 
 fn version<'a>(value: &'a DeValue) -> Option<&'a str> {

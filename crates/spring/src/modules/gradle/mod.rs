@@ -5,11 +5,12 @@
 
 mod catalog;
 mod project;
+mod scope;
 mod script;
 mod settings;
 mod variables;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::{Dependency, Files, Module, paths, skipped};
 use project::Project;
@@ -48,7 +49,8 @@ impl Build<'_> {
             .find(|name| self.scripts.contains_key(name.as_str()))
     }
 
-    fn module(&self, path: &str, dir: &str, files: &Files) -> Module {
+    /// Runs the scripts that bear on one project.
+    fn evaluate<'a>(&'a self, path: &'a str, dir: &str, files: &Files) -> Project<'a> {
         let mut project = Project::new(self, path, dir);
         for dir in [self.root, dir] {
             project.module.properties.extend(properties(files, dir));
@@ -71,7 +73,7 @@ impl Build<'_> {
                 project.run(&file, owner == dir);
             }
         }
-        project.finish()
+        project
     }
 }
 
@@ -115,12 +117,20 @@ pub(super) fn read(files: &Files, notes: &mut Vec<String>) -> Vec<Module> {
             boot_plugin: None,
         };
         let unlisted = configure(&mut build, &members, files, notes);
+        let mut unclear = BTreeSet::<&str>::new();
         for (path, dir) in &build.projects {
+            let project = build.evaluate(path, dir, files);
+            unclear.extend(&project.unclear_scripts);
             modules.push(Module {
                 is_built: !unlisted.contains(path),
-                ..build.module(path, dir, files)
+                ..project.finish()
             });
         }
+        notes.extend(unclear.into_iter().map(|path| {
+            format!(
+                "{path} computes which projects it configures, so those dependencies are left out"
+            )
+        }));
     }
     modules
 }

@@ -20,6 +20,8 @@ pub struct Statement<'a> {
     /// The index of the heading of the block that it is in.
     pub block: Option<usize>,
     pub is_heading: bool,
+    /// The heading of the block that was closed last before it, which an `else` continues.
+    pub previous: Option<usize>,
 }
 
 impl<'a> Statement<'a> {
@@ -46,6 +48,7 @@ pub fn parse(mut rest: &str) -> Result<Vec<Statement<'_>>> {
     // For each open block, its heading and the number of brackets that were open around it.
     let mut open: Vec<(usize, usize)> = Vec::new();
     let mut brackets = 0_usize;
+    let mut previous = None;
     loop {
         let next = rest.chars().next();
         let sign = next.unwrap_or(';');
@@ -61,6 +64,10 @@ pub fn parse(mut rest: &str) -> Result<Vec<Statement<'_>>> {
                 (text, length) = string(rest);
                 tokens.push(Token::Text(text));
             }
+            // The closure in `configure(subprojects.findAll { … })` is part of the heading.
+            '{' | '}' if brackets > 0 && tokens.first() == Some(&Token::Word("configure")) => {
+                tokens.push(Token::Sign(sign))
+            }
             '{' | '}' | ';' | '\n' if sign != '\n' || !continues => {
                 let is_heading = sign == '{';
                 if is_heading || !tokens.is_empty() {
@@ -69,6 +76,7 @@ pub fn parse(mut rest: &str) -> Result<Vec<Statement<'_>>> {
                         tokens: std::mem::take(&mut tokens),
                         block,
                         is_heading,
+                        previous,
                     });
                 }
                 if is_heading {
@@ -78,7 +86,9 @@ pub fn parse(mut rest: &str) -> Result<Vec<Statement<'_>>> {
                         "its blocks are nested more than {MAX_NESTING} deep"
                     );
                 } else if sign == '}' {
-                    brackets = open.pop().map_or(0, |(_, brackets)| brackets);
+                    (previous, brackets) = open
+                        .pop()
+                        .map_or((None, 0), |(at, outer)| (Some(at), outer));
                 }
             }
             '(' => brackets += 1,

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::catalog;
 use super::script::Statement;
 use super::script::Token::{self, Sign, Text, Word};
 use super::variables::{ROOT_DIR, UNKNOWN, Variables};
@@ -64,11 +65,17 @@ impl Settings {
                     let path = key(variables.value(&[path]));
                     match file(root, root, place, variables) {
                         Some(dir) => drop(projects.insert(path, dir)),
-                        None => is_complete = false,
+                        None => {
+                            projects.remove(&path);
+                            is_complete = false;
+                        }
                     }
                 }
                 [Word("apply"), Word("from"), ..] => is_complete = false,
                 [Word(name), Sign('='), ..] if name.ends_with(".projectDir") => is_complete = false,
+                [Word("library" | "plugin" | "version"), ..] => {
+                    catalog::declare(script, statement, variables)
+                }
                 _ => variables.assign(script, statement),
             }
         }

@@ -142,6 +142,8 @@ fn unqualified(mut name: &str) -> &str {
         name = rest;
     }
     name.trim_end_matches(".toString")
+        .trim_end_matches(".toInteger")
+        .trim_end_matches(".toInt")
         .trim_end_matches(".get")
         .trim_end_matches(".asProvider")
 }

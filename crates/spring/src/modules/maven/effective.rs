@@ -56,10 +56,6 @@ impl<'a> Effective<'a> {
             .collect()
     }
 
-    pub fn property(&self, name: &str) -> Option<String> {
-        self.properties.get(name).map(|value| self.expand(value))
-    }
-
     /// Replaces each `${name}`. One that is unknown or refers to itself stays as it is.
     pub fn expand(&self, text: &str) -> String {
         let mut text = text.to_owned();

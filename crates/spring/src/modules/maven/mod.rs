@@ -1,16 +1,25 @@
 //! Turns a repository's POMs into modules.
 
 mod effective;
+mod index;
 mod pom;
 
 use std::collections::{HashMap, HashSet};
 
 use super::version::{agreed, java_release};
 use super::{
-    BOOT_GROUP, DEFAULT_RESOURCES, Dependency, Files, MAX_NESTING, Module, paths, skipped,
+    BOOT_GROUP, DEFAULT_RESOURCES, Dependency, Files, Module, implies_boot, paths, skipped,
 };
 use effective::Effective;
+use index::Index;
 use pom::{Artifact, Pom};
+
+const BOOT_PINS: [&str; 4] = [
+    "spring-boot-autoconfigure",
+    "spring-boot-starter-parent",
+    "spring-boot-parent",
+    "spring-boot-dependencies",
+];
 
 pub(super) fn read(files: &Files, notes: &mut Vec<String>) -> Vec<Module> {
     let mut poms = Vec::new();
@@ -38,97 +47,6 @@ pub(super) fn read(files: &Files, notes: &mut Vec<String>) -> Vec<Module> {
             ..module(at, &index, &effective)
         })
         .collect()
-}
-
-/// Finds POMs by directory and by coordinates.
-struct Index<'a> {
-    poms: &'a [Pom],
-    by_dir: HashMap<&'a str, usize>,
-    by_coordinates: HashMap<(&'a str, &'a str), Vec<usize>>,
-}
-
-impl<'a> Index<'a> {
-    fn new(poms: &'a [Pom]) -> Self {
-        let mut by_coordinates = HashMap::<_, Vec<_>>::new();
-        for (at, pom) in poms.iter().enumerate() {
-            by_coordinates
-                .entry((pom.group.as_str(), pom.artifact.as_str()))
-                .or_default()
-                .push(at);
-        }
-        let by_dir = poms.iter().map(|pom| pom.dir.as_str()).zip(0..).collect();
-        Self {
-            poms,
-            by_dir,
-            by_coordinates,
-        }
-    }
-
-    /// The POM that a `<module>` or a `<relativePath>` of `from` names.
-    fn at_path(&self, from: usize, relative: &str) -> Option<usize> {
-        let dir = paths::join(&self.poms[from].dir, relative.trim_end_matches("pom.xml"))?;
-        self.by_dir.get(dir.as_str()).copied()
-    }
-
-    /// The POM of `artifact`. Collections of examples reuse coordinates, so the nearest is taken.
-    fn find(&self, from: usize, artifact: &Artifact) -> Option<usize> {
-        let candidates = self
-            .by_coordinates
-            .get(&(artifact.group.as_str(), artifact.name.as_str()))?;
-        let shared = |at: &usize| {
-            let parts = self.poms[from]
-                .dir
-                .split('/')
-                .zip(self.poms[*at].dir.split('/'));
-            parts.take_while(|(ours, theirs)| ours == theirs).count()
-        };
-        // They are sorted by directory, so the nearest is a neighbour.
-        let (before, after) = candidates.split_at(candidates.partition_point(|&at| at < from));
-        after
-            .first()
-            .into_iter()
-            .chain(before.last())
-            .copied()
-            .max_by_key(shared)
-    }
-
-    fn chain(&self, start: usize) -> Vec<&'a Pom> {
-        let parent = |&at: &usize| {
-            let parent = self.poms[at].parent.as_ref()?;
-            let by_path = self.at_path(at, &self.poms[at].parent_path);
-            let by_path =
-                by_path.filter(|&found| found != at && self.poms[found].artifact == parent.name);
-            by_path.or_else(|| self.find(at, parent))
-        };
-        let mut seen = HashSet::new();
-        let chain = std::iter::successors(Some(start), parent).take_while(|&at| seen.insert(at));
-        chain.take(MAX_NESTING).map(|at| &self.poms[at]).collect()
-    }
-
-    /// The POMs with no aggregator above them, and all that those list.
-    fn built(&self, effective: &[Effective]) -> HashSet<usize> {
-        let is_aggregator = |dir| {
-            self.by_dir
-                .get(dir)
-                .is_some_and(|&at| self.poms[at].is_aggregator)
-        };
-        let is_top = |&at: &usize| {
-            !paths::ancestors(&self.poms[at].dir)
-                .skip(1)
-                .any(is_aggregator)
-        };
-        let mut pending: Vec<_> = (0..self.poms.len()).filter(is_top).collect();
-        let mut built = HashSet::new();
-        while let Some(at) = pending.pop() {
-            if built.insert(at) {
-                let listed = self.poms[at].modules.iter();
-                pending.extend(
-                    listed.filter_map(|path| self.at_path(at, &effective[at].expand(path))),
-                );
-            }
-        }
-        built
-    }
 }
 
 fn module(at: usize, index: &Index, all: &[Effective]) -> Module {
@@ -176,56 +94,32 @@ fn module(at: usize, index: &Index, all: &[Effective]) -> Module {
             exclusions: exclusions.clone(),
         });
     }
-    let version = |group: &str, pins: &[&str], is_part: fn(&str) -> bool| {
-        let pinned = managed
-            .iter()
-            .find(|artifact| artifact.group == group && pins.contains(&artifact.name.as_str()));
-        let parts = used.iter().filter(|(artifact, version)| {
-            artifact.group == group && is_part(&artifact.name) && !version.is_empty()
-        });
-        match pinned {
-            Some(artifact) => pom.expand(&artifact.version).parse().ok(),
-            None => agreed(parts.map(|(_, version)| *version)),
+    // A pin decides the version of every artifact of a group. Without one, those in use must agree.
+    let versions = |group: &str, pins: &[&str]| -> Vec<String> {
+        let is_pin = |artifact: &&&Artifact| {
+            artifact.group == group && pins.contains(&artifact.name.as_str())
+        };
+        if let Some(pin) = managed.iter().find(is_pin) {
+            return vec![pom.expand(&pin.version)];
         }
+        let of_group = used.iter().filter(|(artifact, _)| artifact.group == group);
+        of_group.map(|(_, version)| version.to_string()).collect()
     };
-    let boot_pins = [
-        "spring-boot-autoconfigure",
-        "spring-boot-starter-parent",
-        "spring-boot-parent",
-        "spring-boot-dependencies",
-    ];
-    let boot = version(BOOT_GROUP, &boot_pins, |_| true);
-    let is_boot = |artifact: &Artifact| {
-        artifact.group == BOOT_GROUP || artifact.name.contains("spring-boot-starter")
-    };
-    let java = (pom
-        .chain
+    let boot = versions(BOOT_GROUP, &BOOT_PINS);
+    let framework = versions(
+        "org.springframework",
+        &["spring-context", "spring-framework-bom"],
+    );
+    let uses_boot = used
         .iter()
-        .find_map(|pom| pom.java.as_ref())
-        .map(|text| pom.expand(text))
-        .into_iter())
-    .chain(
-        [
-            "maven.compiler.release",
-            "maven.compiler.target",
-            "java.version",
-        ]
-        .into_iter()
-        .filter_map(|name| pom.property(name)),
-    )
-    .find_map(|text| java_release(&text));
+        .any(|(artifact, _)| implies_boot(&artifact.group, &artifact.name));
     Module {
         dir: dir.clone(),
-        boot,
-        has_boot: boot.is_some()
-            || managed.iter().any(|artifact| artifact.group == BOOT_GROUP)
-            || used.iter().any(|(artifact, _)| is_boot(artifact)),
-        framework: version(
-            "org.springframework",
-            &["spring-context", "spring-framework-bom"],
-            |name| name.starts_with("spring-"),
-        ),
-        java,
+        boot: agreed(boot.iter().map(String::as_str)),
+        states_boot: !boot.is_empty(),
+        has_boot: !boot.is_empty() || uses_boot,
+        framework: agreed(framework.iter().map(String::as_str)),
+        java: java(pom),
         opens_kotlin_classes: pom.chain.iter().any(|pom| pom.opens_kotlin_classes),
         properties: pom
             .properties
@@ -267,6 +161,19 @@ fn managed<'a>(start: usize, index: &Index, all: &'a [Effective]) -> Vec<&'a Art
         }
     }
     found
+}
+
+fn java(pom: &Effective) -> Option<u32> {
+    let configured = pom.chain.iter().find_map(|pom| pom.java.as_deref());
+    let properties = [
+        "${maven.compiler.release}",
+        "${maven.compiler.target}",
+        "${java.version}",
+    ];
+    configured
+        .into_iter()
+        .chain(properties)
+        .find_map(|text| java_release(&pom.expand(text)))
 }
 
 /// The directories that the nearest POM with any lists, each relative to the module itself.

@@ -3,6 +3,8 @@
 use anyhow::Result;
 use roxmltree::{Document, Node};
 
+use crate::modules::COMPONENT;
+
 /// What one file says, with its profiles that are active by default merged in.
 #[derive(Default)]
 pub struct Pom {
@@ -114,9 +116,15 @@ impl Pom {
                 Some("kotlin-maven-plugin") => {
                     self.opens_kotlin_classes |= plugin
                         .descendants()
-                        .filter(|node| node.has_tag_name("compilerPlugins"))
+                        .filter(|node| {
+                            matches!(node.tag_name().name(), "compilerPlugins" | "pluginOptions")
+                        })
                         .flat_map(|node| select(node, "*"))
-                        .any(|node| content(node) == "spring");
+                        .map(content)
+                        .any(|text| {
+                            text == "spring"
+                                || text.strip_prefix("all-open:annotation=") == Some(COMPONENT)
+                        });
                 }
                 _ => {}
             }
