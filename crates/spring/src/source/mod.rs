@@ -9,6 +9,7 @@ mod layout;
 mod sources;
 mod tree;
 mod walk;
+mod xml;
 mod xml_facts;
 
 pub use expr::{Argument, Call, Expr, If, Lambda, New, Operator, Scope};

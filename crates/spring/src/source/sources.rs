@@ -10,8 +10,8 @@ use rayon::prelude::*;
 use super::file::{SourceFile, read_text};
 use super::index::Index;
 use super::layout::Role;
-use super::walk;
 use super::xml_facts::XmlItem;
+use super::{walk, xml};
 
 /// How much Java and Kotlin a project may have.
 pub const MAX_TOTAL_MIB: usize = 1024;
@@ -25,9 +25,6 @@ pub struct Skipped {
     pub reason: String,
 }
 
-/// The items of an XML file, `None` if it is not Spring's, or the reason to skip it.
-type Xml = Result<Option<Vec<XmlItem>>, String>;
-
 #[derive(Debug)]
 pub struct Sources {
     pub root: PathBuf,
@@ -36,7 +33,7 @@ pub struct Sources {
     /// The sorted paths of the build files, the XML files and the lists of auto-configurations.
     pub other_files: Vec<String>,
     /// One for each of `other_files`.
-    xml: Vec<OnceLock<Xml>>,
+    xml: Vec<OnceLock<xml::Outcome>>,
     index: Index,
     unread: Vec<Skipped>,
 }
@@ -122,7 +119,7 @@ impl Sources {
         let at = self
             .other_files
             .binary_search_by(|it| it.as_str().cmp(path));
-        let read = || Err("XML is not read".into());
+        let read = || xml::read(&self.root.join(path));
         self.xml[at.ok()?]
             .get_or_init(read)
             .as_ref()

@@ -63,5 +63,6 @@ pub struct XmlBean {
     /// How it is made: an [`Expr::Scope`] whose subject is an [`Expr::New`], or the call of a factory
     /// method, and whose body calls a setter for each property, its `parent`'s first. A value is an
     /// [`Expr::Template`], an [`Expr::BeanRef`] or, for an inner bean, another such scope.
+    /// If a `parent` is not in the same file, the scope is inside an [`Expr::Other`].
     pub value: Expr,
 }

@@ -3,6 +3,8 @@
 //! The grammar lags behind Java, mostly in patterns, and those stand in method bodies. So a body that
 //! does not parse is left out, while any other error makes the declarations themselves doubtful.
 
+use std::iter;
+
 use tree_sitter::Node;
 
 use super::field;
@@ -40,24 +42,64 @@ pub fn unread_bodies(root: Node<'_>, source: &str) -> Result<Vec<UnreadBody>, Pa
 /// Whether the first brace is closed by the last. Otherwise the parser, in recovering from the error,
 /// may have taken the next methods for part of this one.
 fn is_one_block(body: Node<'_>) -> bool {
-    let mut cursor = body.walk();
     let mut open = 0;
-    loop {
-        while cursor.goto_first_child() {}
-        let token = cursor.node();
-        match token.kind() {
-            _ if token.is_missing() => {}
-            "{" => open += 1,
-            "}" => open -= 1,
-            _ => {}
-        }
-        if open <= 0 {
-            return token.end_byte() == body.end_byte();
-        }
-        while !cursor.goto_next_sibling() {
-            if !cursor.goto_parent() {
-                return false;
+    let closing = tokens(body).find(|token| {
+        open += i32::from(token.kind() == "{") - i32::from(token.kind() == "}");
+        open <= 0
+    });
+    closing.is_some_and(|it| it.end_byte() == body.end_byte())
+}
+
+/// The text with spaces in place of valid Java that the grammar rejects and that says nothing of
+/// interest: the annotations in `String @Nullable ... names`, and `import module java.base;`.
+pub fn without_unsupported_syntax(root: Node<'_>, source: &str) -> Option<String> {
+    let mut blanks = Vec::new();
+    let mut annotations_start = None;
+    let mut import_start = None;
+    let mut previous = root;
+    for token in tokens(root).filter(|it| !it.kind().ends_with("comment")) {
+        let before = tree::text(previous, source);
+        match tree::text(token, source) {
+            "@" => annotations_start = annotations_start.or(Some(token.start_byte())),
+            "..." => blanks.extend(annotations_start.take().map(|it| it..token.start_byte())),
+            "module" if before == "import" => import_start = Some(previous.start_byte()),
+            // This is a package named `module`.
+            "." if before == "module" => import_start = None,
+            "." => {}
+            text => {
+                if !matches!(before, "@" | ".") {
+                    annotations_start = None;
+                }
+                if text == ";" {
+                    blanks.extend(import_start.take().map(|it| it..token.end_byte()));
+                }
             }
         }
+        previous = token;
     }
+    let mut bytes = (!blanks.is_empty()).then(|| source.as_bytes().to_vec())?;
+    for at in blanks.into_iter().flatten() {
+        if bytes[at] != b'\n' {
+            bytes[at] = b' ';
+        }
+    }
+    String::from_utf8(bytes).ok()
+}
+
+/// The leaves under a node, without those that the parser made up.
+fn tokens(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    let mut cursor = node.walk();
+    let mut is_done = false;
+    let leaves = iter::from_fn(move || {
+        if is_done {
+            return None;
+        }
+        while cursor.goto_first_child() {}
+        let leaf = cursor.node();
+        while !is_done && !cursor.goto_next_sibling() {
+            is_done = !cursor.goto_parent();
+        }
+        Some(leaf)
+    });
+    leaves.filter(|it| !it.is_missing())
 }

@@ -7,6 +7,8 @@ mod expressions;
 mod literals;
 mod signatures;
 mod statements;
+#[cfg(test)]
+mod tests;
 
 use tree_sitter::Node;
 
@@ -15,7 +17,14 @@ use super::facts::{Import, Unit};
 use super::tree::{self, Depth, ParseError, Parsed, child_of_kind, line, named_children};
 
 pub fn parse(text: &str) -> Result<Parsed, ParseError> {
-    let tree = tree::parse(&tree_sitter_java::LANGUAGE.into(), text)?;
+    let language = tree_sitter_java::LANGUAGE.into();
+    let mut tree = tree::parse(&language, text)?;
+    if tree.root_node().has_error()
+        && let Some(simpler) = errors::without_unsupported_syntax(tree.root_node(), text)
+    {
+        // Every other token keeps its place, so this tree fits the original text too.
+        tree = tree::parse(&language, &simpler)?;
+    }
     let root = tree.root_node();
     let unread_bodies = errors::unread_bodies(root, text)?;
     let mut reader = Reader {
