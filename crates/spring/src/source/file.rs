@@ -51,7 +51,7 @@ impl SourceFile {
     fn parse(&self) -> Result<Parsed, ParseError> {
         match self.language {
             Language::Java => super::java::parse(&self.text),
-            Language::Kotlin => Err(ParseError::Unsupported),
+            Language::Kotlin => super::kotlin::parse(&self.text, &self.path),
         }
     }
 

@@ -5,6 +5,7 @@ mod facts;
 mod file;
 mod index;
 mod java;
+mod kotlin;
 mod layout;
 mod sources;
 mod tree;

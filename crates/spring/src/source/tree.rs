@@ -34,6 +34,7 @@ pub struct Parsed {
 /// A method whose body does not parse, and stands as an `Expr::Other`.
 #[derive(Debug)]
 pub struct UnreadBody {
+    /// Empty for code outside any method, such as a Kotlin property's initializer.
     pub method: String,
     /// The line of the error.
     pub line: Line,
@@ -42,6 +43,9 @@ pub struct UnreadBody {
 impl fmt::Display for UnreadBody {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { method, line } = self;
+        if method.is_empty() {
+            return write!(f, "line {line} does not parse, so its code is left out");
+        }
         write!(
             f,
             "line {line} does not parse, so the body of {method}() is left out"
