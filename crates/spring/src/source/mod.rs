@@ -7,7 +7,13 @@ mod index;
 mod java;
 mod kotlin;
 mod layout;
+#[cfg(test)]
+mod mutation;
+#[cfg(test)]
+mod show;
 mod sources;
+#[cfg(test)]
+mod tests;
 mod tree;
 mod walk;
 mod xml;

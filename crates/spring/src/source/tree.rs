@@ -11,6 +11,9 @@ use super::facts::{Line, Unit};
 /// How deep an expression may be. Later passes recurse over expressions, and so does dropping one.
 pub const MAX_DEPTH: usize = 200;
 
+/// How much text the parser is given at a time.
+const CHUNK_BYTES: usize = 1024;
+
 /// Why a file is skipped.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum ParseError {
@@ -69,16 +72,24 @@ pub fn parse(language: &Language, text: &str) -> Result<Tree, ParseError> {
             _ => ControlFlow::Continue(()),
         }
     };
-    PARSER.with_borrow_mut(|parser| {
+    // One step can scan the whole rest of the file, as it does for each `/*` that is never closed.
+    let mut reads_left = 1000 + 32 * text.len() / CHUNK_BYTES;
+    let mut read = |offset: usize, _| {
+        reads_left = reads_left.saturating_sub(1);
+        let length = if reads_left > 0 { CHUNK_BYTES } else { 0 };
+        let end = text.ceil_char_boundary(offset + length);
+        text.as_bytes().get(offset..end).unwrap_or_default()
+    };
+    let tree = PARSER.with_borrow_mut(|parser| {
         // This also discards what is left of a parse that was stopped.
         parser
             .set_language(language)
             .map_err(|_| ParseError::Unsupported)?;
-        let mut read = |offset: usize, _| text.as_bytes().get(offset..).unwrap_or_default();
         let options = ParseOptions::new().progress_callback(&mut on_progress);
-        let tree = parser.parse_with_options(&mut read, None, Some(options));
-        tree.ok_or(ParseError::TooManySteps)
-    })
+        Ok(parser.parse_with_options(&mut read, None, Some(options)))
+    })?;
+    tree.filter(|_| reads_left > 0)
+        .ok_or(ParseError::TooManySteps)
 }
 
 /// The line of the first syntax error in a node.

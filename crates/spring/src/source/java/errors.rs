@@ -4,6 +4,7 @@
 //! does not parse is left out, while any other error makes the declarations themselves doubtful.
 
 use std::iter;
+use std::ops::Range;
 
 use tree_sitter::Node;
 
@@ -50,9 +51,9 @@ fn is_one_block(body: Node<'_>) -> bool {
     closing.is_some_and(|it| it.end_byte() == body.end_byte())
 }
 
-/// The text with spaces in place of valid Java that the grammar rejects and that says nothing of
-/// interest: the annotations in `String @Nullable ... names`, and `import module java.base;`.
-pub fn without_unsupported_syntax(root: Node<'_>, source: &str) -> Option<String> {
+/// Where there is valid Java that the grammar rejects and that says nothing of interest: the
+/// annotations in `String @Nullable ... names`, and `import module java.base;`.
+pub fn unsupported_syntax(root: Node<'_>, source: &str) -> Vec<Range<usize>> {
     let mut blanks = Vec::new();
     let mut annotations_start = None;
     let mut import_start = None;
@@ -61,7 +62,10 @@ pub fn without_unsupported_syntax(root: Node<'_>, source: &str) -> Option<String
         let before = tree::text(previous, source);
         match tree::text(token, source) {
             "@" => annotations_start = annotations_start.or(Some(token.start_byte())),
-            "..." => blanks.extend(annotations_start.take().map(|it| it..token.start_byte())),
+            // Where the parser does not expect `...`, it sees single dots.
+            "." | "..." if source[token.start_byte()..].starts_with("...") => {
+                blanks.extend(annotations_start.take().map(|it| it..token.start_byte()));
+            }
             "module" if before == "import" => import_start = Some(previous.start_byte()),
             // This is a package named `module`.
             "." if before == "module" => import_start = None,
@@ -77,13 +81,18 @@ pub fn without_unsupported_syntax(root: Node<'_>, source: &str) -> Option<String
         }
         previous = token;
     }
-    let mut bytes = (!blanks.is_empty()).then(|| source.as_bytes().to_vec())?;
-    for at in blanks.into_iter().flatten() {
+    blanks
+}
+
+/// The text with spaces in these ranges, so that every other token keeps its offset and its line.
+pub fn blank(source: &str, ranges: Vec<Range<usize>>) -> String {
+    let mut bytes = source.as_bytes().to_vec();
+    for at in ranges.into_iter().flatten() {
         if bytes[at] != b'\n' {
             bytes[at] = b' ';
         }
     }
-    String::from_utf8(bytes).ok()
+    String::from_utf8_lossy(&bytes).into_owned()
 }
 
 /// The leaves under a node, without those that the parser made up.

@@ -66,10 +66,7 @@ impl Reader<'_> {
                 update(self.expression(first()), operator, Expr::Int(1))
             }
             "unary_expression" => self.unary(node),
-            "cast_expression" => Expr::Cast(
-                self.type_name(field(node, "type")),
-                self.boxed(field(node, "value")),
-            ),
+            "cast_expression" => self.cast(node),
             "instanceof_expression" => self.instance_of(node),
             "class_literal" => Expr::ClassLiteral(self.type_name(first())),
             "array_initializer" | "element_value_array_initializer" => {
@@ -156,6 +153,18 @@ impl Reader<'_> {
             "!" => Expr::Not(Box::new(operand)),
             _ => Expr::Other(vec![operand]),
         }
+    }
+
+    fn cast(&mut self, node: Node<'_>) -> Expr {
+        let (class, value) = (field(node, "type"), field(node, "value"));
+        // Java allows a sign only after a cast to a primitive type.
+        if class.kind().ends_with("type_identifier") && self.text(value).starts_with(['+', '-']) {
+            let parentheses = children(node).into_iter().filter(|it| !it.is_named());
+            self.false_casts
+                .extend(parentheses.map(|it| it.byte_range()));
+            return Expr::Other(vec![self.expression(value)]);
+        }
+        Expr::Cast(self.type_name(class), self.boxed(value))
     }
 
     fn array_creation(&mut self, node: Node<'_>) -> Expr {

@@ -10,29 +10,45 @@ mod statements;
 #[cfg(test)]
 mod tests;
 
+use std::borrow::Cow;
+use std::ops::Range;
+
 use tree_sitter::Node;
 
 use super::expr::Expr;
 use super::facts::{Import, Unit};
 use super::tree::{self, Depth, ParseError, Parsed, child_of_kind, line, named_children};
 
+/// Where the grammar is at fault, the text is parsed again without what it stumbled on.
 pub fn parse(text: &str) -> Result<Parsed, ParseError> {
-    let language = tree_sitter_java::LANGUAGE.into();
-    let mut tree = tree::parse(&language, text)?;
-    if tree.root_node().has_error()
-        && let Some(simpler) = errors::without_unsupported_syntax(tree.root_node(), text)
-    {
-        // Every other token keeps its place, so this tree fits the original text too.
-        tree = tree::parse(&language, &simpler)?;
+    let syntax_of = |text: &str| tree::parse(&tree_sitter_java::LANGUAGE.into(), text);
+    let mut text = Cow::Borrowed(text);
+    let mut tree = syntax_of(&text)?;
+    if tree.root_node().has_error() {
+        let unsupported = errors::unsupported_syntax(tree.root_node(), &text);
+        if !unsupported.is_empty() {
+            text = errors::blank(&text, unsupported).into();
+            tree = syntax_of(&text)?;
+        }
     }
-    let root = tree.root_node();
-    let unread_bodies = errors::unread_bodies(root, text)?;
+    let (parsed, false_casts) = read(tree.root_node(), &text)?;
+    if false_casts.is_empty() {
+        return Ok(parsed);
+    }
+    let text = errors::blank(&text, false_casts);
+    Ok(read(syntax_of(&text)?.root_node(), &text)?.0)
+}
+
+/// The facts, and [`Reader::false_casts`].
+fn read(root: Node<'_>, source: &str) -> Result<(Parsed, Vec<Range<usize>>), ParseError> {
+    let unread_bodies = errors::unread_bodies(root, source)?;
     let mut reader = Reader {
-        source: text,
+        source,
         unit: Unit::default(),
         depth: Depth::default(),
         owner: None,
         pattern_variables: Vec::new(),
+        false_casts: Vec::new(),
         reread_bytes: 0,
     };
     reader.program(root)?;
@@ -40,10 +56,11 @@ pub fn parse(text: &str) -> Result<Parsed, ParseError> {
     if reader.has_reread_too_much() {
         return Err(ParseError::TooManySteps);
     }
-    Ok(Parsed {
+    let parsed = Parsed {
         unit: reader.unit,
         unread_bodies,
-    })
+    };
+    Ok((parsed, reader.false_casts))
 }
 
 struct Reader<'a> {
@@ -54,6 +71,8 @@ struct Reader<'a> {
     owner: Option<usize>,
     /// The variables that `instanceof` has declared in the current statement.
     pattern_variables: Vec<Expr>,
+    /// The parentheses of each `(a.b) - 1` that the grammar took for a cast of `-1`.
+    false_casts: Vec<Range<usize>>,
     reread_bytes: usize,
 }
 

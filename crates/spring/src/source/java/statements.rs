@@ -140,10 +140,18 @@ impl Reader<'_> {
 
     /// The selector, and then an [`Expr::Maybe`] with a block for each case.
     pub(super) fn switch(&mut self, node: Node<'_>, is_value: bool) -> Vec<Expr> {
-        let selector = self.expression(field(node, "condition"));
+        let condition = field(node, "condition");
+        let selector = self.expression(condition);
+        let is_copied = matches!(selector, Expr::Name(_) | Expr::Field(..) | Expr::This(_));
+        let copied_bytes = if is_copied {
+            condition.byte_range().len()
+        } else {
+            0
+        };
         let cases = named_children(field(node, "body"))
             .into_iter()
             .filter_map(|case| {
+                self.reread_bytes += copied_bytes;
                 self.nested(2, case, |reader| reader.case(case, &selector, is_value))
             });
         let cases = Expr::Maybe(cases.collect());
