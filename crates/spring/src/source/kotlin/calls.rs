@@ -221,12 +221,18 @@ impl Reader<'_> {
         (parameters, locals)
     }
 
-    /// `None` if the call is not one of a scope function.
+    /// `None` if the call is not one of a scope function or of `synchronized`.
     fn scope(&mut self, site: &Site, function: &str, is_used: bool) -> Option<Expr> {
         let lambda = site.lambda?;
         let mut values = site.values();
         let subject = match (function, site.target, values.next(), values.next()) {
             ("run", None, None, None) => return Some(self.inline_block(lambda, function, is_used)),
+            ("synchronized", None, Some(lock), None) => {
+                let mut statements = vec![Expr::Other(vec![self.expression(lock)])];
+                let mut body = Some(self.inline_block(lambda, function, is_used));
+                statements.extend(body.take_if(|_| !is_used));
+                return Some(Expr::Block(statements, body.map(Box::new)));
+            }
             ("apply" | "also" | "let", None, None, None) => self.this(None),
             ("apply" | "also" | "let" | "run", Some(subject), None, None)
             | ("with", None, Some(subject), None) => self.expression(subject),

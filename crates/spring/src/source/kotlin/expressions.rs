@@ -55,8 +55,6 @@ impl Reader<'_> {
             | "prefix_expression"
             | "postfix_expression" => self.unary(node, is_used),
             "as_expression" | "check_expression" => self.type_operator(node),
-            // The grammar takes a variable named `get` or `set` for an accessor.
-            "getter" | "setter" if node.child_count() == 1 => Expr::Name(self.name(node)),
             kind if kind.ends_with("_expression") => self.binary(node),
             _ => self.unread(node),
         }

@@ -179,14 +179,15 @@ impl<'a> Reader<'a> {
         self.misread_at.get_or_insert(line(node));
     }
 
-    /// Runs `read` some levels further down. `None` past the limit, and the file is then skipped.
+    /// Runs `read` some levels further down. `None` if the file will be skipped, as it is past the limit.
     fn nested<T>(
         &mut self,
         levels: usize,
         node: Node,
         read: impl FnOnce(&mut Self) -> T,
     ) -> Option<T> {
-        let value = self.depth.enter(levels, node).then(|| read(self))?;
+        let may_enter = self.misread_at.is_none() && self.depth.enter(levels, node);
+        let value = may_enter.then(|| read(self))?;
         self.depth.leave(levels);
         Some(value)
     }

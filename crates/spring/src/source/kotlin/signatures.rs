@@ -47,8 +47,9 @@ impl Reader<'_> {
     }
 
     pub(super) fn annotations(&mut self, node: Node) -> Vec<Annotation> {
+        let types = self.unit.types.len();
         // `@[A B]` holds several.
-        modifier_nodes(node)
+        let annotations = modifier_nodes(node)
             .filter(|modifier| modifier.kind() == "annotation")
             .flat_map(children)
             .filter_map(|part| {
@@ -58,7 +59,12 @@ impl Reader<'_> {
                 };
                 Some(annotation_of(class.name, line(part), self.arguments(part)))
             })
-            .collect()
+            .collect();
+        // No annotation can declare a type. Some are read twice, so nesting them would double the work.
+        if self.unit.types.len() > types {
+            self.distrust(node);
+        }
+        annotations
     }
 
     /// The variable that `node` names, with no value. `modified` has its modifiers and annotations.

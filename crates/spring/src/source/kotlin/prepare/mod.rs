@@ -6,11 +6,17 @@
 //! | a statement that starts with `(` | joins it to the line above, as a call | a call of `_` |
 //! | `a ?: f<A>()` | calls `a ?: f`, or sees two comparisons | `f[_ as T<A>]()` |
 //! | `class A { val a = 1 }` | wants a line break before the `}` | a carriage return, which ends no line |
+//! | a statement that starts with `get` or `set` | takes it for an accessor | the name in backticks |
 //! | `[]` | rejects it | `arrayOf()` |
 //! | `context(a: A)` | takes it for a property, with the function's annotations | nothing |
 
+mod strings;
+
 use std::fmt::Write;
 use std::ops::Range;
+
+use crate::source::tree::MAX_DEPTH;
+use strings::Quote;
 
 /// Starts a placeholder's name, which goes on with a position in [`Prepared::texts`]. No real name
 /// has a colon.
@@ -24,6 +30,9 @@ pub const TYPES: &str = "[_ as T";
 /// Stands for code that does not parse.
 pub const UNREAD: &str = "`:unread`";
 
+/// The most annotations in a row. At each one the grammar looks past all the rest, in quadratic time.
+const MAX_ANNOTATIONS: usize = 200;
+
 #[derive(Default)]
 pub struct Prepared {
     pub code: String,
@@ -34,19 +43,14 @@ pub struct Prepared {
 }
 
 #[derive(Clone, Copy)]
-struct Quote {
-    closer: &'static str,
-    /// How many dollars start an expression. Never, in a character.
-    dollars: usize,
-}
-
-#[derive(Clone, Copy)]
 enum Bracket {
     /// A parenthesis or a square bracket.
     Plain,
     /// `context(`.
     Context,
     Members,
+    /// An enum's body, up to its `;`.
+    Entries,
     Statements,
     /// From a member's `=` or `by` to the next member.
     Initializer,
@@ -57,8 +61,9 @@ enum Bracket {
 struct Open {
     bracket: Bracket,
     start: usize,
-    /// What [`Lexer::in_header`] was outside it.
-    in_header: bool,
+    /// What the lexer's fields of these names were outside it.
+    header: Option<Bracket>,
+    annotations: usize,
 }
 
 #[derive(Default)]
@@ -72,8 +77,10 @@ struct Lexer<'a> {
     /// The last token can be the end of a statement.
     after_value: bool,
     on_new_line: bool,
-    /// The next `{` opens a type's members.
-    in_header: bool,
+    /// In a type's header, what the next `{` opens.
+    header: Option<Bracket>,
+    /// How many have been in a row.
+    annotations: usize,
 }
 
 pub fn prepare(text: &str) -> Prepared {
@@ -156,11 +163,6 @@ impl<'a> Lexer<'a> {
         found
     }
 
-    fn dollars(&mut self) -> usize {
-        let count = self.rest.len() - self.rest.trim_start_matches('$').len();
-        self.take(count).len()
-    }
-
     fn innermost(&self) -> Option<Bracket> {
         self.open.last().map(|open| open.bracket)
     }
@@ -194,27 +196,24 @@ impl<'a> Lexer<'a> {
             self.close_initializer();
         }
         let among_members = matches!(self.innermost(), None | Some(Bracket::Members));
-        if among_members && !self.in_header && (next == '=' || word == "by") {
+        if among_members && self.header.is_none() && (next == '=' || word == "by") {
             self.enter_body(Bracket::Initializer);
         }
         if self.on_new_line && matches!(self.innermost(), Some(Bracket::Statements)) {
-            self.in_header &= !self.after_value || word.is_empty();
+            // A local class with no body ends with its line.
+            self.header
+                .take_if(|_| self.after_value && !word.is_empty());
             let wants_parenthesis =
                 matches!(self.previous, "if" | "for" | "while" | "when" | "catch");
             let after_name = word_length(self.previous) > 0 && !wants_parenthesis;
-            if next == '(' && (self.after_value || after_name) && !self.in_header {
+            if next == '(' && (self.after_value || after_name) && self.header.is_none() {
                 self.out.code += GROUP;
             } else if self.after_value && self.rest.starts_with("::") {
                 self.out.code.push(';');
             }
         }
         if matches!(next, '$' | '"' | '\'') {
-            let dollars = self.dollars().max(1);
-            match ["\"\"\"", "\"", "'"].into_iter().find(|q| self.eat(q)) {
-                Some(closer) => self.string(Quote { closer, dollars }, false),
-                // A name may have a dollar in it, but not in the grammar.
-                None => self.out.code.push('_'),
-            }
+            self.start_string();
         } else if let Some(length) = quoted_name_length(self.rest) {
             let name = self.take(length);
             self.out.code.push_str(&name.replace(['"', ':'], "_"));
@@ -240,17 +239,23 @@ impl<'a> Lexer<'a> {
         let starts_line = self.on_new_line && !matches!(self.previous, "=" | ".");
         if word == "context"
             && starts_line
+            && self.open_bodies == 0
+            && self.open.len() < MAX_DEPTH
             && matches!(self.innermost(), None | Some(Bracket::Members))
             && self.eat("(")
         {
             return self.enter(Bracket::Context);
         }
         match word {
+            "class" if self.previous == "enum" => self.header = Some(Bracket::Entries),
             "class" | "interface" | "object" if !self.out.code.ends_with("::") => {
-                self.in_header = true;
+                self.header = Some(Bracket::Members);
             }
-            "fun" | "val" | "var" | "init" => self.in_header = false,
+            "fun" | "val" | "var" | "init" => self.header = None,
             _ => {}
+        }
+        if !matches!(self.previous, "@" | ".") {
+            self.annotations = 0;
         }
         let is_infix = self.after_value && !self.on_new_line;
         let wants_more = matches!(
@@ -258,8 +263,14 @@ impl<'a> Lexer<'a> {
             "if" | "else" | "for" | "while" | "do" | "when" | "catch" | "return" | "throw" | "fun"
         );
         self.after_value = !is_infix && !wants_more && self.previous != "@";
-        self.out.code.push_str(word);
-        let is_declared = self.in_header || self.previous == "@" || word == "fun";
+        let is_statement = matches!(self.innermost(), Some(Bracket::Statements));
+        match word {
+            "get" | "set" if is_statement && !self.rest.starts_with([':', '@']) => {
+                _ = write!(self.out.code, "`{word}`");
+            }
+            _ => self.out.code += word,
+        }
+        let is_declared = self.header.is_some() || self.previous == "@" || word == "fun";
         if let Some(length) = call_types_length(word, self.rest).filter(|_| !is_declared) {
             let types = self.take(length);
             _ = write!(self.out.code, "{TYPES}{types}]");
@@ -271,7 +282,8 @@ impl<'a> Lexer<'a> {
         self.open.push(Open {
             bracket,
             start: self.out.code.len(),
-            in_header: std::mem::take(&mut self.in_header),
+            header: self.header.take(),
+            annotations: std::mem::take(&mut self.annotations),
         });
     }
 
@@ -290,7 +302,7 @@ impl<'a> Lexer<'a> {
     fn close_initializer(&mut self) {
         if let Some(open) = (self.open).pop_if(|open| matches!(open.bracket, Bracket::Initializer))
         {
-            self.in_header = false;
+            self.header = None;
             self.leave_body(open.start);
         }
     }
@@ -305,9 +317,20 @@ impl<'a> Lexer<'a> {
             _ => false,
         };
         match token {
+            "@" if self.annotations == MAX_ANNOTATIONS => self.reject(),
+            "@" => self.annotations += 1,
             "(" | "[" => self.enter(Bracket::Plain),
-            "{" if std::mem::take(&mut self.in_header) => self.enter(Bracket::Members),
-            "{" => self.enter_body(Bracket::Statements),
+            "{" => match (self.header.take(), self.innermost()) {
+                (Some(bracket), _) => self.enter(bracket),
+                (None, Some(Bracket::Entries)) => self.enter(Bracket::Members),
+                (None, _) => self.enter_body(Bracket::Statements),
+            },
+            ";" => match self.open.last_mut() {
+                Some(open) if matches!(open.bracket, Bracket::Entries) => {
+                    open.bracket = Bracket::Members
+                }
+                _ => {}
+            },
             ")" | "]" => return self.close_parenthesis(token),
             "}" => return self.close_brace(),
             _ => {}
@@ -323,7 +346,7 @@ impl<'a> Lexer<'a> {
         let Some(open) = closed else {
             return self.reject();
         };
-        self.in_header = open.in_header;
+        (self.header, self.annotations) = (open.header, open.annotations);
         self.after_value = matches!(open.bracket, Plain);
         let replacement = match open.bracket {
             Context => "",
@@ -338,10 +361,10 @@ impl<'a> Lexer<'a> {
     /// Also closes any parentheses that were left open, so that their error stays inside the braces.
     fn close_brace(&mut self) {
         while let Some(open) = self.open.pop() {
-            self.in_header = open.in_header;
+            self.header = open.header;
             match open.bracket {
                 Bracket::Plain | Bracket::Context => self.reject(),
-                Bracket::Members => return self.out.code.push_str("\r}"),
+                Bracket::Members | Bracket::Entries => return self.out.code.push_str("\r}"),
                 Bracket::Statements => {
                     self.out.code.push('}');
                     return self.leave_body(open.start);
@@ -355,90 +378,5 @@ impl<'a> Lexer<'a> {
             }
         }
         self.reject();
-    }
-
-    /// Reads a string from its start or from a `}`, up to its end or the next `${`.
-    fn string(&mut self, quote: Quote, mut is_template: bool) {
-        let is_raw = quote.closer.len() == 3;
-        let mut text = String::new();
-        loop {
-            let next = self.rest.chars().next();
-            let Some(next) = next.filter(|&next| is_raw || next != '\n') else {
-                return self.reject();
-            };
-            // A raw string may end with quotes of its own.
-            if !(is_raw && self.rest.starts_with("\"\"\"\"")) && self.eat(quote.closer) {
-                break;
-            } else if !is_raw && self.eat("\\") {
-                text.extend(self.escape());
-            } else if next == '$' && quote.closer != "'" {
-                let dollars = self.dollars();
-                let name = match quoted_name_length(self.rest) {
-                    _ if dollars < quote.dollars || self.rest.starts_with(char::is_numeric) => 0,
-                    Some(length) => length,
-                    None => word_length(self.rest),
-                };
-                let opens = dollars >= quote.dollars && self.eat("{");
-                if !opens && name == 0 {
-                    text += &"$".repeat(dollars);
-                    continue;
-                }
-                text += &"$".repeat(dollars - quote.dollars);
-                if !std::mem::replace(&mut is_template, true) {
-                    _ = write!(self.out.code, "{TEMPLATE}(");
-                }
-                self.part(std::mem::take(&mut text), is_raw);
-                if opens {
-                    self.out.code.push('(');
-                    (self.previous, self.after_value) = ("{", false);
-                    return self.enter(Bracket::Template(quote));
-                }
-                let name = self.take(name).replace(['"', ':'], "_");
-                _ = write!(self.out.code, "{name},");
-            } else {
-                text += self.take(next.len_utf8());
-            }
-        }
-        // Only inside parentheses can a line break not end the statement.
-        if !is_template && is_raw && text.contains('\n') {
-            is_template = true;
-            _ = write!(self.out.code, "{TEMPLATE}(");
-        }
-        if is_template {
-            self.part(text, is_raw);
-            self.out.code.push(')');
-        } else {
-            self.placeholder(text);
-        }
-        (self.previous, self.after_value) = (quote.closer, true);
-    }
-
-    fn placeholder(&mut self, text: String) {
-        _ = write!(self.out.code, "{TEXT}{}`", self.out.texts.len());
-        self.out.texts.push(text);
-    }
-
-    fn part(&mut self, text: String, is_raw: bool) {
-        let breaks = line_breaks(if is_raw { &text } else { "" });
-        self.placeholder(text);
-        _ = write!(self.out.code, ",{breaks}");
-    }
-
-    /// What follows a backslash.
-    fn escape(&mut self) -> Option<char> {
-        let letter = self.rest.chars().next().filter(|&next| next != '\n')?;
-        self.take(letter.len_utf8());
-        Some(match letter {
-            'n' => '\n',
-            'r' => '\r',
-            't' => '\t',
-            'b' => '\u{8}',
-            'u' => {
-                let code = u32::from_str_radix(self.rest.get(..4)?, 16).ok()?;
-                self.take(4);
-                char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER)
-            }
-            other => other,
-        })
     }
 }
