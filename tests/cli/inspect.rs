@@ -170,12 +170,17 @@ fn a_file_reads_the_same_however_it_was_saved() {
             format!("\u{feff}{text}"),
             text.trim_end().into(),
         ];
-        for saved in texts
-            .map(String::into_bytes)
-            .into_iter()
-            .chain([utf16, gbk_comment])
-        {
+        for saved in texts.map(String::into_bytes).into_iter().chain([utf16]) {
             assert_eq!(report(name, saved, "--profile prod"), clean);
+        }
+        // Boot takes any bytes in a properties file, and only UTF-8 in YAML.
+        let (code, gbk) = report(name, gbk_comment, "--profile prod");
+        if name == "a.yml" {
+            let finding = &gbk["findings"][0];
+            assert_eq!((code, &finding["line"]), (1, &json!(1)));
+            assert!(finding["message"].to_string().contains("not UTF-8"));
+        } else {
+            assert_eq!((code, gbk), clean);
         }
     }
 }

@@ -8,6 +8,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
+const STDIN: &str = "-";
+
 /// A text file in memory.
 pub struct Input {
     /// What messages call it.
@@ -18,16 +20,21 @@ pub struct Input {
 
 /// Reads a file, or standard input for `-`, and refuses one above `limit_mib` without reading on.
 pub fn read(path: &Path, limit_mib: u64) -> Result<Input> {
-    let is_stdin = path == Path::new("-");
-    let name = if is_stdin {
+    let name = if path == Path::new(STDIN) {
         "<stdin>".into()
     } else {
         path.display().to_string()
     };
+    let text = decode(read_bytes(path, &name, limit_mib)?);
+    Ok(Input { name, text })
+}
+
+/// Like [`read`], without decoding. Errors call the file `name`.
+pub(crate) fn read_bytes(path: &Path, name: &str, limit_mib: u64) -> Result<Vec<u8>> {
     let limit = limit_mib << 20;
     let mut bytes = Vec::new();
     let mut fill = || {
-        let source: Box<dyn Read> = if is_stdin {
+        let source: Box<dyn Read> = if path == Path::new(STDIN) {
             Box::new(io::stdin())
         } else {
             Box::new(File::open(path)?)
@@ -39,8 +46,7 @@ pub fn read(path: &Path, limit_mib: u64) -> Result<Input> {
         length as u64 <= limit,
         "{name} is larger than the limit of {limit_mib} MiB"
     );
-    let text = decode(bytes);
-    Ok(Input { name, text })
+    Ok(bytes)
 }
 
 /// A file's text, with `\n` at the end of a line. Plain UTF-8 with such lines is not copied.
@@ -52,6 +58,10 @@ pub(crate) fn decode(bytes: Vec<u8>) -> String {
         Ok(text) => convert(text.as_bytes()),
         Err(error) => convert(error.as_bytes()),
     };
+    with_plain_line_ends(text)
+}
+
+pub(crate) fn with_plain_line_ends(text: String) -> String {
     if memchr::memchr(b'\r', text.as_bytes()).is_none() {
         return text;
     }

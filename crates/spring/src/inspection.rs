@@ -1,11 +1,11 @@
 //! The entry points: from files to settings and findings.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, bail, ensure};
 
-use crate::config::{self, Diagnostics};
+use crate::config::{self, ClassPath, ConfigFile, Diagnostics, Environment, Problem, UnreadSource};
 use crate::executor::{self, Settings};
 use crate::findings::{self, Facts, Finding};
 use crate::input::Input;
@@ -21,45 +21,118 @@ pub struct Inspection {
     pub notes: Vec<String>,
 }
 
-/// Inspects files on disk. Later files override earlier ones, and the process's environment
-/// variables override them all. With no `profiles`, the configuration says which are active.
+/// Inspects files on disk, or one directory that is taken as the class path. Later files override
+/// earlier ones, and the process's environment variables override them all. With no `profiles`,
+/// the configuration says which are active.
 ///
 /// Fails if a file cannot be read or parsed. A value that Boot would refuse is a [`Finding`].
 pub fn inspect(files: &[PathBuf], profiles: &[String]) -> Result<Inspection> {
-    let inputs = files
-        .iter()
-        .map(|file| config::read_file(file))
-        .collect::<Result<Vec<_>>>()?;
     let variables = std::env::vars_os().map(|(name, value)| {
         (
             name.to_string_lossy().into(),
             value.to_string_lossy().into(),
         )
     });
-    Inspection::of(&inputs, profiles, variables.collect())
+    match files {
+        [directory] if directory.is_dir() => {
+            Inspection::of_class_path(directory, profiles, variables.collect())
+        }
+        _ => {
+            let files = files.iter().map(|file| ConfigFile::read(file));
+            Inspection::of_files(files.collect::<Result<_>>()?, profiles, variables.collect())
+        }
+    }
 }
 
 impl Inspection {
     /// Like [`inspect`], for files that are already in memory and the given environment variables.
-    /// The files of active profiles are still looked for on disk, beside each input's name.
+    /// Imports and the files of active profiles are still looked for on disk, beside each input's name.
     pub fn of(
         inputs: &[Input],
         profiles: &[String],
         variables: BTreeMap<String, String>,
     ) -> Result<Self> {
+        let files = inputs.iter().map(ConfigFile::of_input);
+        Self::of_files(files.collect::<Result<_>>()?, profiles, variables)
+    }
+
+    /// Finds the files as Boot would with `directory` as its class path and its working directory.
+    /// Origins are named relative to it.
+    pub fn of_class_path(
+        directory: &Path,
+        profiles: &[String],
+        variables: BTreeMap<String, String>,
+    ) -> Result<Self> {
+        let class_path = ClassPath {
+            base: directory,
+            roots: vec![directory.into()],
+            working_dir: Some(directory.into()),
+            build_properties: BTreeMap::new(),
+        };
         let mut diagnostics = Diagnostics::default();
-        let environment = config::load(inputs, profiles, variables, &mut diagnostics)?;
-        let binding = executor::bind(&environment);
+        let environment =
+            config::load_class_path(&class_path, profiles, variables, &mut diagnostics)?;
+        // This is the whole class path, so what is not here stops Boot.
+        diagnostics
+            .problems
+            .append(&mut diagnostics.missing_imports);
+        if environment.file_properties().next().is_none() {
+            ensure!(
+                !directory.join("Chart.yaml").is_file(),
+                "{} is a Helm chart: render it with `helm template`, save the application's file from its ConfigMap, and inspect that",
+                directory.display()
+            );
+            let note = "no application.yml or application.properties here sets anything; name any other file, such as a ConfigMap, to have it read";
+            diagnostics.notes.push(note.into());
+        }
+        Ok(Self::judge(&environment, profiles, diagnostics))
+    }
+
+    fn of_files(
+        files: Vec<ConfigFile>,
+        profiles: &[String],
+        variables: BTreeMap<String, String>,
+    ) -> Result<Self> {
+        let mut diagnostics = Diagnostics::default();
+        let environment = config::load_files(files, profiles, variables, &mut diagnostics)?;
+        // The user takes this file for configuration, so Boot's defaults would be a wrong answer.
+        if let Some(Problem {
+            origin, message, ..
+        }) = diagnostics.not_settings.first()
+        {
+            bail!("{origin}: {message}");
+        }
+        if let Some(origin) = diagnostics.templates.first() {
+            let note =
+                format!("{origin}: this is a Helm or Jinja template, whose values were left out");
+            diagnostics.notes.push(note);
+        }
+        Ok(Self::judge(&environment, profiles, diagnostics))
+    }
+
+    fn judge(environment: &Environment, profiles: &[String], mut diagnostics: Diagnostics) -> Self {
+        let binding = executor::bind(environment);
         let findings = findings::find_all(&Facts {
-            environment: &environment,
+            environment,
             diagnostics: &diagnostics,
             binding: &binding,
         });
-        Ok(Self {
+        for profile in profiles {
+            if !environment.mentioned_profiles().contains(profile) {
+                let note = format!("no document or file is for the profile {profile:?}");
+                diagnostics.notes.push(note);
+            }
+        }
+        if let Some(UnreadSource { name, origin }) = environment.unread_source() {
+            let note =
+                format!("{origin}: any value may be overridden by {name}, which we cannot read");
+            diagnostics.notes.push(note);
+        }
+        Self {
             settings: binding.settings,
             findings,
             notes: diagnostics.notes,
-        })
+        }
     }
 
     /// Whether any finding is fatal.

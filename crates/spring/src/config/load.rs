@@ -1,94 +1,164 @@
-//! Builds the environment from files, profiles and variables.
+//! Builds the environment from a class path, or from the files that the user names.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use anyhow::Result;
 
+use super::class_path::ClassPath;
 use super::diagnostics::Diagnostics;
 use super::environment::Environment;
-use super::profiles::Profiles;
-use super::{activation, file, notes, yaml};
-use crate::input::Input;
+use super::file::ConfigFile;
+use super::imports::{IMPORT, ImportTree};
+use super::location::{self, Folder, Resource, Source};
+use super::notes;
+use super::property::{Origin, Property, Syntax};
 
-const INLINE_JSON: &str = "SPRING_APPLICATION_JSON";
+/// Where Boot looks unless it is told otherwise. Within a group, each profile's files override
+/// all that have no profile.
+const DEFAULT_LOCATIONS: &str = "optional:classpath:/;optional:classpath:/config/,\
+    optional:file:./;optional:file:./config/;optional:file:./config/*/";
 
-pub fn load(
-    inputs: &[Input],
+/// Finds and reads an application's files as Boot does, and Spring Cloud's `bootstrap` files.
+///
+/// Fails if a file cannot be read or parsed, or if a limit is passed.
+pub fn load_class_path(
+    class_path: &ClassPath<'_>,
     chosen_profiles: &[String],
     variables: BTreeMap<String, String>,
     diagnostics: &mut Diagnostics,
 ) -> Result<Environment> {
-    let inline_json = match variables.get(INLINE_JSON) {
-        Some(text) => {
-            let json = Input {
-                name: INLINE_JSON.into(),
-                text: text.clone(),
-            };
-            yaml::parse(&json, diagnostics)?.pop()
-        }
-        None => None,
+    let mut environment = Environment::of_variables(variables, diagnostics)?;
+    let templates_before = diagnostics.templates.len();
+    let defaults = vec![Property {
+        key: String::new(),
+        value: DEFAULT_LOCATIONS.into(),
+        syntax: Syntax::Text,
+        may_hold_another_value: false,
+        origin: Origin::Default,
+    }];
+    // Boot needs these before it reads any file, so only variables can set them.
+    let names = file_names(&environment);
+    let [locations, additional, imports] = [
+        "spring.config.location",
+        "spring.config.additional-location",
+        IMPORT,
+    ]
+    .map(|key| environment.list(key));
+    let locations = if locations.is_empty() {
+        &defaults
+    } else {
+        &locations
     };
-    let mut environment = Environment::new(inline_json, variables);
-    let files = inputs
-        .iter()
-        .map(|input| file::parse(input, diagnostics))
-        .collect::<Result<Vec<_>>>()?;
 
-    // The first pass finds the active profiles. Only documents with no condition can name them.
-    for document in files.iter().flatten() {
-        if !activation::is_conditional(document) {
-            environment.add(document.clone());
-        }
+    let bootstrap = vec!["bootstrap".into()];
+    let mut tree = ImportTree::new(class_path, bootstrap, environment.clone(), diagnostics);
+    tree.start_from_locations(&defaults)?;
+    if tree.has_files() {
+        environment = tree.load(chosen_profiles)?;
     }
-    let profiles = Profiles::active(chosen_profiles, &environment, diagnostics);
-    diagnostics
-        .notes
-        .extend(notes::file_order_notes(inputs, &profiles));
-    diagnostics.notes.extend(notes::unknown_profile_notes(
-        chosen_profiles,
-        inputs,
-        &profiles,
-    ));
 
-    // The second pass starts again, so that every document that applies takes its place in order.
-    environment.clear_documents();
-    for (position, mut documents) in files.into_iter().enumerate() {
-        for path in profile_files_after(position, inputs, &profiles) {
-            diagnostics
-                .notes
-                .push(format!("also read {}, for its profile", path.display()));
-            documents.extend(file::parse(&file::read_file(&path)?, diagnostics)?);
-        }
-        for document in documents {
-            if activation::applies(&document, &profiles, &environment, diagnostics) {
-                environment.add(document);
-            }
-        }
+    let mut tree = ImportTree::new(class_path, names, environment, diagnostics);
+    for list in [locations, &additional, &imports] {
+        tree.start_from_locations(list)?;
     }
-    if let Some(import) = environment.list("spring.config.import").first() {
-        diagnostics.notes.push(format!(
-            "{}: spring.config.import is not followed; name those files too",
-            import.origin
-        ));
+    let mut environment = tree.load(chosen_profiles)?;
+    if let Some(origin) = diagnostics.templates.get(templates_before) {
+        environment.cannot_read("the values of a template", origin);
     }
     Ok(environment)
 }
 
-/// The active profiles' files to read after the input at `position`, but for any that is an input.
-fn profile_files_after(position: usize, inputs: &[Input], profiles: &Profiles) -> Vec<PathBuf> {
-    let paths = Vec::from_iter(inputs.iter().map(|input| Path::new(&input.name)));
-    let stem = paths[position].with_extension("");
+/// Reads `files`, of which a later one wins, with their imports and their profiles' files.
+pub fn load_files(
+    files: Vec<ConfigFile>,
+    chosen_profiles: &[String],
+    variables: BTreeMap<String, String>,
+    diagnostics: &mut Diagnostics,
+) -> Result<Environment> {
+    let files = Vec::from_iter(files.into_iter().map(Rc::new));
+    let paths = Vec::from_iter(files.iter().map(|file| Path::new(&file.input.name)));
+    let class_path = ClassPath {
+        base: Path::new(""),
+        roots: paths
+            .iter()
+            .rev()
+            .flat_map(|path| likely_roots(path))
+            .collect(),
+        working_dir: Some(PathBuf::new()),
+        build_properties: BTreeMap::new(),
+    };
+    let environment = Environment::of_variables(variables, diagnostics)?;
+    let (names, imports) = (file_names(&environment), environment.list(IMPORT));
+    let mut tree = ImportTree::new(&class_path, names, environment, diagnostics);
+    tree.notes_each_file = true;
+    for (position, file) in files.iter().enumerate() {
+        let location = format!("file:{}", file.input.name);
+        let (folder, _) = Folder::WORKING_DIR.split(&location);
+        let mut resources = profile_files(&class_path, &folder, &paths, position)?;
+        resources.push(Resource {
+            source: Source::InMemory(file.clone()),
+            folder,
+            profile: None,
+        });
+        tree.start_from(resources);
+    }
+    tree.start_from_locations(&imports)?;
+    let mut environment = tree.load(chosen_profiles)?;
+    // A named file such as `application-prod.yml` mentions its profile too.
+    let stems = paths.iter().filter_map(|path| path.file_stem()?.to_str());
+    let endings =
+        stems.flat_map(|stem| stem.match_indices('-').map(|(at, _)| stem[at + 1..].into()));
+    environment.mentioned_profiles.extend(endings);
+    let notes = notes::file_order_notes(&paths, &environment.profiles);
+    diagnostics.notes.extend(notes);
+    Ok(environment)
+}
+
+/// The names of the files that Boot looks for in a folder.
+fn file_names(environment: &Environment) -> Vec<String> {
+    match &environment.list("spring.config.name")[..] {
+        [] => vec!["application".into()],
+        list => list
+            .iter()
+            .flat_map(|name| name.items_of(&name.value))
+            .collect(),
+    }
+}
+
+/// A file is at the top of its class path, or in `config/` there.
+fn likely_roots(file: &Path) -> impl Iterator<Item = PathBuf> {
+    let above = file.parent().filter(|folder| folder.ends_with("config"));
+    let above = above.and_then(Path::parent);
+    above.into_iter().chain(file.parent()).map(PathBuf::from)
+}
+
+/// The profiles' files beside the named file at `position`, but for any that is named too.
+fn profile_files(
+    class_path: &ClassPath<'_>,
+    folder: &Folder,
+    named: &[&Path],
+    position: usize,
+) -> Result<Vec<Resource>> {
+    let stem = named[position].with_extension("");
     // `application-prod.yml` overrides both `application.yml` and `application.properties`, so it
-    // is read once, after the last of them.
-    if paths[position + 1..]
+    // belongs to the last of them.
+    if named[position + 1..]
         .iter()
         .any(|later| later.with_extension("") == stem)
     {
-        return Vec::new();
+        return Ok(Vec::new());
     }
-    profiles
-        .variants_of(paths[position])
-        .filter(|variant| variant.is_file() && !paths.contains(&variant.as_path()))
-        .collect()
+    let stem = stem.file_name().unwrap_or_default().to_string_lossy();
+    let is_named = |path: &Path| {
+        let real = path.canonicalize().ok();
+        named.iter().any(|named| named.canonicalize().ok() == real)
+    };
+    let mut found = location::of_any_format(class_path, folder, &stem)?;
+    found.retain(|resource| {
+        resource.profile.is_some()
+            && !matches!(&resource.source, Source::File(path, _) if is_named(path))
+    });
+    Ok(found)
 }

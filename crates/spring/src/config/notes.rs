@@ -4,17 +4,15 @@ use std::path::{Path, PathBuf};
 
 use super::file::EXTENSIONS;
 use super::profiles::Profiles;
-use crate::input::Input;
 
 /// We read the files that the user names, and a later one wins. Boot chooses and ranks files by
 /// their names. These notes say where the two differ.
-pub fn file_order_notes(inputs: &[Input], profiles: &Profiles) -> Vec<String> {
-    let files = Vec::from_iter(inputs.iter().map(|input| Path::new(&input.name)));
+pub fn file_order_notes(files: &[&Path], profiles: &Profiles) -> Vec<String> {
     let mut notes = Vec::new();
     let stem = |file: &Path| file.with_extension("").to_string_lossy().into_owned();
     for (position, file) in files.iter().enumerate() {
         let name = file.display();
-        let siblings = EXTENSIONS.map(|extension| file.with_extension(extension));
+        let siblings = EXTENSIONS.map(|(extension, _)| file.with_extension(extension));
         let is_unread =
             |sibling: &&PathBuf| sibling.is_file() && !files.contains(&sibling.as_path());
         notes.extend(siblings.iter().filter(is_unread).map(|sibling| {
@@ -42,24 +40,4 @@ pub fn file_order_notes(inputs: &[Input], profiles: &Profiles) -> Vec<String> {
     }
     notes.dedup();
     notes
-}
-
-/// A chosen profile that nothing mentions is probably misspelt.
-pub fn unknown_profile_notes(
-    chosen: &[String],
-    inputs: &[Input],
-    profiles: &Profiles,
-) -> Vec<String> {
-    let mentions = |input: &Input, profile: &str| {
-        let mut variants = profiles.variants_of(Path::new(&input.name));
-        input.text.contains(profile)
-            || input.name.contains(profile)
-            || variants.any(|file| file.is_file() && file.to_string_lossy().contains(profile))
-    };
-    let unknown = chosen
-        .iter()
-        .filter(|profile| !inputs.iter().any(|input| mentions(input, profile)));
-    unknown
-        .map(|profile| format!("no document or file is for the profile {profile:?}"))
-        .collect()
 }

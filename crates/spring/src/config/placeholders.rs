@@ -21,6 +21,7 @@ pub enum Unresolved {
     TooLarge,
 }
 
+#[derive(Debug)]
 pub struct Resolved {
     pub text: String,
     /// The placeholders whose values went into it.
@@ -28,17 +29,52 @@ pub struct Resolved {
 }
 
 pub fn resolve(property: &Property, environment: &Environment) -> Result<Resolved, Unresolved> {
+    completely(resolve_leniently(property, environment))
+}
+
+/// As Boot's binder does, leaves a placeholder that has no value in the text. The first such one
+/// is returned too.
+pub fn resolve_leniently(
+    property: &Property,
+    environment: &Environment,
+) -> Result<(Resolved, Option<Unresolved>), Unresolved> {
+    let text = yaml::normalized_value(property);
+    let (resolved, left) = expand_all(&text, environment)?;
+    let token = text
+        .match_indices('@')
+        .find_map(|(at, _)| maven_token(&text[at..]));
+    Ok((
+        resolved,
+        token.map(|token| Unresolved::Maven(token.into())).or(left),
+    ))
+}
+
+/// For text that is in no configuration file, and that no build has filtered.
+pub(super) fn resolve_text(text: &str, environment: &Environment) -> Result<Resolved, Unresolved> {
+    completely(expand_all(text, environment))
+}
+
+fn completely(
+    outcome: Result<(Resolved, Option<Unresolved>), Unresolved>,
+) -> Result<Resolved, Unresolved> {
+    let (resolved, left) = outcome?;
+    left.map_or(Ok(resolved), Err)
+}
+
+fn expand_all(
+    text: &str,
+    environment: &Environment,
+) -> Result<(Resolved, Option<Unresolved>), Unresolved> {
     let mut resolver = Resolver {
         environment,
         expanding: Vec::new(),
         sources: Vec::new(),
+        left: None,
         bytes_read: 0,
     };
-    let text = resolver.expand(&yaml::normalized_value(property), 0)?;
-    Ok(Resolved {
-        text,
-        sources: resolver.sources,
-    })
+    let text = resolver.expand(text, 0)?;
+    let sources = resolver.sources;
+    Ok((Resolved { text, sources }, resolver.left))
 }
 
 struct Resolver<'a> {
@@ -46,6 +82,8 @@ struct Resolver<'a> {
     /// The keys whose values are being expanded, outermost first. Meeting one again is a cycle.
     expanding: Vec<String>,
     sources: Vec<String>,
+    /// The first placeholder that was left in the text.
+    left: Option<Unresolved>,
     bytes_read: usize,
 }
 
@@ -58,10 +96,10 @@ impl Resolver<'_> {
         }
         // A value that a placeholder brings in counts as Maven's only if it starts and ends with `@`.
         // Otherwise part of a password could be quoted as a token.
-        if let Some(token) = maven_token(rest)
-            .filter(|_| self.expanding.is_empty() || rest.starts_with('@') && rest.ends_with('@'))
+        if !self.expanding.is_empty()
+            && let Some(token) = maven_token(rest).filter(|_| rest.ends_with('@'))
         {
-            return Err(Unresolved::Maven(token.into()));
+            self.left.get_or_insert(Unresolved::Maven(token.into()));
         }
         let mut text = String::new();
         while let Some((before, after)) = rest.split_once("${") {
@@ -70,17 +108,18 @@ impl Resolver<'_> {
             };
             let (inside, is_escaped) = (&after[..end], before.ends_with('\\'));
             text += before.strip_suffix('\\').unwrap_or(before);
-            text += &if is_escaped {
-                format!("${{{inside}}}")
-            } else {
-                self.placeholder(inside, depth + 1)?
+            let value = match is_escaped {
+                true => None,
+                false => self.placeholder(inside, depth + 1)?,
             };
+            text += &value.unwrap_or_else(|| format!("${{{inside}}}"));
             rest = &after[end + 1..];
         }
         Ok(text + rest)
     }
 
-    fn placeholder(&mut self, inside: &str, depth: usize) -> Result<String, Unresolved> {
+    /// The placeholder's value or default, if it has either.
+    fn placeholder(&mut self, inside: &str, depth: usize) -> Result<Option<String>, Unresolved> {
         let (written, default) = outside_braces(inside, ':').map_or((inside, None), |colon| {
             (&inside[..colon], Some(&inside[colon + 1..]))
         });
@@ -91,14 +130,17 @@ impl Resolver<'_> {
         if self.expanding.contains(&name) {
             return Err(Unresolved::Circular(shown()));
         }
-        let Some(property) = self.environment.get(&name) else {
-            return self.expand(default.ok_or_else(|| Unresolved::Missing(shown()))?, depth);
+        let Some(property) = self.environment.get_for_placeholder(&name) else {
+            if default.is_none() {
+                self.left.get_or_insert(Unresolved::Missing(shown()));
+            }
+            return default.map(|text| self.expand(text, depth)).transpose();
         };
         self.sources.push(shown());
         self.expanding.push(name);
         let value = self.expand(&yaml::normalized_value(&property), depth);
         self.expanding.pop();
-        value
+        value.map(Some)
     }
 }
 
@@ -112,13 +154,10 @@ fn outside_braces(text: &str, wanted: char) -> Option<usize> {
     })
 }
 
-/// The first `@name@`, which Maven's resource filtering would replace.
-fn maven_token(text: &str) -> Option<&str> {
-    let start = text.find('@')?;
-    let length = text[start + 1..].find('@')?;
-    let is_name = (1..=60).contains(&length)
-        && text[start + 1..][..length]
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || "._-".contains(c));
-    is_name.then(|| &text[start..start + length + 2])
+/// The `@name@` that `text` starts with, which a build's resource filtering would replace.
+pub fn maven_token(text: &str) -> Option<&str> {
+    let rest = text.strip_prefix('@')?;
+    let length = rest.find(|c: char| !c.is_ascii_alphanumeric() && !"._-".contains(c))?;
+    let is_token = (1..=60).contains(&length) && rest[length..].starts_with('@');
+    is_token.then(|| &text[..length + 2])
 }

@@ -50,6 +50,18 @@ pub struct Property {
     pub origin: Origin,
 }
 
+impl Property {
+    /// What this adds to a list, if its value resolves to `text`. Commas split a whole value, and
+    /// do not split one item.
+    pub(super) fn items_of(&self, text: &str) -> Vec<String> {
+        match text.trim() {
+            "" => Vec::new(),
+            item if self.key.ends_with(']') => vec![item.into()],
+            items => items.split(',').map(|item| item.trim().into()).collect(),
+        }
+    }
+}
+
 /// The form in which Boot compares keys. Between the dots only letters and digits count, in any
 /// case, so `core-size`, `coreSize` and `core_size` are one name.
 pub fn relaxed_name(key: &str) -> String {
@@ -66,4 +78,17 @@ pub fn relaxed_name(key: &str) -> String {
 pub fn is_below(name: &str, parent: &str) -> bool {
     name.strip_prefix(parent)
         .is_some_and(|rest| rest.starts_with('.'))
+}
+
+/// What `get` has for `key`, or else for `key[0]`, `key[1]` and so on.
+pub fn list_of(key: &str, get: impl Fn(&str) -> Option<Property>) -> Vec<Property> {
+    let items = (0..).map_while(|index| get(&format!("{key}[{index}]")));
+    get(key).map_or_else(|| items.collect(), |whole| vec![whole])
+}
+
+/// Whether a key's name suggests that its value must not be shown.
+pub fn names_a_secret(key: &str) -> bool {
+    const WORDS: [&str; 7] = ["pass", "pwd", "secret", "token", "key", "credential", "url"];
+    let key = key.to_lowercase();
+    WORDS.iter().any(|word| key.contains(word))
 }

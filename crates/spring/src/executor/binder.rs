@@ -87,21 +87,32 @@ impl<'a> Binder<'a> {
     }
 
     /// Goes through the keys under [`PREFIX`] that were never looked up, and returns those that Boot
-    /// ignores. A value given to a group of keys, such as `pool`, is recorded as a problem instead.
+    /// ignores. A value given to a group of keys, such as `pool`, is a problem instead, even an
+    /// empty one, unless some key of that group is set.
     pub fn check_other_keys(&mut self) -> Vec<Property> {
-        let known = Vec::from_iter(self.known_keys.iter().map(|key| relaxed_name(key)));
+        let known = Vec::from_iter(self.known_keys.iter().map(|key| (relaxed_name(key), key)));
         let mut ignored = Vec::new();
         for property in self.environment.unknown_keys(PREFIX, &self.known_keys) {
-            let name = relaxed_name(&property.key);
-            let is_group = known.iter().any(|known| is_below(known, &name));
-            if !is_group {
-                ignored.push(property);
-            } else if !["", "~", "null"].contains(&&*property.value) {
-                let message = format!(
-                    "{} takes keys, not a value: is the space after a colon missing?",
-                    quote(&property.key)
-                );
+            let name = match property.origin {
+                Origin::Variable(_) => relaxed_name(&property.key.replace('_', ".")),
+                _ => relaxed_name(&property.key),
+            };
+            let members = known.iter().filter(|(known, _)| is_below(known, &name));
+            let members = Vec::from_iter(members.map(|(_, key)| self.environment.get(key)));
+            let is_empty = ["", "~", "null"].contains(&&*property.value);
+            if !members.is_empty() && name != PREFIX && members.iter().all(Option::is_none) {
+                let key = quote(&property.key);
+                let message = match is_empty {
+                    true => format!(
+                        "Boot refuses {key} with nothing under it: remove it, or give it a key"
+                    ),
+                    false => format!(
+                        "{key} takes keys, not a value: is the space after a colon missing?"
+                    ),
+                };
                 self.problems.push(Problem::new(&property.origin, message));
+            } else if members.is_empty() || !is_empty {
+                ignored.push(property);
             }
         }
         ignored
@@ -114,6 +125,7 @@ fn describe(property: &Property, resolved: &Resolved) -> String {
     match resolved.sources.first() {
         Some(source) => format!("the value of ${{{source}}}"),
         None if resolved.text.is_empty() => "an empty value".into(),
+        None if resolved.text.contains("{{") => "a Helm or Jinja template's value".into(),
         None if property.may_hold_another_value
             || resolved.text.len() > MAX_QUOTED_BYTES
             || resolved.text.contains(['=', ':', '\n']) =>

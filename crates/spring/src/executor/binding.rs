@@ -29,6 +29,7 @@ pub struct Binding {
 pub fn bind(environment: &Environment) -> Binding {
     let mut binder = Binder::new(environment);
     let mut unresolved_prefix = None;
+    let virtual_threads = binder.bind(VIRTUAL_THREADS, false, BOOLEAN, flag);
     let settings = Settings {
         core: binder.bind("pool.core-size", Limit::AtMost(8), INTEGER, limit),
         max: binder.bind("pool.max-size", Limit::Unbounded, INTEGER, limit),
@@ -40,7 +41,11 @@ pub fn bind(environment: &Environment) -> Binding {
             keep_alive,
         ),
         core_timeout: binder.bind("pool.allow-core-thread-timeout", true, BOOLEAN, flag),
-        prefix: thread_name_prefix::bind(&mut binder, &mut unresolved_prefix),
+        prefix: thread_name_prefix::bind(
+            &mut binder,
+            virtual_threads.value,
+            &mut unresolved_prefix,
+        ),
         await_termination: binder.bind("shutdown.await-termination", false, BOOLEAN, flag),
         await_period: binder.bind(
             "shutdown.await-termination-period",
@@ -62,8 +67,11 @@ pub fn bind(environment: &Environment) -> Binding {
             BOOLEAN,
             flag,
         ),
-        virtual_threads: binder.bind(VIRTUAL_THREADS, false, BOOLEAN, flag_or_empty),
+        virtual_threads,
     };
+    // Boot 4 adds these. They change no size, but are not unknown.
+    binder.look_up("simple.cancel-remaining-tasks-on-close");
+    binder.look_up("propagate-context");
     let unknown_keys = binder.check_other_keys();
     Binding {
         settings,
@@ -78,12 +86,10 @@ fn limit(text: &str, syntax: Syntax) -> Option<Limit<i32>> {
     convert::integer(text, syntax).map(Limit::from_java_int)
 }
 
-fn flag(text: &str, _: Syntax) -> Option<bool> {
-    convert::boolean(text)
-}
-
-fn flag_or_empty(text: &str, syntax: Syntax) -> Option<bool> {
-    Some(optional(flag)(text, syntax)?.unwrap_or(false))
+fn flag(text: &str, syntax: Syntax) -> Option<bool> {
+    // YAML makes an unquoted 0 or 1 a number, and Boot converts only text to a flag.
+    let is_number = syntax == Syntax::UnquotedYaml && text.parse::<u8>().is_ok();
+    convert::boolean(text).filter(|_| !is_number)
 }
 
 fn duration(text: &str, _: Syntax) -> Option<JavaDuration> {

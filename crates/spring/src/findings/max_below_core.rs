@@ -24,7 +24,7 @@ pub fn check(facts: &Facts<'_>, findings: &mut Vec<Finding>) {
     // A maximum of 0 or less is an `invalid-value`.
     if max.value > Limit::AtMost(0) && max.value < core.value && !core.is_invalid {
         let message = format!(
-            "pool.max-size ({}) is below pool.core-size ({}, {}), so Boot fails on first use: lower the core size or raise the maximum",
+            "pool.max-size ({}) is below pool.core-size ({}, {}), so Boot fails at start-up (up to 3.4, on first use): lower the core size or raise the maximum",
             max.value.to_java_int(),
             core.value.to_java_int(),
             core.origin

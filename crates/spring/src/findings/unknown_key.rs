@@ -33,6 +33,10 @@ pub fn check_indentation(facts: &Facts<'_>, findings: &mut Vec<Finding>) {
     for origin in &facts.diagnostics.misindented_keys {
         findings.push(RULE.at(origin, message));
     }
+    // Nor does Boot find any key of its own in a template's value, or inside a ConfigMap.
+    for ignored in &facts.diagnostics.not_settings {
+        findings.push(RULE.at(&ignored.origin, &ignored.message));
+    }
 }
 
 fn ignored(key: &str, nearest: &str) -> String {

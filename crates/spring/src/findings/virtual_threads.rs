@@ -1,9 +1,10 @@
 use super::{Code, Facts, Finding, Rule, Severity};
+use crate::limit::Limit;
 
 pub const RULE: Rule = Rule {
     id: "virtual-threads",
     severity: Severity::Warning,
-    summary: "Virtual threads are on, so Boot makes no pool.",
+    summary: "Virtual threads are on, so Boot makes no pool, and nothing limits them.",
     why: "Every `pool.*` key is ignored. Each task gets a thread at once, so a size that was meant \
         to protect a database or a service no longer does.",
     example: Code::Properties(
@@ -11,19 +12,21 @@ pub const RULE: Rule = Rule {
 spring.threads.virtual.enabled=true
 spring.task.execution.pool.core-size=4",
     ),
-    advice: "Bound the tasks with `simple.concurrency-limit`, though the warning then stays. Or turn \
-        virtual threads off, to get the pool back.",
+    advice: "Bound the tasks with `simple.concurrency-limit`. Or turn virtual threads off, to get \
+        the pool back.",
     fixed: Code::Properties(
         "\
-spring.threads.virtual.enabled=false
-spring.task.execution.pool.core-size=4",
+spring.threads.virtual.enabled=true
+spring.task.execution.simple.concurrency-limit=4",
     ),
     experiment: None,
 };
 
 pub fn check(facts: &Facts<'_>, findings: &mut Vec<Finding>) {
     let virtual_threads = &facts.settings().virtual_threads;
-    if virtual_threads.value {
+    let limit = facts.settings().concurrency_limit.value;
+    // A negative limit is none.
+    if virtual_threads.value && !matches!(limit, Some(Limit::AtMost(0..))) {
         let message = "virtual threads are on, so every pool.* key is ignored and each task gets a thread: bound them with simple.concurrency-limit";
         findings.push(RULE.at(&virtual_threads.origin, message));
     }

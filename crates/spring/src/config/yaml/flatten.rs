@@ -6,32 +6,51 @@ use std::rc::Rc;
 use anyhow::{Result, ensure};
 
 use super::node::{Content, Node};
-use super::{MAX_BYTES, NODE_BYTES};
+use super::{MAX_BYTES, NODE_BYTES, mistakes};
+use crate::config::diagnostics::{Diagnostics, Problem};
 use crate::config::document::Document;
-use crate::config::property::{Origin, Property};
+use crate::config::property::{Origin, Property, Syntax, relaxed_name};
+
+/// The keys under these set the executor, or choose the files that do.
+const OUR_PREFIXES: [&str; 4] = [
+    "spring.task",
+    "spring.threads",
+    "spring.profiles",
+    "spring.config",
+];
 
 /// One document for each root.
-pub fn documents(file: &str, roots: &[Node]) -> Result<Vec<Document>> {
+pub fn documents(
+    file: &str,
+    roots: &[Node],
+    diagnostics: &mut Diagnostics,
+) -> Result<Vec<Document>> {
     let mut flattener = Flattener {
         name: file.into(),
         document: Document::default(),
         bytes: 0,
+        templates: Vec::new(),
     };
     let documents = roots.iter().map(|root| {
-        let is_settings = matches!(root.content, Content::Mapping(_))
-            || root
-                .text()
-                .is_some_and(|text| ["", "~", "null"].contains(&text));
-        ensure!(
-            is_settings,
-            "{}:{}: expected `key: value` lines; `key=value` belongs in a .properties file",
-            file,
-            root.line
-        );
+        if let Some(cause) = mistakes::why_not_settings(root) {
+            let problem = Problem::new(&flattener.origin(root.line), cause);
+            diagnostics.not_settings.push(problem);
+            return Ok(Document::default());
+        }
         flattener.add("", root, root.line, false)?;
         Ok(std::mem::take(&mut flattener.document))
     });
-    documents.collect()
+    let documents = documents.collect();
+    for (is_ours, origin) in flattener.templates {
+        if is_ours {
+            let message = format!("{}, and Boot takes no value from it", mistakes::TEMPLATE);
+            diagnostics
+                .not_settings
+                .push(Problem::new(&origin, message + mistakes::RENDER));
+        }
+        diagnostics.templates.push(origin);
+    }
+    documents
 }
 
 struct Flattener {
@@ -39,9 +58,28 @@ struct Flattener {
     document: Document,
     /// The size of all the documents so far.
     bytes: usize,
+    /// Each `{{ value }}`, and whether its key can bear on the executor.
+    templates: Vec<(bool, Origin)>,
 }
 
 impl Flattener {
+    fn origin(&self, line: usize) -> Origin {
+        Origin::File {
+            name: self.name.clone(),
+            line,
+        }
+    }
+
+    fn insert(&mut self, key: &str, value: Rc<str>, syntax: Syntax, line: usize, via_alias: bool) {
+        self.document.insert(Property {
+            key: key.into(),
+            value,
+            syntax,
+            may_hold_another_value: via_alias,
+            origin: self.origin(line),
+        });
+    }
+
     fn add(&mut self, key: &str, node: &Node, line: usize, via_alias: bool) -> Result<()> {
         self.bytes += key.len() + NODE_BYTES;
         ensure!(
@@ -53,17 +91,17 @@ impl Flattener {
         let via_alias = via_alias || node.is_alias;
         match &node.content {
             Content::Scalar(value, syntax) => {
-                let origin = Origin::File {
-                    name: self.name.clone(),
-                    line,
-                };
-                self.document.insert(Property {
-                    key: key.into(),
-                    value: value.clone(),
-                    syntax: *syntax,
-                    may_hold_another_value: via_alias,
-                    origin,
-                });
+                self.insert(key, value.clone(), *syntax, line, via_alias);
+                Ok(())
+            }
+            Content::Sequence(items) if items.is_empty() => {
+                self.insert(key, "".into(), Syntax::Text, line, via_alias);
+                Ok(())
+            }
+            Content::Mapping(_) if mistakes::is_template(node) => {
+                let name = relaxed_name(key);
+                let is_ours = OUR_PREFIXES.iter().any(|prefix| name.starts_with(prefix));
+                self.templates.push((is_ours, self.origin(line)));
                 Ok(())
             }
             Content::Sequence(items) => (0..).zip(items.iter()).try_for_each(|(index, item)| {

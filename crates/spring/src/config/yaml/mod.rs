@@ -25,5 +25,5 @@ const NODE_BYTES: usize = 128;
 
 pub fn parse(input: &Input, diagnostics: &mut Diagnostics) -> Result<Vec<Document>> {
     let roots = tree::parse(input, diagnostics)?;
-    flatten::documents(&input.name, &roots)
+    flatten::documents(&input.name, &roots, diagnostics)
 }

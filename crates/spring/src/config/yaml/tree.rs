@@ -8,8 +8,8 @@ use saphyr_parser::{Event, Parser, ScalarStyle};
 
 use super::node::{Content, Node};
 use super::{MAX_BYTES, NODE_BYTES, mistakes};
-use crate::config::diagnostics::Diagnostics;
-use crate::config::property::Syntax;
+use crate::config::diagnostics::{Diagnostics, Problem};
+use crate::config::property::{Origin, Syntax};
 use crate::input::Input;
 
 const MAX_DEPTH: usize = 100;
@@ -29,6 +29,7 @@ pub fn parse(input: &Input, diagnostics: &mut Diagnostics) -> Result<Vec<Node>> 
         let (event, span) = event.map_err(|error| {
             let line = error.marker().line();
             let cause = mistakes::white_space_hint(&input.text, line).unwrap_or(error.info());
+            let cause = mistakes::template_hint(&input.text, line).unwrap_or(cause.into());
             anyhow!("{}:{line}: invalid YAML: {cause}", input.name)
         })?;
         builder.handle(event, span.start.line(), diagnostics)?;
@@ -68,6 +69,18 @@ impl TreeBuilder {
                 line,
             )
         };
+        if let Event::Scalar(text, style, _, tag) = &event
+            && let Some(cause) = mistakes::why_refused(
+                &text.replace(AT_SIGN, "@"),
+                *style == ScalarStyle::Plain,
+                tag.as_deref(),
+            )
+        {
+            let name = self.file.clone();
+            diagnostics
+                .problems
+                .push(Problem::new(&Origin::File { name, line }, cause));
+        }
         match event {
             Event::Scalar(text, ScalarStyle::Plain, anchor, None) => {
                 self.add(scalar(&text, Syntax::UnquotedYaml), anchor, line)
