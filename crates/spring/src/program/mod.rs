@@ -1,0 +1,83 @@
+//! What the names in the source refer to: types, their supertypes, members and annotations.
+//!
+//! Files are parsed as questions reach them, so most of a large project is never parsed.
+
+mod annotations;
+mod class;
+mod hierarchy;
+mod library;
+mod members;
+mod names;
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
+use std::rc::Rc;
+
+pub use annotations::Annotated;
+pub use class::{Class, Field, Method, Type};
+
+use crate::modules::Modules;
+use crate::source::{SourceFile, Sources};
+
+type Cache<K, V> = RefCell<HashMap<K, V>>;
+
+/// The source of a whole repository.
+pub struct Program<'a> {
+    pub sources: &'a Sources,
+    pub modules: &'a Modules,
+    /// The module of each file.
+    owners: Vec<OnceCell<usize>>,
+    /// For each module, the position of every module on its class path.
+    class_paths: Vec<OnceCell<HashMap<usize, usize>>>,
+    types: Cache<(Class<'a>, String), Type<'a>>,
+    ancestors: Cache<Class<'a>, Rc<[Type<'a>]>>,
+    subtypes: Cache<Class<'a>, Rc<[Class<'a>]>>,
+}
+
+impl<'a> Program<'a> {
+    pub fn new(sources: &'a Sources, modules: &'a Modules) -> Self {
+        Self {
+            sources,
+            modules,
+            owners: vec![OnceCell::new(); sources.files.len()],
+            class_paths: vec![OnceCell::new(); modules.all.len()],
+            types: Cache::default(),
+            ancestors: Cache::default(),
+            subtypes: Cache::default(),
+        }
+    }
+
+    pub fn module_of(&self, file: &SourceFile) -> usize {
+        *self.owners[file.index].get_or_init(|| self.modules.owner(&file.path))
+    }
+
+    /// Where `other` stands on the class path of `module`, if it is on it.
+    pub fn class_path_position(&self, module: usize, other: usize) -> Option<usize> {
+        let positions = self.class_paths[module]
+            .get_or_init(|| self.modules.class_path(module).into_iter().zip(0..).collect());
+        positions.get(&other).copied()
+    }
+
+    /// Whether code in `module` can use the file's types.
+    pub fn can_see(&self, module: usize, file: &SourceFile) -> bool {
+        self.class_path_position(module, self.module_of(file)).is_some()
+    }
+
+    /// The types of the files that mention any of these capitalised words and pass `keep`, in the
+    /// order of their paths. Those files are parsed in parallel, and no others.
+    pub fn classes_mentioning(
+        &self,
+        words: impl IntoIterator<Item = impl AsRef<str>>,
+        keep: impl Fn(&SourceFile) -> bool,
+    ) -> Vec<Class<'a>> {
+        let mut files = Vec::new();
+        for word in words {
+            files.extend(self.sources.mentioning(word.as_ref()));
+        }
+        files.sort_by_key(|file| file.index);
+        files.dedup_by_key(|file| file.index);
+        files.retain(|file| keep(file));
+        self.sources.parse_all(&files);
+        files.into_iter().flat_map(Class::all_in).collect()
+    }
+}
