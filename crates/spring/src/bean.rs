@@ -85,6 +85,19 @@ impl<'a> Bean<'a> {
 }
 
 impl Presence<'_> {
+    /// Together with that of the class or scan that brings the bean in.
+    pub fn within(mut self, outer: &Self) -> Self {
+        self.doubts.extend(outer.doubts.iter().cloned());
+        self.unless.extend(&outer.unless);
+        self.auto_configuration = outer.auto_configuration;
+        self
+    }
+
+    pub fn doubting(mut self, why: Unknown) -> Self {
+        self.doubts.push(why);
+        self
+    }
+
     pub fn is_certain(&self) -> bool {
         self.doubts.is_empty() && self.unless.is_empty()
     }

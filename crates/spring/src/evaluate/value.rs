@@ -101,7 +101,7 @@ impl<'a> Value<'a> {
     }
 
     /// Why this is not the kind of value that was wanted.
-    pub(super) fn into_unknown(self) -> Unknown {
+    pub fn into_unknown(self) -> Unknown {
         match self {
             Self::Unknown(unknown) => unknown,
             _ => Unknown::because("it comes from an expression that is not followed"),

@@ -1,6 +1,7 @@
 //! Annotations as Spring sees them: through the project's own annotations, with `@AliasFor`.
 
 use super::{Class, Method, Program, Type};
+use crate::config::Origin;
 use crate::source::{Annotation, Expr, TypeKind};
 
 /// An annotation, and the project's own annotations that lead to it.
@@ -44,6 +45,34 @@ impl<'a> Annotated<'a> {
             (_, Expr::Name(name) | Expr::Field(_, name)) => Some(name),
             _ => None,
         }
+    }
+
+    /// Itself if it is exactly the library annotation `name`, or those in it if it is their container,
+    /// as `@PropertySources` is for `@PropertySource`.
+    pub fn repeated(&self, name: &str) -> Vec<Self> {
+        if self.found.is(name) {
+            return vec![self.clone()];
+        }
+        let is_container = self.found.known_name().and_then(|own| own.strip_suffix('s')) == Some(name);
+        let items = self.items(&["value"]).into_iter().filter(|_| is_container);
+        let inner = items.filter_map(|(owner, item)| match item {
+            Expr::Annotation(annotation) => Some(Self {
+                chain: vec![(owner, annotation)],
+                found: Type::library(name),
+            }),
+            _ => None,
+        });
+        inner.collect()
+    }
+
+    /// Whether it only says how the annotation that it is on may be used.
+    pub fn is_javas_own(&self) -> bool {
+        matches!(self.found.known_name(), Some("Target" | "Retention" | "Documented" | "Inherited"))
+    }
+
+    pub fn origin(&self) -> Origin {
+        let (class, annotation) = self.written();
+        class.origin(annotation.line)
     }
 
     /// The annotation that is on the declaration itself.
@@ -118,6 +147,13 @@ impl<'a> Program<'a> {
     pub fn on_method(&self, method: Method<'a>, name: &str) -> Option<Annotated<'a>> {
         let mut methods = self.and_overridden(method).into_iter();
         methods.find_map(|method| self.annotation(method.class, &method.decl.annotations, name))
+    }
+
+    /// Whether Spring subclasses it, so that a call of one of its `@Bean` methods gives the bean.
+    pub fn has_bean_proxy(&self, class: Class<'a>) -> bool {
+        self.on_class(class, "Configuration").is_some_and(|configuration| {
+            !configuration.found.is("AutoConfiguration") && configuration.flag("proxyBeanMethods") != Some(false)
+        })
     }
 
     /// The words to search for to find every use of these library annotations: their own names, and

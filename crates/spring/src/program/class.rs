@@ -133,6 +133,15 @@ impl Method<'_> {
 }
 
 impl<'a> Type<'a> {
+    /// From a simple or a qualified name.
+    pub fn library(name: &str) -> Self {
+        let (package, name) = name.rsplit_once('.').unwrap_or(("", name));
+        Self::Library {
+            name: name.into(),
+            package: package.into(),
+        }
+    }
+
     pub fn class(&self) -> Option<Class<'a>> {
         match self {
             Self::Project(class) => Some(*class),

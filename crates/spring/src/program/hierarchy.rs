@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::{Class, Program, Type, library};
+use crate::source::SourceFile;
 
 /// Real hierarchies are far shallower. Without a limit, a generated chain of classes could
 /// overflow the stack.
@@ -53,6 +54,21 @@ impl<'a> Program<'a> {
         }
     }
 
+    /// Whether a value of one type can be used as the other.
+    pub fn is_assignable(&self, subtype: &Type<'a>, to: &Type<'a>) -> bool {
+        match (subtype.class(), to) {
+            (class, Type::Project(parent)) => class.is_some_and(|class| self.is_subclass(class, *parent)),
+            _ if to.is("Object") || to.known_name().is_some_and(|name| self.extends(subtype, name)) => true,
+            (Some(class), _) => self.ancestors(class).iter().any(|ancestor| ancestor.class().is_none() && ancestor.simple_name() == to.simple_name()),
+            (None, _) => subtype == to,
+        }
+    }
+
+    /// Like [`Self::classes_mentioning`], for the files that may extend a type of this simple name.
+    pub fn classes_that_may_extend(&self, name: &str, keep: impl Fn(&SourceFile) -> bool) -> Vec<Class<'a>> {
+        self.classes_mentioning([name], |file| keep(file) && may_extend(&file.text, name))
+    }
+
     pub fn is_subclass(&self, class: Class<'a>, of: Class<'a>) -> bool {
         self.ancestors(class).contains(&Type::Project(of))
     }
@@ -68,9 +84,8 @@ impl<'a> Program<'a> {
         while let Some(&parent) = found.get(next) {
             next += 1;
             let module = self.module_of(parent.file);
-            let near = self.classes_mentioning([&parent.name], |file| {
+            let near = self.classes_that_may_extend(&parent.name, |file| {
                 self.class_path_position(self.module_of(file), module).is_some()
-                    && may_extend(&file.text, &parent.name)
             });
             let is_child = |child: &Class<'a>| self.supertypes(*child).any(|ty| ty == Type::Project(parent));
             found.extend(near.into_iter().filter(is_child).filter(|child| seen.insert(*child)));
@@ -86,8 +101,9 @@ impl<'a> Program<'a> {
 fn may_extend(text: &str, name: &str) -> bool {
     text.match_indices(name).any(|(at, _)| {
         let header = text[..at].rsplit([';', '{', '}']).next().unwrap_or_default();
-        ["extends", "implements", "new ", ") :", "):", "class ", "object", "interface "]
-            .iter()
-            .any(|word| header.contains(word))
+        let is_whole_word = !header.ends_with(char::is_alphanumeric) && !text[at + name.len()..].starts_with(char::is_alphanumeric);
+        let is_anonymous = header.ends_with("new ") && text[at..].split([';', '}']).next().is_some_and(|rest| rest.contains('{'));
+        is_whole_word
+            && (is_anonymous || ["extends", "implements", ") :", "):", "class ", "object", "interface "].iter().any(|word| header.contains(word)))
     })
 }

@@ -43,13 +43,16 @@ pub(super) fn extends(name: &str, wanted: &str) -> bool {
 
 fn parents(name: &str) -> &'static [&'static str] {
     match name {
-        "ExecutorService" | "TaskExecutor" | "DelegatingSecurityContextExecutor" => &["Executor"],
+        "ExecutorService" | "TaskExecutor" | "WrappingExecutor" | "DirectExecutor" | "LazyTraceExecutor" | "DelegatingSecurityContextExecutor" => &["Executor"],
         "ScheduledExecutorService"
         | "AbstractExecutorService"
         | "ThreadPoolExecutor"
         | "ForkJoinPool"
         | "ListeningExecutorService"
         | "ExecutorServiceAdapter"
+| "ThreadPoolExecutorFactoryBean"
+| "ThreadPerTaskExecutor"
+| "WrappingExecutorService"
         | "DelegatingSecurityContextExecutorService" => &["ExecutorService"],
         "ScheduledThreadPoolExecutor" => &["ThreadPoolExecutor", "ScheduledExecutorService"],
         "ListeningScheduledExecutorService" | "DelegatingSecurityContextScheduledExecutorService" => {

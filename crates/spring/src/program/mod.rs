@@ -29,6 +29,7 @@ pub struct Program<'a> {
     owners: Vec<OnceCell<usize>>,
     /// For each module, the position of every module on its class path.
     class_paths: Vec<OnceCell<HashMap<usize, usize>>>,
+    other_files: OnceCell<Vec<Vec<&'a str>>>,
     types: Cache<(Class<'a>, String), Type<'a>>,
     ancestors: Cache<Class<'a>, Rc<[Type<'a>]>>,
     subtypes: Cache<Class<'a>, Rc<[Class<'a>]>>,
@@ -41,6 +42,7 @@ impl<'a> Program<'a> {
             modules,
             owners: vec![OnceCell::new(); sources.files.len()],
             class_paths: vec![OnceCell::new(); modules.all.len()],
+            other_files: OnceCell::new(),
             types: Cache::default(),
             ancestors: Cache::default(),
             subtypes: Cache::default(),
@@ -61,6 +63,19 @@ impl<'a> Program<'a> {
     /// Whether code in `module` can use the file's types.
     pub fn can_see(&self, module: usize, file: &SourceFile) -> bool {
         self.class_path_position(module, self.module_of(file)).is_some()
+    }
+
+    /// The XML and auto-configuration files on a module's class path.
+    pub fn other_files(&self, module: usize) -> impl Iterator<Item = &'a str> + use<'a> {
+        let by_module = self.other_files.get_or_init(|| {
+            let mut by_module = vec![Vec::new(); self.modules.all.len()];
+            for path in &self.sources.other_files {
+                by_module[self.modules.owner(path)].push(path.as_str());
+            }
+            by_module
+        });
+        let class_path = self.modules.class_path(module);
+        class_path.iter().flat_map(|module| &by_module[*module]).copied().collect::<Vec<_>>().into_iter()
     }
 
     /// The types of the files that mention any of these capitalised words and pass `keep`, in the

@@ -1,6 +1,7 @@
 //! From a type's name, as it was written, to the type.
 
 use super::{Class, Program, Type};
+use crate::source::TypeKind;
 
 impl<'a> Program<'a> {
     /// The type that a simple or dotted name means inside `from`.
@@ -11,7 +12,7 @@ impl<'a> Program<'a> {
         }
         // Finding an inherited member type resolves the supertypes' names, which leads back here.
         // This first answer ends such a loop.
-        self.types.borrow_mut().insert(key.clone(), library(name));
+        self.types.borrow_mut().insert(key.clone(), Type::library(name));
         let found = self.resolve_anew(from, name);
         self.types.borrow_mut().insert(key, found.clone());
         found
@@ -36,7 +37,7 @@ impl<'a> Program<'a> {
             return self.type_named(module, &(import.path.clone() + rest));
         }
         if self.sources.declaring(last_part(name)).next().is_none() {
-            return library(name);
+            return Type::library(name);
         }
         let wildcards = imports.iter().filter(|import| import.name.is_none());
         [from.unit.package.as_str(), ""]
@@ -49,13 +50,13 @@ impl<'a> Program<'a> {
                 let mut owners = inherited.map(Class::qualified_name);
                 owners.find_map(|owner| self.class_named(module, &qualified(&owner)))
             })
-            .map_or_else(|| library(name), Type::Project)
+            .map_or_else(|| Type::library(name), Type::Project)
     }
 
     /// The type with this qualified name, as code in `module` sees it.
     pub fn type_named(&self, module: usize, qualified: &str) -> Type<'a> {
         self.class_named(module, qualified)
-            .map_or_else(|| library(qualified), Type::Project)
+            .map_or_else(|| Type::library(qualified), Type::Project)
     }
 
     /// Of several with one name, it is the first on the class path.
@@ -83,7 +84,7 @@ impl<'a> Program<'a> {
             Some(_) => None,
             None => Some(import.path.as_str()),
         });
-        let top_level = Class::all_in(from.file).filter(|class| class.kind == crate::source::TypeKind::File);
+        let top_level = Class::all_in(from.file).filter(|class| class.kind == TypeKind::File);
         top_level
             .map(Type::Project)
             .chain(imported.map(|owner| self.type_named(module, owner.trim_end_matches(".Companion"))))
@@ -95,10 +96,3 @@ fn last_part(name: &str) -> &str {
     name.rsplit('.').next().unwrap_or(name)
 }
 
-fn library(name: &str) -> Type<'static> {
-    let (package, name) = name.rsplit_once('.').unwrap_or(("", name));
-    Type::Library {
-        name: name.into(),
-        package: package.into(),
-    }
-}

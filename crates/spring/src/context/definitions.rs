@@ -1,0 +1,122 @@
+//! From a component class or a `@Bean` method to a bean's definition.
+
+use super::Context;
+use crate::bean::{Bean, Maker, Presence, decapitalize};
+use crate::program::{Class, Method, Type};
+use crate::source::{Annotation, Expr};
+
+impl<'a> Context<'a> {
+    pub(super) fn define_class(&mut self, class: Class<'a>, presence: &Presence<'a>) {
+        let given = self.program.on_class(class, "Component").and_then(|component| {
+            let (owner, written) = component.written();
+            self.text((owner, written.argument("value")?)).ok().filter(|name| !name.is_empty())
+        });
+        // A class that no scan finds, but an import does, goes by its qualified name.
+        let is_scanned = self.scans.iter().any(|scan| self.finds(scan, class).is_some());
+        let name = given.unwrap_or_else(|| if is_scanned { decapitalize(&class.name_in_package()) } else { class.qualified_name() });
+        let bean = Bean::new(name, Type::Project(class), Maker::Constructor(class), class.origin(class.line));
+        let bean = self.with_flags(bean, class, &class.decl.annotations);
+        self.beans.push(Bean { presence: presence.clone(), ..bean });
+    }
+
+    pub(super) fn define_bean_methods(&mut self, owner: Class<'a>, ancestors: &[Class<'a>], presence: &Presence<'a>) {
+        let mut names = std::collections::HashSet::new();
+        for method in ancestors.iter().flat_map(|ancestor| ancestor.methods()) {
+            let Some(annotation) = self.program.annotation(method.class, &method.decl.annotations, "Bean") else {
+                continue;
+            };
+            let (class, annotations) = (method.class, &method.decl.annotations);
+            let declared = self.declared_type(method);
+            self.note_profiles(class, annotations);
+            let Some(own) = self.conditions(class, annotations, Some(&declared)) else {
+                continue;
+            };
+            let maker = Maker::Method { owner, method: self.program.implementation(owner, method) };
+            let mut bean = self.with_flags(Bean::new(&method.name, declared, maker, method.origin()), class, annotations);
+            bean.presence = own.within(presence);
+            match self.texts(annotation.items(&["value", "name"])) {
+                Ok(names) if names.is_empty() => {}
+                Ok(names) => bean.names = names,
+                Err(why) => {
+                    self.hidden_executors = self.hidden_executors.take().or(self.program.extends(&bean.declared, "Executor").then_some(why));
+                }
+            }
+            bean.is_default_candidate = ["defaultCandidate", "autowireCandidate"].iter().all(|flag| annotation.flag(flag) != Some(false));
+            bean.is_lazy |= self.program.on_class(owner, "Lazy").is_some() && self.program.on_method(method, "Lazy").is_none();
+            self.note_made_classes(method, &bean.declared);
+            // Of two methods with one bean name, Spring takes the first whose conditions hold.
+            if names.insert(bean.name().to_owned()) || !bean.presence.doubts.is_empty() {
+                self.beans.push(bean);
+            }
+        }
+    }
+
+    fn with_flags(&self, bean: Bean<'a>, class: Class<'a>, annotations: &'a [Annotation]) -> Bean<'a> {
+        let find = |name| self.program.annotation(class, annotations, name);
+        let qualifier = find("Qualifier").and_then(|qualifier| self.text(qualifier.attribute(&["value"])?).ok());
+        Bean {
+            is_primary: find("Primary").is_some(),
+            is_fallback: find("Fallback").is_some(),
+            is_lazy: find("Lazy").is_some_and(|lazy| lazy.flag("value") != Some(false)),
+            qualifiers: Vec::from_iter(qualifier),
+            ..bean
+        }
+    }
+
+    /// A method's return type, also where Kotlin infers it from a constructor, a factory or a helper.
+    fn declared_type(&self, method: Method<'a>) -> Type<'a> {
+        let (mut method, mut expr) = (method, method.decl.body.as_ref());
+        for _ in 0..32 {
+            if let Some(returns) = &method.returns {
+                return self.program.resolve(method.class, &returns.name);
+            }
+            expr = match expr {
+                Some(Expr::Return(value)) => value.as_deref(),
+                Some(Expr::Scope(scope)) if scope.yields_subject => Some(&scope.subject),
+                Some(Expr::New(new)) => return self.program.resolve(method.class, &new.class.name),
+                Some(Expr::Cast(to, _)) => return self.program.resolve(method.class, &to.name),
+                Some(Expr::Call(call)) => match self.program.methods_named(method.class, &call.name).first() {
+                    Some(helper) if call.target.is_none() => {
+                        method = *helper;
+                        helper.decl.body.as_ref()
+                    }
+                    _ if call.name.starts_with("new") && call.name.contains("Scheduled") => return Type::library("ScheduledExecutorService"),
+                    _ if call.name.starts_with("new") && (call.name.ends_with("Pool") || call.name.ends_with("Executor")) => return Type::library("ExecutorService"),
+                    _ => return built_type(method, call.name == "build"),
+                },
+                _ => break,
+            };
+        }
+        Type::library("Object")
+    }
+
+    /// Notes the project's classes whose instance the method may return.
+    fn note_made_classes(&mut self, method: Method<'a>, declared: &Type<'a>) {
+        let mut made = Vec::from_iter(declared.class().filter(|class| class.is_concrete()));
+        let mut note = |expr: &Expr| {
+            if let Expr::New(new) = expr {
+                let named = self.program.resolve(method.class, &new.class.name).class();
+                let class = new.body.map(|index| method.class.sibling(index)).or(named);
+                made.extend(class.filter(|class| self.program.is_assignable(&Type::Project(*class), declared)));
+            }
+            false
+        };
+        method.body.iter().for_each(|body| _ = body.any(&mut note));
+        // A factory chooses the class, so it may be any.
+        if let Some(class) = declared.class().filter(|_| made.is_empty()) {
+            made.extend(self.program.subtypes(class).iter().filter(|class| class.is_concrete()));
+        }
+        self.made_classes.extend(made);
+    }
+}
+
+/// What `build()` gives, if the method has one of Boot's executor builders.
+fn built_type(method: Method<'_>, is_build: bool) -> Type<'static> {
+    let mentions = |builder: &str| {
+        method.parameters.iter().any(|parameter| parameter.declared_type.as_ref().is_some_and(|ty| ty.name.ends_with(builder)))
+            || method.body.as_ref().is_some_and(|body| body.any(&mut |expr| matches!(expr, Expr::New(new) if new.class.name.ends_with(builder))))
+    };
+    let built = [("SimpleAsyncTaskExecutorBuilder", "SimpleAsyncTaskExecutor"), ("TaskExecutorBuilder", "ThreadPoolTaskExecutor"), ("TaskSchedulerBuilder", "ThreadPoolTaskScheduler")];
+    let found = built.iter().find(|(builder, _)| is_build && mentions(builder));
+    Type::library(found.map_or("Object", |(_, product)| product))
+}

@@ -1,0 +1,160 @@
+//! Spring's choice of an executor, with a qualifier and without.
+//!
+//! Some beans exist only under conditions that the source does not settle. The choice is then made
+//! for every combination of those, and counts only if it is always the same.
+
+use super::executors::Candidate;
+use super::{Dispatcher, Route};
+use crate::bean::{Bean, Maker};
+use crate::settled::{Settled, Unknown};
+
+/// With more unsettled conditions than this, the answer is not looked for.
+const MAX_DOUBTS: usize = 10;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Choice {
+    /// A position among the candidates.
+    Executor(usize),
+    /// A position among the beans.
+    Configurer(usize),
+    Several,
+    Nothing,
+}
+
+/// One combination: the doubts that turn out true, and the beans that then exist.
+struct Case<'c> {
+    holds: Vec<&'c Unknown>,
+    exists: Vec<bool>,
+}
+
+impl<'a> Dispatcher<'a, '_> {
+    /// The route for a qualifier, which is empty for the default executor.
+    pub(super) fn route_for(&mut self, qualifier: &str) -> Route {
+        if let Some(known) = self.routes.get(qualifier) {
+            return known.clone();
+        }
+        let route = if qualifier.is_empty() { self.default_route() } else { self.qualified_route(qualifier) };
+        let route = route.unwrap_or_else(Route::Unknown);
+        self.routes.insert(qualifier.into(), route.clone());
+        route
+    }
+
+    fn qualified_route(&self, qualifier: &str) -> Settled<Route> {
+        let is_match = |candidate: &Candidate| self.context.beans[candidate.bean].matches_qualifier(qualifier);
+        let choice = self.in_every_case(is_match, |case| only(self.existing(case).filter(|(_, candidate, _)| is_match(candidate)).map(|(at, ..)| at)))?;
+        Ok(match choice {
+            Choice::Executor(executor) => Route::Executor(executor),
+            Choice::Several => return Err(Unknown::because("several beans have that name or qualifier")),
+            _ => {
+                self.require_all_visible()?;
+                let named = self.context.beans.iter().find(|bean| bean.is_named(qualifier));
+                if named.is_some_and(|bean| bean.declared.known_name().is_none_or(|name| name == "Object") && bean.declared.class().is_none()) {
+                    return Err(Unknown::because("the type of the bean of that name is not known here"));
+                }
+                Route::NoSuchExecutor(if named.is_some() { "the bean of that name is no executor" } else { "no bean has that name or qualifier" }.into())
+            }
+        })
+    }
+
+    fn default_route(&mut self) -> Settled<Route> {
+        let context = self.context;
+        let is_xml = context.enablers.iter().all(|enabler| enabler.is_xml);
+        if let Some(name) = context.enablers.iter().find_map(|enabler| enabler.executor.as_ref()) {
+            return self.qualified_route(name);
+        }
+        let configurers = Vec::from_iter((0..context.beans.len()).filter(|index| !is_xml && self.is_configurer(&context.beans[*index])));
+        let configurer = self.in_every_case(|_| false, |case| match only(configurers.iter().copied().filter(|index| case.exists[*index])) {
+            Choice::Executor(bean) => Choice::Configurer(bean),
+            other => other,
+        })?;
+        let prefers_boot = match configurer {
+            Choice::Several => return Ok(Route::MultipleConfigurers),
+            Choice::Configurer(bean) => match self.executor_of_configurer(bean) {
+                Some(executor) => return Ok(Route::Executor(executor)),
+                None => context.versions.wraps_configurer(),
+            },
+            _ => !is_xml && context.versions.prefers_boot_executor(),
+        };
+        self.require_all_visible()?;
+        match self.in_every_case(|_| true, |case| self.default_bean(case, prefers_boot))? {
+            Choice::Executor(executor) => Ok(Route::Executor(executor)),
+            Choice::Several => Err(Unknown::because("several beans are named taskExecutor")),
+            _ => Ok(Route::Executor(self.fallback())),
+        }
+    }
+
+    fn default_bean(&self, case: &Case<'_>, prefers_boot: bool) -> Choice {
+        let is_task_executor = |candidate: &Candidate| match &candidate.is_task_executor {
+            Ok(is) => *is,
+            Err(doubt) => case.holds.contains(&doubt),
+        };
+        let task_executor = |test: &dyn Fn(&Bean<'a>) -> bool| {
+            only(self.existing(case).filter(|(_, candidate, bean)| is_task_executor(candidate) && test(bean)).map(|(at, ..)| at))
+        };
+        let has_primary = task_executor(&|bean| bean.is_primary) != Choice::Nothing;
+        let preferences: [&dyn Fn(&Bean<'a>) -> bool; 5] = [
+            &|bean| prefers_boot && matches!(bean.maker, Maker::BootExecutor),
+            &|_| true,
+            &|bean| bean.is_primary,
+            &|bean| !has_primary && !bean.is_fallback,
+            &|bean| !has_primary && bean.is_default_candidate && self.context.versions.prefers_default_candidate(),
+        ];
+        let by_type = preferences.into_iter().map(task_executor).find(|choice| matches!(choice, Choice::Executor(_)));
+        by_type.unwrap_or_else(|| only(self.existing(case).filter(|(.., bean)| bean.is_named("taskExecutor")).map(|(at, ..)| at)))
+    }
+
+    fn is_configurer(&self, bean: &Bean<'a>) -> bool {
+        self.context.program.extends(&bean.declared, "AsyncConfigurer")
+    }
+
+    fn require_all_visible(&self) -> Settled<()> {
+        let why = self.context.blind_spot.as_ref().or(self.context.hidden_executors.as_ref());
+        why.cloned().map_or(Ok(()), Err)
+    }
+
+    fn existing(&self, case: &Case<'_>) -> impl Iterator<Item = (usize, &Candidate, &Bean<'a>)> {
+        let candidates = self.candidates.iter().enumerate();
+        candidates.filter(|(_, candidate)| case.exists[candidate.bean]).map(|(at, candidate)| (at, candidate, &self.context.beans[candidate.bean]))
+    }
+
+    /// What `choose` gives in every case, looking at the configurers and the candidates that `matter`.
+    fn in_every_case(&self, matters: impl Fn(&Candidate) -> bool, choose: impl Fn(&Case<'_>) -> Choice) -> Settled<Choice> {
+        let beans = &self.context.beans;
+        let mut is_involved = Vec::from_iter(beans.iter().map(|bean| self.is_configurer(bean)));
+        let mut doubts = Vec::new();
+        for candidate in self.candidates.iter().filter(|candidate| matters(candidate)) {
+            is_involved[candidate.bean] = true;
+            doubts.extend(candidate.is_task_executor.as_ref().err());
+        }
+        // A bean gives way only to earlier ones, so one pass backwards finds all that are involved.
+        for (index, bean) in beans.iter().enumerate().rev() {
+            if is_involved[index] {
+                doubts.extend(&bean.presence.doubts);
+                bean.presence.unless.iter().for_each(|earlier| is_involved[*earlier] = true);
+            }
+        }
+        doubts.sort_by_key(|doubt| &doubt.reason);
+        doubts.dedup();
+        if doubts.len() > MAX_DOUBTS {
+            return Err(doubts[0].clone());
+        }
+        let choices = Vec::from_iter((0..1usize << doubts.len()).map(|bits| {
+            let holds = Vec::from_iter(doubts.iter().enumerate().filter(|(at, _)| bits >> at & 1 == 1).map(|(_, doubt)| *doubt));
+            let mut exists = Vec::with_capacity(beans.len());
+            for Bean { presence, .. } in beans {
+                exists.push(presence.doubts.iter().all(|doubt| holds.contains(&doubt)) && !presence.unless.iter().any(|earlier| exists[*earlier]));
+            }
+            choose(&Case { holds, exists })
+        }));
+        let decides = |at: &usize| (0..choices.len()).any(|bits| choices[bits] != choices[bits ^ 1 << at]);
+        (0..doubts.len()).find(decides).map_or(Ok(choices[0]), |at| Err(Unknown::because(&doubts[at].reason)))
+    }
+}
+
+fn only(mut positions: impl Iterator<Item = usize>) -> Choice {
+    match (positions.next(), positions.next()) {
+        (None, _) => Choice::Nothing,
+        (Some(only), None) => Choice::Executor(only),
+        _ => Choice::Several,
+    }
+}
