@@ -1,6 +1,4 @@
 use super::{Code, Facts, Finding, Rule, Severity};
-use crate::config::Origin;
-use crate::executor::Settings;
 use crate::limit::Limit;
 
 pub const RULE: Rule = Rule {
@@ -25,19 +23,13 @@ spring.task.execution.pool.queue-capacity=100",
 };
 
 pub fn check(facts: &Facts<'_>, findings: &mut Vec<Finding>) {
-    let Some(Settings {
-        core, max, queue, ..
-    }) = facts.pool()
-    else {
-        return;
-    };
-    let is_max_set = max.origin != Origin::Default && !max.is_invalid;
-    if queue.value == Limit::Unbounded && !queue.is_invalid && is_max_set && max.value > core.value
-    {
-        let message = format!(
-            "pool.max-size ({}) is never reached, as the pool grows past its core size only when the queue is full: set pool.queue-capacity",
-            max.value.to_java_int()
-        );
-        findings.push(RULE.at(&max.origin, message));
+    for used in facts.used_pools() {
+        if let Some((core, Limit::AtMost(max), Limit::Unbounded)) = used.sizes()
+            && Limit::AtMost(max) > core
+        {
+            let [_, max_name, queue_name] = used.setting_names();
+            let message = format!("{max_name} ({max}) is never reached, as the pool grows past its core size only when the queue is full: set {queue_name}");
+            findings.push(used.finding(&RULE, &used.pool.max.origin, message, "pool.setQueueCapacity(100);"));
+        }
     }
 }

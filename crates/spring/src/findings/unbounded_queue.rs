@@ -1,5 +1,4 @@
 use super::{Code, Facts, Finding, Rule, Severity};
-use crate::executor::Settings;
 use crate::limit::Limit;
 
 pub const RULE: Rule = Rule {
@@ -20,11 +19,10 @@ spring.task.execution.pool.queue-capacity=100",
 };
 
 pub fn check(facts: &Facts<'_>, findings: &mut Vec<Finding>) {
-    let Some(Settings { queue, .. }) = facts.pool() else {
-        return;
-    };
-    if queue.value == Limit::Unbounded && !queue.is_invalid {
-        let message = "the queue has no bound, so overload piles up in memory and nothing is refused: set pool.queue-capacity, and pool.max-size with it";
-        findings.push(RULE.at(&queue.origin, message));
+    for used in facts.used_pools().filter(|used| used.pool.queue.known() == Some(Limit::Unbounded)) {
+        let [_, max, queue] = used.setting_names();
+        let message = format!("the queue has no bound, so overload piles up in memory and nothing is refused: set {queue}, and {max} with it");
+        let fix = "pool.setQueueCapacity(100);\npool.setMaxPoolSize(16);";
+        findings.push(used.finding(&RULE, &used.pool.queue.origin, message, fix));
     }
 }

@@ -1,6 +1,5 @@
 use super::{Code, Facts, Finding, Rule, Severity};
 use crate::config::Origin;
-use crate::executor::Settings;
 use crate::limit::Limit;
 
 pub const RULE: Rule = Rule {
@@ -20,19 +19,14 @@ spring.task.execution.pool.max-size=16",
 };
 
 pub fn check(facts: &Facts<'_>, findings: &mut Vec<Finding>) {
-    let Some(Settings { max, queue, .. }) = facts.pool() else {
-        return;
-    };
-    if queue.is_invalid || max.is_invalid {
-        return;
-    }
-    if queue.value != Limit::Unbounded && max.value == Limit::Unbounded {
-        // A default has no line to point at.
-        let origin = match &max.origin {
-            Origin::Default => &queue.origin,
-            written => written,
-        };
-        let message = "once the queue is full every task starts a thread, with no limit, and nothing is refused: set pool.max-size";
-        findings.push(RULE.at(origin, message));
+    for used in facts.used_pools() {
+        let (max, queue) = (&used.pool.max, &used.pool.queue);
+        if let (Some(Limit::Unbounded), Some(Limit::AtMost(_))) = (max.known(), queue.known()) {
+            // A default has no line to point at.
+            let origin = if max.origin == Origin::Default { &queue.origin } else { &max.origin };
+            let [_, max_name, _] = used.setting_names();
+            let message = format!("once the queue is full every task starts a thread, with no limit, and nothing is refused: set {max_name}");
+            findings.push(used.finding(&RULE, origin, message, "pool.setMaxPoolSize(16);"));
+        }
     }
 }

@@ -1,5 +1,79 @@
 //! The entry point for a whole project, and what it finds.
 
+mod application;
+mod notes;
 mod report;
 
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
 pub use report::{Application, AsyncMethod, Project, RunsOn};
+
+use crate::context::{Candidates, find_applications};
+use crate::dispatch::AsyncClasses;
+use crate::findings::unknown_profile;
+use crate::modules::{self, Version};
+use crate::program::Program;
+use crate::source::Sources;
+
+/// What the source cannot say about how a project is run.
+#[derive(Debug, Default, Clone)]
+pub struct Options {
+    /// With none, the configuration says which are active.
+    pub profiles: Vec<String>,
+    /// Spring Boot's version, in place of that in the build files.
+    pub boot: Option<Version>,
+    /// What `availableProcessors()` returns. Without it, a size that depends on that is unknown.
+    pub cpus: Option<u32>,
+    /// The environment variables that the application is started with.
+    pub variables: BTreeMap<String, String>,
+}
+
+/// What the applications of one repository share.
+struct Repository<'a> {
+    program: &'a Program<'a>,
+    options: &'a Options,
+    candidates: Candidates<'a>,
+    async_classes: AsyncClasses<'a>,
+    mentioned_profiles: BTreeSet<String>,
+    notes: Vec<String>,
+}
+
+/// Reads a project's source and configuration, without building it. A directory with no source is
+/// taken as a class path.
+///
+/// A source file that cannot be read or parsed is named in the notes. This fails only if the
+/// directory cannot be read, or the configuration of its only application cannot.
+pub fn inspect_project(dir: &Path, options: &Options) -> Result<Project> {
+    let sources = Sources::read(dir)?;
+    let mut notes = Vec::new();
+    let is_build_file = |path: &&String| modules::is_build_file(path.rsplit('/').next().unwrap_or(path));
+    let build_files = Vec::from_iter(sources.other_files.iter().filter(is_build_file).map(PathBuf::from));
+    let modules = modules::read(dir, &build_files, &mut notes);
+    let program = Program::new(&sources, &modules);
+    let roots = find_applications(&program);
+    let mut repository = Repository {
+        program: &program,
+        options,
+        candidates: Candidates::find(&program),
+        async_classes: AsyncClasses::find(&program),
+        mentioned_profiles: BTreeSet::new(),
+        notes,
+    };
+    let inspected = roots.iter().map(|root| repository.inspect(root, roots.len() == 1));
+    let mut applications = inspected.collect::<Result<Vec<_>>>()?;
+    applications.sort_by_key(|application| application.methods.is_empty());
+
+    let annotated = |profile: &&String| sources.mentioning("Profile").any(|file| file.text.contains(&format!("{profile}\"")) || file.text.contains(&format!("\"{profile} ")));
+    repository.mentioned_profiles.extend(options.profiles.iter().filter(annotated).cloned());
+    unknown_profile::check(&options.profiles, &repository.mentioned_profiles, &mut applications[0].findings);
+    for application in &mut applications {
+        application.findings.sort_by_key(|finding| finding.severity);
+    }
+    Ok(Project {
+        applications,
+        notes: repository.into_notes(&roots),
+        source_files: sources.files.len(),
+    })
+}
