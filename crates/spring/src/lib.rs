@@ -1,20 +1,21 @@
 #![doc = include_str!("../README.md")]
 
-// An inspection has three stages, and each imports only those before it: `config` reads the
-// files, `executor` binds the executor's settings from them, and `findings` judges the result.
+// ARCHITECTURE.md lists these in the order of an inspection's stages.
+mod bean;
 mod config;
+mod context;
+mod dispatch;
+mod evaluate;
+mod program;
+mod versions;
 mod executor;
-#[allow(dead_code)]
 mod findings;
 pub mod input;
 mod inspection;
 mod limit;
-#[allow(dead_code)]
 mod modules;
 mod project;
-#[allow(dead_code)]
 mod settled;
-#[allow(dead_code, unused_imports)]
 mod source;
 pub mod suggest;
 
@@ -22,6 +23,7 @@ pub use config::{JavaDuration, Origin};
 pub use executor::{Admission, Executor, Kind, Ladder, Policy, Pool, Setting, Settings, Step};
 pub use findings::{Code, Finding, RULES, Rule, Severity};
 pub use inspection::{Inspection, inspect};
+pub use modules::Version;
 pub use limit::Limit;
-pub use project::{Application, AsyncMethod, Project, RunsOn};
+pub use project::{Application, AsyncMethod, Options, Project, RunsOn, inspect_project};
 pub use settled::{Settled, Sourced, Unknown};

@@ -128,6 +128,10 @@ impl<'a> Context<'a> {
         self.made_classes.contains(&class) || self.visited.get(&class).copied().unwrap_or_else(is_scanned)
     }
 
+    pub fn is_configurer(&self, bean: &Bean<'a>) -> bool {
+        self.program.extends(&bean.declared, "AsyncConfigurer")
+    }
+
     /// Whether the name of a library on the class path has this in it.
     pub fn uses_library(&self, part: &str) -> bool {
         self.libraries.iter().any(|library| library.contains(part))

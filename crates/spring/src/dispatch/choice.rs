@@ -62,7 +62,7 @@ impl<'a> Dispatcher<'a, '_> {
         if let Some(name) = context.enablers.iter().find_map(|enabler| enabler.executor.as_ref()) {
             return self.qualified_route(name);
         }
-        let configurers = Vec::from_iter((0..context.beans.len()).filter(|index| !is_xml && self.is_configurer(&context.beans[*index])));
+        let configurers = Vec::from_iter((0..context.beans.len()).filter(|index| !is_xml && self.context.is_configurer(&context.beans[*index])));
         let configurer = self.in_every_case(|_| false, |case| match only(configurers.iter().copied().filter(|index| case.exists[*index])) {
             Choice::Executor(bean) => Choice::Configurer(bean),
             other => other,
@@ -103,10 +103,6 @@ impl<'a> Dispatcher<'a, '_> {
         by_type.unwrap_or_else(|| only(self.existing(case).filter(|(.., bean)| bean.is_named("taskExecutor")).map(|(at, ..)| at)))
     }
 
-    fn is_configurer(&self, bean: &Bean<'a>) -> bool {
-        self.context.program.extends(&bean.declared, "AsyncConfigurer")
-    }
-
     fn require_all_visible(&self) -> Settled<()> {
         let why = self.context.blind_spot.as_ref().or(self.context.hidden_executors.as_ref());
         why.cloned().map_or(Ok(()), Err)
@@ -120,7 +116,7 @@ impl<'a> Dispatcher<'a, '_> {
     /// What `choose` gives in every case, looking at the configurers and the candidates that `matter`.
     fn in_every_case(&self, matters: impl Fn(&Candidate) -> bool, choose: impl Fn(&Case<'_>) -> Choice) -> Settled<Choice> {
         let beans = &self.context.beans;
-        let mut is_involved = Vec::from_iter(beans.iter().map(|bean| self.is_configurer(bean)));
+        let mut is_involved = Vec::from_iter(beans.iter().map(|bean| self.context.is_configurer(bean)));
         let mut doubts = Vec::new();
         for candidate in self.candidates.iter().filter(|candidate| matters(candidate)) {
             is_involved[candidate.bean] = true;

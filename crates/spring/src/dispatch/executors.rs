@@ -40,8 +40,8 @@ impl<'a> Dispatcher<'a, '_> {
             }
             let description = self.evaluator.describe(value);
             let class = bean.class().map(|class| class.shown_name().to_owned());
-            self.deploy(bean.name(), bean.origin.clone(), class, description);
             self.candidates.push(Candidate { bean: index, is_task_executor });
+            self.deploy(bean.name(), bean.origin.clone(), class, description);
         }
     }
 
@@ -67,17 +67,11 @@ impl<'a> Dispatcher<'a, '_> {
     }
 
     pub(super) fn fallback(&mut self) -> usize {
-        self.dispatch.executors.push(Deployed {
-            executor: Executor {
-                name: FALLBACK.into(),
-                kind: Kind::ThreadPerTask(Sourced::by_default(Limit::Unbounded)),
-                origin: Origin::Default,
-            },
-            threads: None,
-            may_carry_context: false,
-            lifecycle: Lifecycle::Managed,
-            class: None,
-        });
+        self.dispatch.executors.push(Deployed::managed(Executor {
+            name: FALLBACK.into(),
+            kind: Kind::ThreadPerTask(Sourced::by_default(Limit::Unbounded)),
+            origin: Origin::Default,
+        }));
         self.dispatch.executors.len() - 1
     }
 
@@ -89,6 +83,7 @@ impl<'a> Dispatcher<'a, '_> {
         };
         self.dispatch.executors.push(Deployed {
             executor: Executor { name: name.into(), kind: description.kind, origin },
+            is_bean: self.dispatch.executors.len() < self.candidates.len(),
             threads: description.identity,
             may_carry_context: description.may_change_tasks,
             lifecycle,

@@ -21,6 +21,7 @@ pub struct Dispatch<'a> {
 /// An executor, with what the findings need to know about it.
 pub struct Deployed {
     pub executor: Executor,
+    pub is_bean: bool,
     /// Two executors with the same number use the same threads, as a wrapper and its pool do.
     pub threads: Option<usize>,
     /// It has a task decorator or a wrapper, or may have, which can carry the caller's context.
@@ -82,6 +83,20 @@ pub enum Obstacle {
     FinalMethod,
     FinalClass,
     NotInAnInterface,
+}
+
+impl Deployed {
+    /// One that Spring makes, and no code of the project's touches.
+    pub fn managed(executor: Executor) -> Self {
+        Self {
+            executor,
+            is_bean: false,
+            threads: None,
+            may_carry_context: false,
+            lifecycle: Lifecycle::Managed,
+            class: None,
+        }
+    }
 }
 
 impl<'a> Dispatch<'a> {

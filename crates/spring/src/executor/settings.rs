@@ -1,5 +1,7 @@
 //! The effective values of `spring.task.execution.*`.
 
+use super::description::{Executor, Kind, Policy, Pool};
+use crate::settled::{Sourced, Unknown};
 use crate::config::{JavaDuration, Origin};
 use crate::limit::Limit;
 
@@ -23,6 +25,16 @@ impl<T> Setting<T> {
             value,
             origin,
             is_invalid: false,
+        }
+    }
+}
+
+impl<T: Copy> Setting<T> {
+    fn sourced<U>(&self, convert: impl FnOnce(T) -> U) -> Sourced<U> {
+        let invalid = || Unknown::because(format!("Boot cannot bind {}", self.key));
+        Sourced {
+            value: (!self.is_invalid).then(|| convert(self.value)).ok_or_else(invalid),
+            origin: self.origin.clone(),
         }
     }
 }
@@ -59,6 +71,24 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// The executor that Boot makes from these, if no code of the project's changes it.
+    pub fn executor(&self) -> Executor {
+        let pool = Pool {
+            core: self.core.sourced(|core| core),
+            max: self.max.sourced(|max| max),
+            queue: self.queue.sourced(|queue| queue.max(Limit::AtMost(0))),
+            policy: Sourced::by_default(Policy::Abort),
+            keep_alive_ms: self.keep_alive.sourced(|_| i64::from(self.keep_alive_seconds()) * 1000),
+            core_timeout: self.core_timeout.sourced(|flag| flag),
+        };
+        let limit = self.concurrency_limit.sourced(|limit| limit.filter(|limit| *limit >= Limit::AtMost(0)).unwrap_or(Limit::Unbounded));
+        Executor {
+            name: "applicationTaskExecutor".into(),
+            kind: if self.virtual_threads.value { Kind::Virtual(limit) } else { Kind::Pool(pool) },
+            origin: Origin::Default,
+        }
+    }
+
     /// The keep-alive as the pool gets it: in whole seconds, cast to a Java `int`.
     pub fn keep_alive_seconds(&self) -> i32 {
         self.keep_alive.value.seconds() as i32

@@ -1,6 +1,6 @@
+use super::facts::PoolFacts;
 use super::{Code, Facts, Finding, Rule, Severity};
 use crate::config::Origin;
-use crate::executor::Settings;
 use crate::limit::Limit;
 
 pub const RULE: Rule = Rule {
@@ -22,31 +22,30 @@ pub fn check(facts: &Facts<'_>, findings: &mut Vec<Finding>) {
         .iter()
         .chain(&facts.binding.problems);
     findings.extend(problems.map(|problem| RULE.at(&problem.origin, &problem.message)));
-    if let Some(pool) = facts.pool() {
-        check_ranges(pool, findings);
+    for made in facts.pools() {
+        check_ranges(&made, findings);
     }
 }
 
 /// Finds the values that Boot binds, but that `ThreadPoolExecutor` then refuses.
-fn check_ranges(pool: &Settings, findings: &mut Vec<Finding>) {
-    let mut cannot_start = |origin: &Origin, cause: &str| {
-        findings.push(RULE.at(origin, format!("the pool cannot start: {cause}")));
+fn check_ranges(made: &PoolFacts<'_>, findings: &mut Vec<Finding>) {
+    let (pool, [core, max, _]) = (made.pool, made.setting_names());
+    let keep_alive = if made.is_boots() { "pool.keep-alive" } else { "the keep-alive" };
+    let mut cannot_start = |origin: &Origin, cause: String, fix: &str| {
+        findings.push(made.finding(&RULE, origin, format!("the pool cannot start: {cause}"), fix));
     };
-    if pool.core.value < Limit::AtMost(0) {
-        cannot_start(&pool.core.origin, "pool.core-size must be 0 or more");
+    if let Some(Limit::AtMost(..0)) = pool.core.known() {
+        cannot_start(&pool.core.origin, format!("{core} must be 0 or more"), "pool.setCorePoolSize(1);");
     }
-    if pool.max.value < Limit::AtMost(1) {
-        cannot_start(&pool.max.origin, "pool.max-size must be 1 or more");
+    if let Some(Limit::AtMost(..1)) = pool.max.known() {
+        cannot_start(&pool.max.origin, format!("{max} must be 1 or more"), "pool.setMaxPoolSize(16);");
     }
-    match pool.keep_alive_seconds() {
-        ..0 => cannot_start(
-            &pool.keep_alive.origin,
-            "pool.keep-alive must be from 0 to 2147483647 seconds",
-        ),
-        0 if pool.core_timeout.value => cannot_start(
-            &pool.keep_alive.origin,
-            "pool.keep-alive is cut down to 0 whole seconds, and core threads time out: make it 1s or more",
-        ),
-        _ => {}
-    }
+    let cause = match pool.keep_alive_ms.known() {
+        Some(..0) => "must be from 0 to 2147483647 seconds",
+        Some(0) if pool.core_timeout.known() == Some(true) => {
+            "is cut down to 0 whole seconds, and core threads time out: make it 1s or more"
+        }
+        _ => return,
+    };
+    cannot_start(&pool.keep_alive_ms.origin, format!("{keep_alive} {cause}"), "pool.setKeepAliveSeconds(60);");
 }

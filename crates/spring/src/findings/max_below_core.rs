@@ -1,5 +1,5 @@
 use super::{Code, Facts, Finding, Rule, Severity};
-use crate::executor::Settings;
+use crate::executor::Pool;
 use crate::limit::Limit;
 
 pub const RULE: Rule = Rule {
@@ -18,17 +18,24 @@ spring.task.execution.pool.max-size=4",
 };
 
 pub fn check(facts: &Facts<'_>, findings: &mut Vec<Finding>) {
-    let Some(Settings { core, max, .. }) = facts.pool() else {
-        return;
-    };
-    // A maximum of 0 or less is an `invalid-value`.
-    if max.value > Limit::AtMost(0) && max.value < core.value && !core.is_invalid {
-        let message = format!(
-            "pool.max-size ({}) is below pool.core-size ({}, {}), so Boot fails at start-up (up to 3.4, on first use): lower the core size or raise the maximum",
-            max.value.to_java_int(),
-            core.value.to_java_int(),
-            core.origin
-        );
-        findings.push(RULE.at(&max.origin, message));
+    for made in facts.pools() {
+        let Pool { core, max, .. } = made.pool;
+        // A maximum of 0 or less is an `invalid-value`.
+        if let (Some(core_size), Some(max_size @ Limit::AtMost(1..))) = (core.known(), max.known())
+            && max_size < core_size
+        {
+            let [core_name, max_name, _] = made.setting_names();
+            let outcome = match made.is_boots() {
+                true => "Boot fails at start-up (up to 3.4, on first use)",
+                false => "the pool cannot start",
+            };
+            let core_size = core_size.to_java_int();
+            let message = format!(
+                "{max_name} ({max_size}) is below {core_name} ({core_size}, {}), so {outcome}: lower the core size or raise the maximum",
+                core.origin
+            );
+            let fix = format!("pool.setMaxPoolSize({core_size});");
+            findings.push(made.finding(&RULE, &max.origin, message, &fix));
+        }
     }
 }

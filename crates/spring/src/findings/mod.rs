@@ -1,10 +1,24 @@
-//! What is wrong or risky in a configuration, with one file for each finding.
+//! What is wrong or risky in a project, with one file for each finding.
 //!
-//! To add one, write a file like `unbounded_queue.rs`, list its `check` in [`CHECKS`], and give it
-//! a row in docs/inspect.md. A test runs the example and the fix that each file opens with.
+//! To add one, write a file like `unbounded_queue.rs`, list its `RULE` in [`RULES`] and its `check`
+//! in [`CHECKS`] or [`CODE_CHECKS`], and give it a row in docs/inspect.md. A test runs the example
+//! and the fix that each rule has.
 
 mod await_without_period;
 mod bare_duration;
+mod facts;
+pub mod unknown_profile;
+mod ambiguous_executor;
+mod async_not_enabled;
+mod ignored_settings;
+mod illegal_return_type;
+mod multiple_configurers;
+mod uninitialized_executor;
+mod unknown_executor;
+mod unmanaged_executor;
+mod unproxied_method;
+mod large_queue;
+mod silent_discard;
 mod invalid_value;
 mod max_below_core;
 mod max_unreachable;
@@ -15,21 +29,32 @@ mod unknown_key;
 mod unresolved_placeholder;
 mod virtual_threads;
 
+pub use facts::{CodeFacts, Facts};
 pub use rule::{Code, Finding, Rule, Severity};
 
-use crate::config::{Diagnostics, Environment};
-use crate::executor::{Binding, Settings};
 
 /// Every kind of finding.
 pub const RULES: &[&Rule] = &[
+    &ambiguous_executor::RULE,
+    &async_not_enabled::RULE,
     &await_without_period::RULE,
     &bare_duration::RULE,
+    &ignored_settings::RULE,
+    &illegal_return_type::RULE,
     &invalid_value::RULE,
+    &large_queue::RULE,
     &max_below_core::RULE,
     &max_unreachable::RULE,
+    &multiple_configurers::RULE,
+    &silent_discard::RULE,
     &unbounded_queue::RULE,
     &unbounded_threads::RULE,
+    &uninitialized_executor::RULE,
+    &unknown_executor::RULE,
     &unknown_key::RULE,
+    &unknown_profile::RULE,
+    &unmanaged_executor::RULE,
+    &unproxied_method::RULE,
     &unresolved_placeholder::RULE,
     &virtual_threads::RULE,
 ];
@@ -47,24 +72,28 @@ const CHECKS: &[fn(&Facts<'_>, &mut Vec<Finding>)] = &[
     unbounded_queue::check,
     max_unreachable::check,
     unbounded_threads::check,
+    silent_discard::check,
+    large_queue::check,
 ];
 
-/// All that a check may look at.
-pub struct Facts<'a> {
-    pub environment: &'a Environment,
-    pub diagnostics: &'a Diagnostics,
-    pub binding: &'a Binding,
-}
+const CODE_CHECKS: &[fn(&CodeFacts<'_, '_>, &mut Vec<Finding>)] = &[
+    ambiguous_executor::check,
+    async_not_enabled::check,
+    ignored_settings::check,
+    illegal_return_type::check,
+    multiple_configurers::check,
+    uninitialized_executor::check,
+    unknown_executor::check,
+    unmanaged_executor::check,
+    unproxied_method::check,
+];
 
-impl Facts<'_> {
-    fn settings(&self) -> &Settings {
-        &self.binding.settings
+pub fn in_code(code: &CodeFacts<'_, '_>) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for check in CODE_CHECKS {
+        check(code, &mut findings);
     }
-
-    /// The settings, if Boot makes a pool from them. With virtual threads it makes none.
-    fn pool(&self) -> Option<&Settings> {
-        Some(self.settings()).filter(|settings| !settings.virtual_threads.value)
-    }
+    findings
 }
 
 pub fn find_all(facts: &Facts<'_>) -> Vec<Finding> {
