@@ -26,7 +26,10 @@ pub struct Bean<'a> {
 pub enum Maker<'a> {
     Constructor(Class<'a>),
     /// A `@Bean` method, called on an instance of `owner`, which may inherit it.
-    Method { owner: Class<'a>, method: Method<'a> },
+    Method {
+        owner: Class<'a>,
+        method: Method<'a>,
+    },
     Xml(&'a Expr),
     /// `<task:executor>` or `<task:scheduler>`.
     XmlTask(&'a XmlElement),
@@ -48,7 +51,12 @@ pub struct Presence<'a> {
 }
 
 impl<'a> Bean<'a> {
-    pub fn new(name: impl Into<String>, declared: Type<'a>, maker: Maker<'a>, origin: Origin) -> Self {
+    pub fn new(
+        name: impl Into<String>,
+        declared: Type<'a>,
+        maker: Maker<'a>,
+        origin: Origin,
+    ) -> Self {
         Self {
             names: vec![name.into()],
             qualifiers: Vec::new(),

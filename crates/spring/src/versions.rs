@@ -26,7 +26,11 @@ impl Versions {
             (.., Some(framework)) => (boot_with(framework), format!("Spring Framework {framework} without Boot, from the build files")),
             _ => (OBSERVED, "Spring Framework 6.2 without Boot, assumed because no build file settles the version".into()),
         };
-        Self { release, has_boot, description }
+        Self {
+            release,
+            has_boot,
+            description,
+        }
     }
 
     pub fn release(&self) -> Version {

@@ -16,7 +16,8 @@ fn executor(executor: &Executor) -> Value {
     let mut entry = json!({ "name": executor.name, "kind": executor.kind.name() });
     if let Some(pool) = executor.kind.pool() {
         let count = |size: &Sourced<Limit<i32>>| json!(size.known().map(Limit::to_java_int));
-        (entry["core"], entry["max"], entry["queue"]) = (count(&pool.core), count(&pool.max), count(&pool.queue));
+        (entry["core"], entry["max"], entry["queue"]) =
+            (count(&pool.core), count(&pool.max), count(&pool.queue));
         entry["policy"] = json!(pool.policy.known().map(|policy| policy.name()));
     }
     entry
@@ -41,9 +42,18 @@ fn differences(expected: &Value, application: &Application) -> Vec<String> {
     let list = |name: &str| expected[name].as_array().unwrap().iter();
     let mut wrong = Vec::new();
     for pool in list("executors") {
-        let ours = application.executors.iter().map(executor).find(|ours| ours["name"] == pool["name"]);
+        let ours = application
+            .executors
+            .iter()
+            .map(executor)
+            .find(|ours| ours["name"] == pool["name"]);
         let ours = ours.unwrap_or_default();
-        if pool.as_object().unwrap().iter().any(|(key, value)| !value.is_null() && ours[key] != *value) {
+        if pool
+            .as_object()
+            .unwrap()
+            .iter()
+            .any(|(key, value)| !value.is_null() && ours[key] != *value)
+        {
             wrong.push(format!("expected {pool}, got {ours}"));
         }
     }
@@ -55,12 +65,30 @@ fn differences(expected: &Value, application: &Application) -> Vec<String> {
         };
         json!({ "class": method.class, "method": method.name, "executor": executor })
     });
-    let method_key = |method: &Value| format!("{}.{} on {}", method["class"], method["method"], method["executor"]);
-    let judged = application.findings.iter().filter(|found| JUDGED.split(' ').any(|id| id == found.rule.id));
-    let ours = methods.map(|method| method_key(&method)).chain(judged.map(|found| finding_key(&finding(found))));
+    let method_key = |method: &Value| {
+        format!(
+            "{}.{} on {}",
+            method["class"], method["method"], method["executor"]
+        )
+    };
+    let judged = application
+        .findings
+        .iter()
+        .filter(|found| JUDGED.split(' ').any(|id| id == found.rule.id));
+    let ours = methods
+        .map(|method| method_key(&method))
+        .chain(judged.map(|found| finding_key(&finding(found))));
     let ours = BTreeSet::from_iter(ours);
-    let theirs = BTreeSet::from_iter(list("methods").map(method_key).chain(list("findings").map(finding_key)));
-    wrong.extend(theirs.difference(&ours).map(|item| format!("missing {item}")));
+    let theirs = BTreeSet::from_iter(
+        list("methods")
+            .map(method_key)
+            .chain(list("findings").map(finding_key)),
+    );
+    wrong.extend(
+        theirs
+            .difference(&ours)
+            .map(|item| format!("missing {item}")),
+    );
     wrong.extend(ours.difference(&theirs).map(|item| format!("extra {item}")));
     wrong
 }
@@ -71,14 +99,19 @@ fn every_project_gets_the_answers_of_real_boot() {
     for line in include_str!("boot/projects.jsonl").lines() {
         let case: Value = serde_json::from_str(line).unwrap();
         let files = case["files"].as_object().unwrap().iter();
-        let files = Vec::from_iter(files.map(|(name, text)| (name.as_str(), text.as_str().unwrap())));
+        let files =
+            Vec::from_iter(files.map(|(name, text)| (name.as_str(), text.as_str().unwrap())));
         let options = Options {
             profiles: Vec::from_iter(case["args"][1].as_str().map(str::to_owned)),
             ..Options::default()
         };
         let project = support::inspect_files(&files, &options);
         let differences = differences(&case["expected"], &project.applications[0]);
-        wrong.extend(differences.iter().map(|difference| format!("{}: {difference}", case["name"])));
+        wrong.extend(
+            differences
+                .iter()
+                .map(|difference| format!("{}: {difference}", case["name"])),
+        );
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }

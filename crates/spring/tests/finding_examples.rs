@@ -13,8 +13,14 @@ fn is_found(id: &str, code: Code) -> bool {
         Code::Java(source) => (source, ""),
     };
     let mut options = Options::default();
-    let condition = source.lines().next().and_then(|line| line.strip_prefix("// With "));
-    match condition.map(|condition| Vec::from_iter(condition.trim_end_matches(':').split(' '))).as_deref() {
+    let condition = source
+        .lines()
+        .next()
+        .and_then(|line| line.strip_prefix("// With "));
+    match condition
+        .map(|condition| Vec::from_iter(condition.trim_end_matches(':').split(' ')))
+        .as_deref()
+    {
         Some(["--profile", profile]) => options.profiles.push(profile.to_string()),
         Some([property, ..]) => properties = property,
         _ => {}
@@ -27,7 +33,13 @@ fn is_found(id: &str, code: Code) -> bool {
 fn each_example_gets_its_finding_and_each_fix_clears_it() {
     for rule in RULES {
         let id = rule.id;
-        assert!(is_found(id, rule.example), "{id} is not found in its example");
-        assert!(!is_found(id, rule.fixed), "{id} is still found after its fix");
+        assert!(
+            is_found(id, rule.example),
+            "{id} is not found in its example"
+        );
+        assert!(
+            !is_found(id, rule.fixed),
+            "{id} is still found after its fix"
+        );
     }
 }

@@ -18,33 +18,80 @@ pub fn find_applications<'a>(program: &'a Program<'a>) -> Vec<Root<'a>> {
         "" => ".".to_owned(),
         dir => dir.to_owned(),
     };
-    let words = program.annotation_words(&["SpringBootApplication", "SpringCloudApplication", "EnableAutoConfiguration"]);
-    let mut classes = program.classes_mentioning(words, |file| modules[program.module_of(file)].is_built);
-    classes.retain(|class| class.is_concrete() && program.on_class(*class, "EnableAutoConfiguration").is_some());
+    let words = program.annotation_words(&[
+        "SpringBootApplication",
+        "SpringCloudApplication",
+        "EnableAutoConfiguration",
+    ]);
+    let mut classes =
+        program.classes_mentioning(words, |file| modules[program.module_of(file)].is_built);
+    classes.retain(|class| {
+        class.is_concrete()
+            && program
+                .on_class(*class, "EnableAutoConfiguration")
+                .is_some()
+    });
     // `@EnableAutoConfiguration` also turns up on ordinary configuration classes.
-    let starts = |class: &Class<'a>| class.file.text.contains("main(") || program.on_class(*class, "SpringBootApplication").is_some();
+    let starts = |class: &Class<'a>| {
+        class.file.text.contains("main(")
+            || program.on_class(*class, "SpringBootApplication").is_some()
+    };
     if classes.iter().any(starts) {
         classes.retain(starts);
     }
     let module_of = |class: &Class<'a>| program.module_of(class.file);
     let mut roots = Vec::from_iter(classes.iter().map(|class| {
         let module = module_of(class);
-        let is_alone = classes.iter().filter(|other| module_of(other) == module).count() == 1;
+        let is_alone = classes
+            .iter()
+            .filter(|other| module_of(other) == module)
+            .count()
+            == 1;
         Root {
-            name: if is_alone { name(module) } else { format!("{}:{}", name(module), class.qualified_name()) },
+            name: if is_alone {
+                name(module)
+            } else {
+                format!("{}:{}", name(module), class.qualified_name())
+            },
             module,
             class: Some(*class),
         }
     }));
     if roots.is_empty() {
-        let has_source = HashSet::<_>::from_iter(program.sources.files.iter().map(|file| program.module_of(file)));
-        let is_used = HashSet::<_>::from_iter(modules.iter().filter(|module| module.is_built).flat_map(|module| &module.dependencies));
-        let tops = (0..modules.len()).filter(|module| modules[*module].is_built && !is_used.contains(module));
-        let tops = tops.filter(|module| program.modules.class_path(*module).iter().any(|part| has_source.contains(part)));
-        roots.extend(tops.map(|module| Root { name: name(module), module, class: None }));
+        let has_source = HashSet::<_>::from_iter(
+            program
+                .sources
+                .files
+                .iter()
+                .map(|file| program.module_of(file)),
+        );
+        let is_used = HashSet::<_>::from_iter(
+            modules
+                .iter()
+                .filter(|module| module.is_built)
+                .flat_map(|module| &module.dependencies),
+        );
+        let tops = (0..modules.len())
+            .filter(|module| modules[*module].is_built && !is_used.contains(module));
+        let tops = tops.filter(|module| {
+            program
+                .modules
+                .class_path(*module)
+                .iter()
+                .any(|part| has_source.contains(part))
+        });
+        roots.extend(tops.map(|module| Root {
+            name: name(module),
+            module,
+            class: None,
+        }));
     }
     if roots.is_empty() {
-        roots.push(Root { name: name(0), module: 0, class: None });
+        roots.push(Root {
+            name: name(0),
+            module: 0,
+            class: None,
+        });
     }
     roots
 }

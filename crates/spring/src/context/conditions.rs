@@ -7,25 +7,46 @@ use crate::settled::{Settled, Unknown};
 use crate::source::Annotation;
 
 /// The types of which every bean is listed, so that the absence of one can be relied on.
-const LISTED: [&str; 4] = ["Executor", "TaskScheduler", "AsyncConfigurer", "TaskDecorator"];
+const LISTED: [&str; 4] = [
+    "Executor",
+    "TaskScheduler",
+    "AsyncConfigurer",
+    "TaskDecorator",
+];
 
 impl<'a> Context<'a> {
     /// What the existence of a class or a `@Bean` method of type `own` depends on. `None` if it does not exist.
-    pub(super) fn conditions(&self, class: Class<'a>, annotations: &'a [Annotation], own: Option<&Type<'a>>) -> Option<Presence<'a>> {
+    pub(super) fn conditions(
+        &self,
+        class: Class<'a>,
+        annotations: &'a [Annotation],
+        own: Option<&Type<'a>>,
+    ) -> Option<Presence<'a>> {
         let mut presence = Presence::default();
         for annotation in self.program.annotations(class, annotations) {
             let name = annotation.found.simple_name();
-            let unsettled = || Unknown::because(format!("it depends on @{name} at {}", annotation.origin()));
+            let unsettled =
+                || Unknown::because(format!("it depends on @{name} at {}", annotation.origin()));
             let holds = match name {
-                "Profile" if annotation.found.is(name) => {
-                    self.texts(annotation.items(&["value"])).and_then(|expressions| self.accepts_any(&expressions).ok_or_else(unsettled))
+                "Profile" if annotation.found.is(name) => self
+                    .texts(annotation.items(&["value"]))
+                    .and_then(|expressions| self.accepts_any(&expressions).ok_or_else(unsettled)),
+                "ConditionalOnProperty" | "ConditionalOnBooleanProperty" => {
+                    self.property_holds(&annotation)
                 }
-                "ConditionalOnProperty" | "ConditionalOnBooleanProperty" => self.property_holds(&annotation),
-                "ConditionalOnMissingBean" => self.beans_matching(&annotation, own).map(|beans| presence.unless.extend(beans)).map(|()| true).ok_or_else(unsettled),
-                "ConditionalOnWebApplication" if self.is_servlet_application() => Ok(annotation.constant(&["type"]) != Some("REACTIVE")),
+                "ConditionalOnMissingBean" => self
+                    .beans_matching(&annotation, own)
+                    .map(|beans| presence.unless.extend(beans))
+                    .map(|()| true)
+                    .ok_or_else(unsettled),
+                "ConditionalOnWebApplication" if self.is_servlet_application() => {
+                    Ok(annotation.constant(&["type"]) != Some("REACTIVE"))
+                }
                 "ConditionalOnClass" if self.are_on_class_path(&annotation) => Ok(true),
                 // The project's own annotation has a condition on it, which comes up in its turn.
-                _ if name.starts_with("Conditional") && annotation.found.class().is_none() => Err(unsettled()),
+                _ if name.starts_with("Conditional") && annotation.found.class().is_none() => {
+                    Err(unsettled())
+                }
                 _ => continue,
             };
             match holds {
@@ -42,24 +63,35 @@ impl<'a> Context<'a> {
         if self.environment.are_profiles_unsettled() {
             return None;
         }
-        let accepted = expressions.iter().map(|expression| self.environment.accepts_profiles(expression));
+        let accepted = expressions
+            .iter()
+            .map(|expression| self.environment.accepts_profiles(expression));
         Some(accepted.collect::<Option<Vec<_>>>()?.contains(&true))
     }
 
     pub(super) fn note_profiles(&mut self, class: Class<'a>, annotations: &'a [Annotation]) {
         if let Some(profile) = self.program.annotation(class, annotations, "Profile") {
-            self.note_profile_expressions(&self.texts(profile.items(&["value"])).unwrap_or_default());
+            self.note_profile_expressions(
+                &self.texts(profile.items(&["value"])).unwrap_or_default(),
+            );
         }
     }
 
     pub(super) fn note_profile_expressions(&mut self, expressions: &[String]) {
-        let names = expressions.iter().flat_map(|expression| expression.split(['!', '&', '|', '(', ')', ' ']));
-        self.profiles_in_code.extend(names.filter(|name| !name.is_empty()).map(str::to_owned));
+        let names = expressions
+            .iter()
+            .flat_map(|expression| expression.split(['!', '&', '|', '(', ')', ' ']));
+        self.profiles_in_code
+            .extend(names.filter(|name| !name.is_empty()).map(str::to_owned));
     }
 
     fn property_holds(&self, annotation: &Annotated<'a>) -> Settled<bool> {
         self.environment.why_unsettled().map_or(Ok(()), Err)?;
-        let text = |name| annotation.attribute(&[name]).map_or(Ok(String::new()), |value| self.text(value));
+        let text = |name| {
+            annotation
+                .attribute(&[name])
+                .map_or(Ok(String::new()), |value| self.text(value))
+        };
         let wanted = match annotation.found.simple_name() {
             "ConditionalOnProperty" => text("havingValue")?,
             _ => annotation.flag("havingValue").unwrap_or(true).to_string(),
@@ -70,8 +102,12 @@ impl<'a> Context<'a> {
             let key = key.trim_start_matches('.');
             let holds = match self.environment.get(key) {
                 None => annotation.flag("matchIfMissing") == Some(true),
-                Some(_) if wanted.is_empty() => !self.expand(&format!("${{{key}}}"))?.eq_ignore_ascii_case("false"),
-                Some(_) => self.expand(&format!("${{{key}}}"))?.eq_ignore_ascii_case(&wanted),
+                Some(_) if wanted.is_empty() => !self
+                    .expand(&format!("${{{key}}}"))?
+                    .eq_ignore_ascii_case("false"),
+                Some(_) => self
+                    .expand(&format!("${{{key}}}"))?
+                    .eq_ignore_ascii_case(&wanted),
             };
             if !holds {
                 return Ok(false);
@@ -81,17 +117,34 @@ impl<'a> Context<'a> {
     }
 
     /// The beans so far that a `@ConditionalOnMissingBean` looks for. `None` if there may be others.
-    fn beans_matching(&self, annotation: &Annotated<'a>, own: Option<&Type<'a>>) -> Option<Vec<usize>> {
+    fn beans_matching(
+        &self,
+        annotation: &Annotated<'a>,
+        own: Option<&Type<'a>>,
+    ) -> Option<Vec<usize>> {
         let names = self.texts(annotation.items(&["name"])).ok()?;
-        let mut types = Vec::from_iter(annotation.items(&["value"]).into_iter().filter_map(|literal| self.class_literal(literal)));
+        let mut types = Vec::from_iter(
+            annotation
+                .items(&["value"])
+                .into_iter()
+                .filter_map(|literal| self.class_literal(literal)),
+        );
         if names.is_empty() && types.is_empty() {
             types.push(own?.clone());
         }
-        let is_listed = |ty: &Type<'a>| LISTED.iter().any(|listed| self.program.extends(ty, listed));
-        let is_followed = own.is_some() && annotation.attribute(&["type", "annotation", "ignored"]).is_none() && types.iter().all(is_listed);
+        let is_listed =
+            |ty: &Type<'a>| LISTED.iter().any(|listed| self.program.extends(ty, listed));
+        let is_followed = own.is_some()
+            && annotation
+                .attribute(&["type", "annotation", "ignored"])
+                .is_none()
+            && types.iter().all(is_listed);
         let matching = self.beans.iter().enumerate().filter(|(_, bean)| {
             names.iter().any(|name| bean.is_named(name))
-                || bean.is_default_candidate && types.iter().any(|ty| self.program.is_assignable(&bean.declared, ty))
+                || bean.is_default_candidate
+                    && types
+                        .iter()
+                        .any(|ty| self.program.is_assignable(&bean.declared, ty))
         });
         is_followed.then(|| matching.map(|(index, _)| index).collect())
     }
@@ -99,17 +152,34 @@ impl<'a> Context<'a> {
     /// The JDK, Spring's core and the project's own classes are always there.
     fn are_on_class_path(&self, annotation: &Annotated<'a>) -> bool {
         let is_there = |literal| {
-            self.class_literal(literal).is_some_and(|ty| match ty.class() {
-                Some(class) => self.contains(class.file),
-                None => ty.is("EnableAsync") || ty.is("Async") || LISTED.iter().any(|listed| self.program.extends(&ty, listed)),
-            })
+            self.class_literal(literal)
+                .is_some_and(|ty| match ty.class() {
+                    Some(class) => self.contains(class.file),
+                    None => {
+                        ty.is("EnableAsync")
+                            || ty.is("Async")
+                            || LISTED
+                                .iter()
+                                .any(|listed| self.program.extends(&ty, listed))
+                    }
+                })
         };
-        annotation.attribute(&["name"]).is_none() && annotation.items(&["value"]).into_iter().all(is_there)
+        annotation.attribute(&["name"]).is_none()
+            && annotation.items(&["value"]).into_iter().all(is_there)
     }
 
     pub(super) fn is_servlet_application(&self) -> bool {
-        let starters = ["spring-boot-starter-web", "spring-boot-starter-webmvc", "spring-boot-starter-websocket", "spring-boot-starter-data-rest", "spring-webmvc"];
+        let starters = [
+            "spring-boot-starter-web",
+            "spring-boot-starter-webmvc",
+            "spring-boot-starter-websocket",
+            "spring-boot-starter-data-rest",
+            "spring-webmvc",
+        ];
         let chosen = self.environment.get("spring.main.web-application-type");
-        starters.iter().any(|starter| self.libraries.contains(starter)) && chosen.is_none_or(|chosen| chosen.value.eq_ignore_ascii_case("servlet"))
+        starters
+            .iter()
+            .any(|starter| self.libraries.contains(starter))
+            && chosen.is_none_or(|chosen| chosen.value.eq_ignore_ascii_case("servlet"))
     }
 }

@@ -3,26 +3,57 @@
 use super::Context;
 use crate::bean::{Bean, Maker, Presence, decapitalize};
 use crate::program::{Class, Method, Type};
+use crate::settled::Unknown;
 use crate::source::{Annotation, Expr};
 
 impl<'a> Context<'a> {
     pub(super) fn define_class(&mut self, class: Class<'a>, presence: &Presence<'a>) {
-        let given = self.program.on_class(class, "Component").and_then(|component| {
-            let (owner, written) = component.written();
-            self.text((owner, written.argument("value")?)).ok().filter(|name| !name.is_empty())
-        });
+        let given = self
+            .program
+            .on_class(class, "Component")
+            .and_then(|component| {
+                let (owner, written) = component.written();
+                self.text((owner, written.argument("value")?))
+                    .ok()
+                    .filter(|name| !name.is_empty())
+            });
         // A class that no scan finds, but an import does, goes by its qualified name.
-        let is_scanned = self.scans.iter().any(|scan| self.finds(scan, class).is_some());
-        let name = given.unwrap_or_else(|| if is_scanned { decapitalize(&class.name_in_package()) } else { class.qualified_name() });
-        let bean = Bean::new(name, Type::Project(class), Maker::Constructor(class), class.origin(class.line));
+        let is_scanned = self
+            .scans
+            .iter()
+            .any(|scan| self.finds(scan, class).is_some());
+        let name = given.unwrap_or_else(|| {
+            if is_scanned {
+                decapitalize(&class.name_in_package())
+            } else {
+                class.qualified_name()
+            }
+        });
+        let bean = Bean::new(
+            name,
+            Type::Project(class),
+            Maker::Constructor(class),
+            class.origin(class.line),
+        );
         let bean = self.with_flags(bean, class, &class.decl.annotations);
-        self.beans.push(Bean { presence: presence.clone(), ..bean });
+        self.beans.push(Bean {
+            presence: presence.clone(),
+            ..bean
+        });
     }
 
-    pub(super) fn define_bean_methods(&mut self, owner: Class<'a>, ancestors: &[Class<'a>], presence: &Presence<'a>) {
+    pub(super) fn define_bean_methods(
+        &mut self,
+        owner: Class<'a>,
+        ancestors: &[Class<'a>],
+        presence: &Presence<'a>,
+    ) {
         let mut names = std::collections::HashSet::new();
         for method in ancestors.iter().flat_map(|ancestor| ancestor.methods()) {
-            let Some(annotation) = self.program.annotation(method.class, &method.decl.annotations, "Bean") else {
+            let Some(annotation) =
+                self.program
+                    .annotation(method.class, &method.decl.annotations, "Bean")
+            else {
                 continue;
             };
             let (class, annotations) = (method.class, &method.decl.annotations);
@@ -31,19 +62,44 @@ impl<'a> Context<'a> {
             let Some(own) = self.conditions(class, annotations, Some(&declared)) else {
                 continue;
             };
-            let maker = Maker::Method { owner, method: self.program.implementation(owner, method) };
-            let mut bean = self.with_flags(Bean::new(&method.name, declared, maker, method.origin()), class, annotations);
+            let maker = Maker::Method {
+                owner,
+                method: self.program.implementation(owner, method),
+            };
+            let mut bean = self.with_flags(
+                Bean::new(&method.name, declared, maker, method.origin()),
+                class,
+                annotations,
+            );
             bean.presence = own.within(presence);
             match self.texts(annotation.items(&["value", "name"])) {
                 Ok(names) if names.is_empty() => {}
                 Ok(names) => bean.names = names,
                 Err(why) => {
-                    self.hidden_executors = self.hidden_executors.take().or(self.program.extends(&bean.declared, "Executor").then_some(why));
+                    self.hidden_executors = self.hidden_executors.take().or(self
+                        .program
+                        .extends(&bean.declared, "Executor")
+                        .then_some(why));
                 }
             }
-            bean.is_default_candidate = ["defaultCandidate", "autowireCandidate"].iter().all(|flag| annotation.flag(flag) != Some(false));
-            bean.is_lazy |= self.program.on_class(owner, "Lazy").is_some() && self.program.on_method(method, "Lazy").is_none();
+            bean.is_default_candidate = ["defaultCandidate", "autowireCandidate"]
+                .iter()
+                .all(|flag| annotation.flag(flag) != Some(false));
+            bean.is_lazy |= self.program.on_class(owner, "Lazy").is_some()
+                && self.program.on_method(method, "Lazy").is_none();
             self.note_made_classes(method, &bean.declared);
+            let name = bean.name().to_lowercase();
+            if bean.declared.is("Object")
+                && ["executor", "pool", "scheduler"]
+                    .iter()
+                    .any(|word| name.contains(word))
+            {
+                self.hidden_executors
+                    .get_or_insert(Unknown::because(format!(
+                        "the type of the bean at {} is not declared",
+                        bean.origin
+                    )));
+            }
             // Of two methods with one bean name, Spring takes the first whose conditions hold.
             if names.insert(bean.name().to_owned()) || !bean.presence.doubts.is_empty() {
                 self.beans.push(bean);
@@ -51,9 +107,15 @@ impl<'a> Context<'a> {
         }
     }
 
-    fn with_flags(&self, bean: Bean<'a>, class: Class<'a>, annotations: &'a [Annotation]) -> Bean<'a> {
+    fn with_flags(
+        &self,
+        bean: Bean<'a>,
+        class: Class<'a>,
+        annotations: &'a [Annotation],
+    ) -> Bean<'a> {
         let find = |name| self.program.annotation(class, annotations, name);
-        let qualifier = find("Qualifier").and_then(|qualifier| self.text(qualifier.attribute(&["value"])?).ok());
+        let qualifier = find("Qualifier")
+            .and_then(|qualifier| self.text(qualifier.attribute(&["value"])?).ok());
         Bean {
             is_primary: find("Primary").is_some(),
             is_fallback: find("Fallback").is_some(),
@@ -75,15 +137,19 @@ impl<'a> Context<'a> {
                 Some(Expr::Scope(scope)) if scope.yields_subject => Some(&scope.subject),
                 Some(Expr::New(new)) => return self.program.resolve(method.class, &new.class.name),
                 Some(Expr::Cast(to, _)) => return self.program.resolve(method.class, &to.name),
-                Some(Expr::Call(call)) => match self.program.methods_named(method.class, &call.name).first() {
-                    Some(helper) if call.target.is_none() => {
-                        method = *helper;
-                        helper.decl.body.as_ref()
-                    }
-                    _ if call.name.starts_with("new") && call.name.contains("Scheduled") => return Type::library("ScheduledExecutorService"),
-                    _ if call.name.starts_with("new") && (call.name.ends_with("Pool") || call.name.ends_with("Executor")) => return Type::library("ExecutorService"),
-                    _ => return built_type(method, call.name == "build"),
-                },
+                Some(Expr::Call(call)) => {
+                    let top_level = self.program.static_owners(method.class, &call.name);
+                    let mut owners = [method.class]
+                        .into_iter()
+                        .chain(top_level.iter().filter_map(Type::class));
+                    let helper = owners
+                        .find_map(|owner| self.program.methods_named(owner, &call.name).pop());
+                    let Some(helper) = helper.filter(|_| call.target.is_none()) else {
+                        return Type::library(library_result(method, &call.name));
+                    };
+                    method = helper;
+                    helper.decl.body.as_ref()
+                }
                 _ => break,
             };
         }
@@ -93,30 +159,51 @@ impl<'a> Context<'a> {
     /// Notes the project's classes whose instance the method may return.
     fn note_made_classes(&mut self, method: Method<'a>, declared: &Type<'a>) {
         let mut made = Vec::from_iter(declared.class().filter(|class| class.is_concrete()));
-        let mut note = |expr: &Expr| {
-            if let Expr::New(new) = expr {
-                let named = self.program.resolve(method.class, &new.class.name).class();
-                let class = new.body.map(|index| method.class.sibling(index)).or(named);
-                made.extend(class.filter(|class| self.program.is_assignable(&Type::Project(*class), declared)));
-            }
-            false
-        };
+        let mut note =
+            |expr: &Expr| {
+                if let Expr::New(new) = expr {
+                    let named = self.program.resolve(method.class, &new.class.name).class();
+                    let class = new.body.map(|index| method.class.sibling(index)).or(named);
+                    made.extend(class.filter(|class| {
+                        self.program.is_assignable(&Type::Project(*class), declared)
+                    }));
+                }
+                false
+            };
         method.body.iter().for_each(|body| _ = body.any(&mut note));
         // A factory chooses the class, so it may be any.
         if let Some(class) = declared.class().filter(|_| made.is_empty()) {
-            made.extend(self.program.subtypes(class).iter().filter(|class| class.is_concrete()));
+            made.extend(
+                self.program
+                    .subtypes([class])
+                    .into_iter()
+                    .filter(|class| class.is_concrete()),
+            );
         }
         self.made_classes.extend(made);
     }
 }
 
-/// What `build()` gives, if the method has one of Boot's executor builders.
-fn built_type(method: Method<'_>, is_build: bool) -> Type<'static> {
-    let mentions = |builder: &str| {
-        method.parameters.iter().any(|parameter| parameter.declared_type.as_ref().is_some_and(|ty| ty.name.ends_with(builder)))
-            || method.body.as_ref().is_some_and(|body| body.any(&mut |expr| matches!(expr, Expr::New(new) if new.class.name.ends_with(builder))))
+/// The type of what a library's method returns, if it is a factory or a builder of executors.
+fn library_result(caller: Method<'_>, name: &str) -> &'static str {
+    let has = |builder: &str| {
+        let mut types = caller
+            .parameters
+            .iter()
+            .filter_map(|parameter| parameter.declared_type.as_ref());
+        let is_made =
+            &mut |expr: &Expr| matches!(expr, Expr::New(new) if new.class.name.ends_with(builder));
+        types.any(|ty| ty.name.ends_with(builder))
+            || caller.body.iter().any(|body| body.any(is_made))
     };
-    let built = [("SimpleAsyncTaskExecutorBuilder", "SimpleAsyncTaskExecutor"), ("TaskExecutorBuilder", "ThreadPoolTaskExecutor"), ("TaskSchedulerBuilder", "ThreadPoolTaskScheduler")];
-    let found = built.iter().find(|(builder, _)| is_build && mentions(builder));
-    Type::library(found.map_or("Object", |(_, product)| product))
+    match name {
+        "newScheduledThreadPool" | "newSingleThreadScheduledExecutor" => "ScheduledExecutorService",
+        _ if name.starts_with("new") && (name.ends_with("Pool") || name.ends_with("Executor")) => {
+            "ExecutorService"
+        }
+        "build" if has("SimpleAsyncTaskExecutorBuilder") => "SimpleAsyncTaskExecutor",
+        "build" if has("TaskExecutorBuilder") => "ThreadPoolTaskExecutor",
+        "build" if has("TaskSchedulerBuilder") => "ThreadPoolTaskScheduler",
+        _ => "Object",
+    }
 }

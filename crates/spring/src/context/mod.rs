@@ -122,10 +122,15 @@ impl<'a> Context<'a> {
     /// Whether an object of exactly this class is a bean, or may be.
     pub fn is_bean(&self, class: Class<'a>) -> bool {
         let is_scanned = || {
-            self.scans.iter().any(|scan| self.finds(scan, class).is_some())
-                && self.conditions(class, &class.decl.annotations, None).is_some()
+            self.scans
+                .iter()
+                .any(|scan| self.finds(scan, class).is_some())
+                && self
+                    .conditions(class, &class.decl.annotations, None)
+                    .is_some()
         };
-        self.made_classes.contains(&class) || self.visited.get(&class).copied().unwrap_or_else(is_scanned)
+        self.made_classes.contains(&class)
+            || self.visited.get(&class).copied().unwrap_or_else(is_scanned)
     }
 
     pub fn is_configurer(&self, bean: &Bean<'a>) -> bool {
@@ -161,7 +166,9 @@ impl<'a> Context<'a> {
     /// Text with its placeholders expanded from what could be read.
     fn expand(&self, text: &str) -> Settled<String> {
         let resolved = self.environment.resolve_text(text);
-        resolved.map(|resolved| resolved.text).map_err(|unresolved| Unknown::because(unresolved.to_string()))
+        resolved
+            .map(|resolved| resolved.text)
+            .map_err(|unresolved| Unknown::because(unresolved.to_string()))
     }
 
     fn cannot_see(&mut self, why: Unknown) {

@@ -12,13 +12,30 @@ use crate::source::{Expr, SourceFile, TypeKind};
 const MAX_DEPTH: usize = 64;
 /// The annotations by which a class adds beans, properties or behaviour.
 const CONFIGURING: [&str; 12] = [
-    "Bean", "Import", "ImportResource", "ComponentScan", "ComponentScans", "SpringBootApplication", "PropertySource",
-    "PropertySources", "EnableAsync", "EnableScheduling", "EnableWebSocketMessageBroker", "EnableWebSocket",
+    "Bean",
+    "Import",
+    "ImportResource",
+    "ComponentScan",
+    "ComponentScans",
+    "SpringBootApplication",
+    "PropertySource",
+    "PropertySources",
+    "EnableAsync",
+    "EnableScheduling",
+    "EnableWebSocketMessageBroker",
+    "EnableWebSocket",
 ];
 /// The ends of the names of the types that make a class matter if it extends one.
 const SUPERTYPES: [&str; 9] = [
-    "Executor", "ExecutorService", "Scheduler", "AsyncConfigurer", "AsyncConfigurerSupport", "SchedulingConfigurer",
-    "ExecutorCustomizer", "TaskDecorator", "BeanPostProcessor",
+    "Executor",
+    "ExecutorService",
+    "Scheduler",
+    "AsyncConfigurer",
+    "AsyncConfigurerSupport",
+    "SchedulingConfigurer",
+    "ExecutorCustomizer",
+    "TaskDecorator",
+    "BeanPostProcessor",
 ];
 
 /// The classes that can matter to `@Async` if they are beans, in the whole repository.
@@ -31,35 +48,72 @@ pub struct Candidates<'a> {
 impl<'a> Candidates<'a> {
     pub fn find(program: &'a Program<'a>) -> Self {
         let is_built = |file: &SourceFile| program.modules.all[program.module_of(file)].is_built;
-        let mut classes = program.classes_mentioning(program.annotation_words(&CONFIGURING), is_built);
-        let supertypes = Vec::from_iter(program.sources.words().filter(|word| SUPERTYPES.iter().any(|end| word.ends_with(end))));
+        let mut classes =
+            program.classes_mentioning(program.annotation_words(&CONFIGURING), is_built);
+        let supertypes = Vec::from_iter(
+            program
+                .sources
+                .words()
+                .filter(|word| SUPERTYPES.iter().any(|end| word.ends_with(end))),
+        );
         for word in &supertypes {
             classes.extend(program.classes_that_may_extend(word, is_built));
         }
         // A subclass inherits `@Bean` methods and supertypes, and may mention none of the words.
         let is_base = |class: &Class<'a>| {
-            !class.modifiers.is_final && !class.name.is_empty() && class.kind != TypeKind::Annotation
+            !class.modifiers.is_final
+                && !class.name.is_empty()
+                && class.kind != TypeKind::Annotation
                 && (program.on_class(*class, "Component").is_none() || class.modifiers.is_abstract)
         };
         let bases = Vec::from_iter(classes.iter().copied().filter(is_base));
-        classes.extend(bases.into_iter().flat_map(|base| program.subtypes(base).to_vec()));
+        classes.extend(program.subtypes(bases));
         classes.sort_by_key(|class| (class.file.index, class.line));
         let mut seen = HashSet::new();
         let mut by_module = BTreeMap::<_, Vec<_>>::new();
-        for class in classes.into_iter().filter(|class| class.is_concrete() && seen.insert(*class)) {
-            by_module.entry(program.module_of(class.file)).or_default().push(class);
+        for class in classes
+            .into_iter()
+            .filter(|class| class.is_concrete() && seen.insert(*class))
+        {
+            by_module
+                .entry(program.module_of(class.file))
+                .or_default()
+                .push(class);
         }
-        let decisive = ["EnableAsync", "EnableScheduling", "AsyncConfigurer", "AsyncConfigurerSupport", "ComponentScan"];
-        let makers = supertypes.iter().filter(|word| word.contains("Executor") || word.contains("Scheduler"));
-        let makers = makers.flat_map(|word| program.sources.mentioning(word)).filter(|file| file.text.contains("@Bean"));
-        let files = decisive.iter().flat_map(|word| program.sources.mentioning(word)).chain(makers);
-        let unparsed = files.filter(|file| is_built(file) && file.unit().is_none()).collect();
-        Self { by_module, unparsed }
+        let decisive = [
+            "EnableAsync",
+            "EnableScheduling",
+            "AsyncConfigurer",
+            "AsyncConfigurerSupport",
+            "ComponentScan",
+        ];
+        let makers = supertypes
+            .iter()
+            .filter(|word| word.contains("Executor") || word.contains("Scheduler"));
+        let makers = makers
+            .flat_map(|word| program.sources.mentioning(word))
+            .filter(|file| file.text.contains("@Bean"));
+        let files = decisive
+            .iter()
+            .flat_map(|word| program.sources.mentioning(word))
+            .chain(makers);
+        let unparsed = files
+            .filter(|file| is_built(file) && file.unit().is_none())
+            .collect();
+        Self {
+            by_module,
+            unparsed,
+        }
     }
 
     pub(super) fn on_class_path(&self, program: &Program<'a>, module: usize) -> Vec<Class<'a>> {
         let modules = program.modules.class_path(module);
-        modules.iter().filter_map(|module| self.by_module.get(module)).flatten().copied().collect()
+        modules
+            .iter()
+            .filter_map(|module| self.by_module.get(module))
+            .flatten()
+            .copied()
+            .collect()
     }
 }
 
@@ -73,11 +127,19 @@ impl<'a> Context<'a> {
         self.read_all_xml(inputs);
         self.scan(super::Scan::everything(certain), inputs, 0);
         if self.versions.has_boot || self.enablers.is_empty() {
-            self.cannot_see(Unknown::because("no application class here starts this code"));
+            self.cannot_see(Unknown::because(
+                "no application class here starts this code",
+            ));
         }
     }
 
-    pub(super) fn register(&mut self, class: Class<'a>, reached: &Presence<'a>, inputs: &Inputs<'a, '_>, depth: usize) {
+    pub(super) fn register(
+        &mut self,
+        class: Class<'a>,
+        reached: &Presence<'a>,
+        inputs: &Inputs<'a, '_>,
+        depth: usize,
+    ) {
         if self.visited.contains_key(&class) {
             return;
         }
@@ -94,8 +156,22 @@ impl<'a> Context<'a> {
         let ancestors = self.program.project_ancestors(class);
         for ancestor in &ancestors {
             let is_configuration = |nested: &Class<'a>| {
-                let has_beans = || nested.methods().any(|method| self.program.on_method(method, "Bean").is_some());
-                nested.is_concrete() && (has_beans() || ["Component", "Import", "ImportResource", "EnableAsync", "EnableScheduling"].iter().any(|name| self.program.on_class(*nested, name).is_some()))
+                let has_beans = || {
+                    nested
+                        .methods()
+                        .any(|method| self.program.on_method(method, "Bean").is_some())
+                };
+                nested.is_concrete()
+                    && (has_beans()
+                        || [
+                            "Component",
+                            "Import",
+                            "ImportResource",
+                            "EnableAsync",
+                            "EnableScheduling",
+                        ]
+                        .iter()
+                        .any(|name| self.program.on_class(*nested, name).is_some()))
             };
             for nested in Vec::from_iter(ancestor.nested().filter(is_configuration)) {
                 self.register(nested, &presence, inputs, depth + 1);
@@ -105,12 +181,28 @@ impl<'a> Context<'a> {
         self.define_bean_methods(class, &ancestors, &presence);
     }
 
-    fn follow_annotations(&mut self, class: Class<'a>, presence: &Presence<'a>, inputs: &Inputs<'a, '_>, depth: usize) {
+    fn follow_annotations(
+        &mut self,
+        class: Class<'a>,
+        presence: &Presence<'a>,
+        inputs: &Inputs<'a, '_>,
+        depth: usize,
+    ) {
         let annotations = self.program.annotations(class, &class.decl.annotations);
-        let named = |name: &str| Vec::from_iter(annotations.iter().flat_map(|annotation| annotation.repeated(name)));
+        let named = |name: &str| {
+            Vec::from_iter(
+                annotations
+                    .iter()
+                    .flat_map(|annotation| annotation.repeated(name)),
+            )
+        };
         for annotation in named("PropertySource") {
             for location in self.texts(annotation.items(&["value"])).unwrap_or_default() {
-                self.environment.add_property_source(inputs.class_path, &location, &mut self.diagnostics);
+                self.environment.add_property_source(
+                    inputs.class_path,
+                    &location,
+                    &mut self.diagnostics,
+                );
             }
         }
         // One that is written on the class replaces that of `@SpringBootApplication`.
@@ -122,12 +214,17 @@ impl<'a> Context<'a> {
             let scan = self.scan_of(class, &annotation, presence);
             self.scan(scan, inputs, depth);
         }
-        for (owner, imported) in named("Import").iter().flat_map(|import| import.items(&["value"])) {
+        for (owner, imported) in named("Import")
+            .iter()
+            .flat_map(|import| import.items(&["value"]))
+        {
             self.import(owner, imported, presence, inputs, depth);
         }
         for annotation in named("ImportResource") {
             match self.texts(annotation.items(&["value", "locations"])) {
-                Ok(locations) => locations.iter().for_each(|location| self.read_xml_at(location, None, presence, inputs, depth)),
+                Ok(locations) => locations
+                    .iter()
+                    .for_each(|location| self.read_xml_at(location, None, presence, inputs, depth)),
                 Err(why) => self.cannot_see(why),
             }
         }
@@ -136,20 +233,36 @@ impl<'a> Context<'a> {
         }
     }
 
-    fn import(&mut self, owner: Class<'a>, imported: &Expr, presence: &Presence<'a>, inputs: &Inputs<'a, '_>, depth: usize) {
+    fn import(
+        &mut self,
+        owner: Class<'a>,
+        imported: &Expr,
+        presence: &Presence<'a>,
+        inputs: &Inputs<'a, '_>,
+        depth: usize,
+    ) {
         let Expr::ClassLiteral(name) = imported else {
             return;
         };
         let Some(class) = self.program.resolve(owner, &name.name).class() else {
             return;
         };
-        if !["ImportSelector", "DeferredImportSelector"].iter().any(|name| self.program.extends(&Type::Project(class), name)) {
+        if !["ImportSelector", "DeferredImportSelector"]
+            .iter()
+            .any(|name| self.program.extends(&Type::Project(class), name))
+        {
             return self.register(class, presence, inputs, depth);
         }
         // A selector's code is not run. It may choose any class that it names.
-        let presence = presence.clone().doubting(Unknown::because(format!("{} decides what is imported", class.name)));
+        let presence = presence.clone().doubting(Unknown::because(format!(
+            "{} decides what is imported",
+            class.name
+        )));
         for candidate in &inputs.candidates {
-            if !candidate.name.is_empty() && *candidate != class && class.file.text.contains(&candidate.name) {
+            if !candidate.name.is_empty()
+                && *candidate != class
+                && class.file.text.contains(&candidate.name)
+            {
                 self.register(*candidate, &presence, inputs, depth);
             }
         }
@@ -160,7 +273,9 @@ impl<'a> Context<'a> {
             Some("EnableAsync") => {
                 let mut doubts = presence.doubts.clone();
                 if annotation.attribute(&["annotation"]).is_some() {
-                    doubts.push(Unknown::because("@EnableAsync names an annotation of its own in place of @Async"));
+                    doubts.push(Unknown::because(
+                        "@EnableAsync names an annotation of its own in place of @Async",
+                    ));
                 }
                 self.enablers.push(Enabler {
                     doubts,

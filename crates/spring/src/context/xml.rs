@@ -12,84 +12,152 @@ const MAX_DEPTH: usize = 64;
 
 impl<'a> Context<'a> {
     pub(super) fn read_all_xml(&mut self, inputs: &Inputs<'a, '_>) {
-        for path in self.program.other_files(self.module).filter(|path| path.ends_with(".xml")) {
+        for path in self
+            .program
+            .other_files(self.module)
+            .filter(|path| path.ends_with(".xml"))
+        {
             self.read_xml_file(path, &Presence::default(), inputs, 0);
         }
     }
 
     /// A location with no prefix is beside the file that imports it, if there is one.
-    pub(super) fn read_xml_at(&mut self, location: &str, importer: Option<&str>, presence: &Presence<'a>, inputs: &Inputs<'a, '_>, depth: usize) {
+    pub(super) fn read_xml_at(
+        &mut self,
+        location: &str,
+        importer: Option<&str>,
+        presence: &Presence<'a>,
+        inputs: &Inputs<'a, '_>,
+        depth: usize,
+    ) {
         let location = match self.expand(location) {
             Ok(location) => location,
             Err(why) => return self.cannot_see(why),
         };
-        let (prefix, pattern) = location.trim().split_once(':').unwrap_or(("", location.trim()));
+        let (prefix, pattern) = location
+            .trim()
+            .split_once(':')
+            .unwrap_or(("", location.trim()));
         let folders = match importer.filter(|_| prefix.is_empty()) {
             Some(importer) => vec![importer.rsplit_once('/').map_or("", |(folder, _)| folder)],
             None => {
                 let modules = self.program.modules.class_path(self.module).into_iter();
-                modules.flat_map(|module| &self.program.modules.all[module].resource_dirs).map(String::as_str).collect()
+                modules
+                    .flat_map(|module| &self.program.modules.all[module].resource_dirs)
+                    .map(String::as_str)
+                    .collect()
             }
         };
         let mut found = Vec::new();
         for folder in folders {
-            let glob = globset::GlobBuilder::new(&joined(&globset::escape(folder), pattern)).literal_separator(true).build();
+            let glob = globset::GlobBuilder::new(&joined(&globset::escape(folder), pattern))
+                .literal_separator(true)
+                .build();
             let matcher = glob.map(|glob| glob.compile_matcher());
-            found.extend(self.program.other_files(self.module).filter(|path| matcher.as_ref().is_ok_and(|matcher| matcher.is_match(path))));
+            found.extend(
+                self.program
+                    .other_files(self.module)
+                    .filter(|path| matcher.as_ref().is_ok_and(|matcher| matcher.is_match(path))),
+            );
             if prefix != "classpath*" && !found.is_empty() {
                 break;
             }
         }
         if found.is_empty() && !pattern.contains('*') {
-            self.cannot_see(Unknown::because("an XML file that it imports is not in the project"));
+            self.cannot_see(Unknown::because(
+                "an XML file that it imports is not in the project",
+            ));
         }
         for path in found {
             self.read_xml_file(path, presence, inputs, depth);
         }
     }
 
-    fn read_xml_file(&mut self, path: &'a str, reached: &Presence<'a>, inputs: &Inputs<'a, '_>, depth: usize) {
+    fn read_xml_file(
+        &mut self,
+        path: &'a str,
+        reached: &Presence<'a>,
+        inputs: &Inputs<'a, '_>,
+        depth: usize,
+    ) {
         if depth > MAX_DEPTH || !self.read_xml.insert(path) {
             return;
         }
         let Some(items) = self.program.sources.xml(path) else {
             if depth > 0 {
-                self.cannot_see(Unknown::because(format!("{path} cannot be read as Spring's XML")));
+                self.cannot_see(Unknown::because(format!(
+                    "{path} cannot be read as Spring's XML"
+                )));
             }
             return;
         };
         for item in items {
-            let origin = Origin::File { name: path.into(), line: item.line as usize };
+            let origin = Origin::File {
+                name: path.into(),
+                line: item.line as usize,
+            };
             if let Some(presence) = self.under_profiles(&item.profiles, reached, &origin) {
                 self.read_element(&item.element, origin, presence, path, inputs, depth + 1);
             }
         }
     }
 
-    fn under_profiles(&mut self, attributes: &[String], reached: &Presence<'a>, origin: &Origin) -> Option<Presence<'a>> {
+    fn under_profiles(
+        &mut self,
+        attributes: &[String],
+        reached: &Presence<'a>,
+        origin: &Origin,
+    ) -> Option<Presence<'a>> {
         let mut presence = reached.clone();
         for attribute in attributes {
-            let names = Vec::from_iter(attribute.split([',', ';', ' ']).filter(|name| !name.is_empty()).map(str::to_owned));
+            let names = Vec::from_iter(
+                attribute
+                    .split([',', ';', ' '])
+                    .filter(|name| !name.is_empty())
+                    .map(str::to_owned),
+            );
             self.note_profile_expressions(&names);
             match self.accepts_any(&names) {
                 Some(true) => {}
                 Some(false) => return None,
-                None => presence.doubts.push(Unknown::because(format!("it depends on the profile around {origin}"))),
+                None => presence.doubts.push(Unknown::because(format!(
+                    "it depends on the profile around {origin}"
+                ))),
             }
         }
         Some(presence)
     }
 
-    fn read_element(&mut self, element: &'a XmlElement, origin: Origin, presence: Presence<'a>, path: &str, inputs: &Inputs<'a, '_>, depth: usize) {
+    fn read_element(
+        &mut self,
+        element: &'a XmlElement,
+        origin: Origin,
+        presence: Presence<'a>,
+        path: &str,
+        inputs: &Inputs<'a, '_>,
+        depth: usize,
+    ) {
         let mut define_task = |id: &str, class| {
-            let bean = Bean::new(id, Type::library(class), Maker::XmlTask(element), origin.clone());
-            self.beans.push(Bean { presence: presence.clone(), ..bean });
+            let bean = Bean::new(
+                id,
+                Type::library(class),
+                Maker::XmlTask(element),
+                origin.clone(),
+            );
+            self.beans.push(Bean {
+                presence: presence.clone(),
+                ..bean
+            });
         };
         match element {
             XmlElement::Executor { id, .. } => define_task(id, "ThreadPoolTaskExecutor"),
             XmlElement::Scheduler { id, .. } => define_task(id, "ThreadPoolTaskScheduler"),
             XmlElement::Bean(bean) => self.define_xml_bean(bean, origin, presence, inputs, depth),
-            XmlElement::AnnotationDriven { executor, proxies_classes, is_aspectj } => {
+            XmlElement::AnnotationDriven {
+                executor,
+                proxies_classes,
+                is_aspectj,
+            } => {
                 self.enablers.push(Enabler {
                     doubts: presence.doubts.clone(),
                     proxies_classes: *proxies_classes,
@@ -100,15 +168,25 @@ impl<'a> Context<'a> {
                 self.schedulings.push(presence);
             }
             XmlElement::Scan { packages, .. } => {
-                let scan = match packages.iter().map(|package| self.expand(package)).collect::<Result<Vec<_>, _>>() {
+                let scan = match packages
+                    .iter()
+                    .map(|package| self.expand(package))
+                    .collect::<Result<Vec<_>, _>>()
+                {
                     Ok(packages) => Scan::of_packages(&packages, presence),
                     Err(why) => Scan::everything(presence.doubting(why)),
                 };
                 self.scan(scan, inputs, depth);
             }
-            XmlElement::Import(location) => self.read_xml_at(location, Some(path), &presence, inputs, depth),
+            XmlElement::Import(location) => {
+                self.read_xml_at(location, Some(path), &presence, inputs, depth)
+            }
             XmlElement::Properties(location) => {
-                self.environment.add_property_source(inputs.class_path, location, &mut self.diagnostics);
+                self.environment.add_property_source(
+                    inputs.class_path,
+                    location,
+                    &mut self.diagnostics,
+                );
             }
             XmlElement::Alias { name, alias } => {
                 let named = self.beans.iter_mut().filter(|bean| bean.is_named(name));
@@ -117,7 +195,14 @@ impl<'a> Context<'a> {
         }
     }
 
-    fn define_xml_bean(&mut self, xml: &'a XmlBean, origin: Origin, presence: Presence<'a>, inputs: &Inputs<'a, '_>, depth: usize) {
+    fn define_xml_bean(
+        &mut self,
+        xml: &'a XmlBean,
+        origin: Origin,
+        presence: Presence<'a>,
+        inputs: &Inputs<'a, '_>,
+        depth: usize,
+    ) {
         let declared = match &xml.class {
             Some(class) => self.program.type_named(self.module, class),
             None if xml.value.any(&mut |expr| matches!(expr, crate::source::Expr::Call(call) if call.name.contains("ThreadPool") || call.name.ends_with("Executor") && call.name.starts_with("new"))) => Type::library("ExecutorService"),

@@ -33,25 +33,58 @@ impl<'a> Dispatcher<'a, '_> {
         if let Some(known) = self.routes.get(qualifier) {
             return known.clone();
         }
-        let route = if qualifier.is_empty() { self.default_route() } else { self.qualified_route(qualifier) };
+        let route = if qualifier.is_empty() {
+            self.default_route()
+        } else {
+            self.qualified_route(qualifier)
+        };
         let route = route.unwrap_or_else(Route::Unknown);
         self.routes.insert(qualifier.into(), route.clone());
         route
     }
 
     fn qualified_route(&self, qualifier: &str) -> Settled<Route> {
-        let is_match = |candidate: &Candidate| self.context.beans[candidate.bean].matches_qualifier(qualifier);
-        let choice = self.in_every_case(is_match, |case| only(self.existing(case).filter(|(_, candidate, _)| is_match(candidate)).map(|(at, ..)| at)))?;
+        let is_match =
+            |candidate: &Candidate| self.context.beans[candidate.bean].matches_qualifier(qualifier);
+        let choice = self.in_every_case(is_match, |case| {
+            only(
+                self.existing(case)
+                    .filter(|(_, candidate, _)| is_match(candidate))
+                    .map(|(at, ..)| at),
+            )
+        })?;
         Ok(match choice {
             Choice::Executor(executor) => Route::Executor(executor),
-            Choice::Several => return Err(Unknown::because("several beans have that name or qualifier")),
+            Choice::Several => {
+                return Err(Unknown::because(
+                    "several beans have that name or qualifier",
+                ));
+            }
             _ => {
                 self.require_all_visible()?;
-                let named = self.context.beans.iter().find(|bean| bean.is_named(qualifier));
-                if named.is_some_and(|bean| bean.declared.known_name().is_none_or(|name| name == "Object") && bean.declared.class().is_none()) {
-                    return Err(Unknown::because("the type of the bean of that name is not known here"));
+                let named = self
+                    .context
+                    .beans
+                    .iter()
+                    .find(|bean| bean.is_named(qualifier));
+                if named.is_some_and(|bean| {
+                    bean.declared
+                        .known_name()
+                        .is_none_or(|name| name == "Object")
+                        && bean.declared.class().is_none()
+                }) {
+                    return Err(Unknown::because(
+                        "the type of the bean of that name is not known here",
+                    ));
                 }
-                Route::NoSuchExecutor(if named.is_some() { "the bean of that name is no executor" } else { "no bean has that name or qualifier" }.into())
+                Route::NoSuchExecutor(
+                    if named.is_some() {
+                        "the bean of that name is no executor"
+                    } else {
+                        "no bean has that name or qualifier"
+                    }
+                    .into(),
+                )
             }
         })
     }
@@ -59,14 +92,29 @@ impl<'a> Dispatcher<'a, '_> {
     fn default_route(&mut self) -> Settled<Route> {
         let context = self.context;
         let is_xml = context.enablers.iter().all(|enabler| enabler.is_xml);
-        if let Some(name) = context.enablers.iter().find_map(|enabler| enabler.executor.as_ref()) {
+        if let Some(name) = context
+            .enablers
+            .iter()
+            .find_map(|enabler| enabler.executor.as_ref())
+        {
             return self.qualified_route(name);
         }
-        let configurers = Vec::from_iter((0..context.beans.len()).filter(|index| !is_xml && self.context.is_configurer(&context.beans[*index])));
-        let configurer = self.in_every_case(|_| false, |case| match only(configurers.iter().copied().filter(|index| case.exists[*index])) {
-            Choice::Executor(bean) => Choice::Configurer(bean),
-            other => other,
-        })?;
+        let configurers = Vec::from_iter(
+            (0..context.beans.len())
+                .filter(|index| !is_xml && self.context.is_configurer(&context.beans[*index])),
+        );
+        let configurer = self.in_every_case(
+            |_| false,
+            |case| match only(
+                configurers
+                    .iter()
+                    .copied()
+                    .filter(|index| case.exists[*index]),
+            ) {
+                Choice::Executor(bean) => Choice::Configurer(bean),
+                other => other,
+            },
+        )?;
         let prefers_boot = match configurer {
             Choice::Several => return Ok(Route::MultipleConfigurers),
             Choice::Configurer(bean) => match self.executor_of_configurer(bean) {
@@ -89,7 +137,11 @@ impl<'a> Dispatcher<'a, '_> {
             Err(doubt) => case.holds.contains(&doubt),
         };
         let task_executor = |test: &dyn Fn(&Bean<'a>) -> bool| {
-            only(self.existing(case).filter(|(_, candidate, bean)| is_task_executor(candidate) && test(bean)).map(|(at, ..)| at))
+            only(
+                self.existing(case)
+                    .filter(|(_, candidate, bean)| is_task_executor(candidate) && test(bean))
+                    .map(|(at, ..)| at),
+            )
         };
         let has_primary = task_executor(&|bean| bean.is_primary) != Choice::Nothing;
         let preferences: [&dyn Fn(&Bean<'a>) -> bool; 5] = [
@@ -97,28 +149,56 @@ impl<'a> Dispatcher<'a, '_> {
             &|_| true,
             &|bean| bean.is_primary,
             &|bean| !has_primary && !bean.is_fallback,
-            &|bean| !has_primary && bean.is_default_candidate && self.context.versions.prefers_default_candidate(),
+            &|bean| {
+                !has_primary
+                    && bean.is_default_candidate
+                    && self.context.versions.prefers_default_candidate()
+            },
         ];
-        let by_type = preferences.into_iter().map(task_executor).find(|choice| matches!(choice, Choice::Executor(_)));
-        by_type.unwrap_or_else(|| only(self.existing(case).filter(|(.., bean)| bean.is_named("taskExecutor")).map(|(at, ..)| at)))
+        let by_type = preferences
+            .into_iter()
+            .map(task_executor)
+            .find(|choice| matches!(choice, Choice::Executor(_)));
+        by_type.unwrap_or_else(|| {
+            only(
+                self.existing(case)
+                    .filter(|(.., bean)| bean.is_named("taskExecutor"))
+                    .map(|(at, ..)| at),
+            )
+        })
     }
 
     fn require_all_visible(&self) -> Settled<()> {
-        let why = self.context.blind_spot.as_ref().or(self.context.hidden_executors.as_ref());
+        let why = self
+            .context
+            .blind_spot
+            .as_ref()
+            .or(self.context.hidden_executors.as_ref());
         why.cloned().map_or(Ok(()), Err)
     }
 
     fn existing(&self, case: &Case<'_>) -> impl Iterator<Item = (usize, &Candidate, &Bean<'a>)> {
         let candidates = self.candidates.iter().enumerate();
-        candidates.filter(|(_, candidate)| case.exists[candidate.bean]).map(|(at, candidate)| (at, candidate, &self.context.beans[candidate.bean]))
+        candidates
+            .filter(|(_, candidate)| case.exists[candidate.bean])
+            .map(|(at, candidate)| (at, candidate, &self.context.beans[candidate.bean]))
     }
 
     /// What `choose` gives in every case, looking at the configurers and the candidates that `matter`.
-    fn in_every_case(&self, matters: impl Fn(&Candidate) -> bool, choose: impl Fn(&Case<'_>) -> Choice) -> Settled<Choice> {
+    fn in_every_case(
+        &self,
+        matters: impl Fn(&Candidate) -> bool,
+        choose: impl Fn(&Case<'_>) -> Choice,
+    ) -> Settled<Choice> {
         let beans = &self.context.beans;
-        let mut is_involved = Vec::from_iter(beans.iter().map(|bean| self.context.is_configurer(bean)));
+        let mut is_involved =
+            Vec::from_iter(beans.iter().map(|bean| self.context.is_configurer(bean)));
         let mut doubts = Vec::new();
-        for candidate in self.candidates.iter().filter(|candidate| matters(candidate)) {
+        for candidate in self
+            .candidates
+            .iter()
+            .filter(|candidate| matters(candidate))
+        {
             is_involved[candidate.bean] = true;
             doubts.extend(candidate.is_task_executor.as_ref().err());
         }
@@ -126,7 +206,10 @@ impl<'a> Dispatcher<'a, '_> {
         for (index, bean) in beans.iter().enumerate().rev() {
             if is_involved[index] {
                 doubts.extend(&bean.presence.doubts);
-                bean.presence.unless.iter().for_each(|earlier| is_involved[*earlier] = true);
+                bean.presence
+                    .unless
+                    .iter()
+                    .for_each(|earlier| is_involved[*earlier] = true);
             }
         }
         doubts.sort_by_key(|doubt| &doubt.reason);
@@ -135,15 +218,29 @@ impl<'a> Dispatcher<'a, '_> {
             return Err(doubts[0].clone());
         }
         let choices = Vec::from_iter((0..1usize << doubts.len()).map(|bits| {
-            let holds = Vec::from_iter(doubts.iter().enumerate().filter(|(at, _)| bits >> at & 1 == 1).map(|(_, doubt)| *doubt));
+            let holds = Vec::from_iter(
+                doubts
+                    .iter()
+                    .enumerate()
+                    .filter(|(at, _)| bits >> at & 1 == 1)
+                    .map(|(_, doubt)| *doubt),
+            );
             let mut exists = Vec::with_capacity(beans.len());
             for Bean { presence, .. } in beans {
-                exists.push(presence.doubts.iter().all(|doubt| holds.contains(&doubt)) && !presence.unless.iter().any(|earlier| exists[*earlier]));
+                exists.push(
+                    presence.doubts.iter().all(|doubt| holds.contains(&doubt))
+                        && !presence.unless.iter().any(|earlier| exists[*earlier]),
+                );
             }
             choose(&Case { holds, exists })
         }));
-        let decides = |at: &usize| (0..choices.len()).any(|bits| choices[bits] != choices[bits ^ 1 << at]);
-        (0..doubts.len()).find(decides).map_or(Ok(choices[0]), |at| Err(Unknown::because(&doubts[at].reason)))
+        let decides =
+            |at: &usize| (0..choices.len()).any(|bits| choices[bits] != choices[bits ^ 1 << at]);
+        (0..doubts.len())
+            .find(decides)
+            .map_or(Ok(choices[0]), |at| {
+                Err(Unknown::because(&doubts[at].reason))
+            })
     }
 }
 

@@ -40,7 +40,10 @@ impl<'a> Dispatcher<'a, '_> {
             }
             let description = self.evaluator.describe(value);
             let class = bean.class().map(|class| class.shown_name().to_owned());
-            self.candidates.push(Candidate { bean: index, is_task_executor });
+            self.candidates.push(Candidate {
+                bean: index,
+                is_task_executor,
+            });
             self.deploy(bean.name(), bean.origin.clone(), class, description);
         }
     }
@@ -52,7 +55,12 @@ impl<'a> Dispatcher<'a, '_> {
             return None;
         }
         let bean = &self.context.beans[configurer];
-        let method = bean.declared.class().and_then(|class| self.context.program.methods_named(class, "getAsyncExecutor").pop());
+        let method = bean.declared.class().and_then(|class| {
+            self.context
+                .program
+                .methods_named(class, "getAsyncExecutor")
+                .pop()
+        });
         let as_bean = self.candidates.iter().position(|candidate| {
             let is_same_method = matches!(self.context.beans[candidate.bean].maker, Maker::Method { method: own, .. } if Some(own) == method);
             let same = self.evaluator.bean(candidate.bean).equals(&value);
@@ -62,7 +70,12 @@ impl<'a> Dispatcher<'a, '_> {
             let description = self.evaluator.describe(value);
             let class = method.map(|method| method.class).or(bean.class());
             let origin = method.map_or(bean.origin.clone(), |method| method.origin());
-            Some(self.deploy(CONFIGURER, origin, class.map(|class| class.shown_name().to_owned()), description))
+            Some(self.deploy(
+                CONFIGURER,
+                origin,
+                class.map(|class| class.shown_name().to_owned()),
+                description,
+            ))
         })
     }
 
@@ -75,14 +88,30 @@ impl<'a> Dispatcher<'a, '_> {
         self.dispatch.executors.len() - 1
     }
 
-    fn deploy(&mut self, name: &str, origin: Origin, class: Option<String>, description: Description) -> usize {
+    fn deploy(
+        &mut self,
+        name: &str,
+        origin: Origin,
+        class: Option<String>,
+        description: Description,
+    ) -> usize {
         let lifecycle = match description {
-            Description { is_uninitialized: true, .. } => Lifecycle::Uninitialized,
-            Description { is_never_shut_down: true, .. } => Lifecycle::NeverShutDown,
+            Description {
+                is_uninitialized: true,
+                ..
+            } => Lifecycle::Uninitialized,
+            Description {
+                is_never_shut_down: true,
+                ..
+            } => Lifecycle::NeverShutDown,
             _ => Lifecycle::Managed,
         };
         self.dispatch.executors.push(Deployed {
-            executor: Executor { name: name.into(), kind: description.kind, origin },
+            executor: Executor {
+                name: name.into(),
+                kind: description.kind,
+                origin,
+            },
             is_bean: self.dispatch.executors.len() < self.candidates.len(),
             threads: description.identity,
             may_carry_context: description.may_change_tasks,

@@ -31,12 +31,18 @@ struct Dispatcher<'a, 'c> {
     has_broad_aspect: bool,
 }
 
-pub fn dispatch<'a>(context: &Context<'a>, classes: &AsyncClasses<'a>, settings: &Settings, cpus: Option<u32>) -> Dispatch<'a> {
+pub fn dispatch<'a>(
+    context: &Context<'a>,
+    classes: &AsyncClasses<'a>,
+    settings: &Settings,
+    cpus: Option<u32>,
+) -> Dispatch<'a> {
     let mut dispatcher = Dispatcher {
         context,
         evaluator: Evaluator::new(Surroundings {
             settings: Some(settings),
-            has_virtual_threads: settings.virtual_threads.value && context.versions.has_virtual_threads(),
+            has_virtual_threads: settings.virtual_threads.value
+                && context.versions.has_virtual_threads(),
             cpus,
             ..context.surroundings()
         }),

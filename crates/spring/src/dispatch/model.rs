@@ -109,7 +109,9 @@ impl<'a> Dispatch<'a> {
     pub fn is_submitted(&self, routed: &Routed<'a>) -> bool {
         routed.returns != Returns::Illegal
             && match routed.route {
-                Route::Executor(index) => self.executors[index].lifecycle != Lifecycle::Uninitialized,
+                Route::Executor(index) => {
+                    self.executors[index].lifecycle != Lifecycle::Uninitialized
+                }
                 Route::Unknown(_) => true,
                 _ => false,
             }

@@ -11,23 +11,28 @@ const MAX_TEXT_BYTES: usize = 4096;
 pub fn binary<'a>(operator: Operator, left: Value<'a>, right: Value<'a>) -> Value<'a> {
     use Operator::*;
     let known = match (operator, &left, &right) {
-        (Equal | NotEqual, ..) => left.equals(&right).map(|same| Value::Bool(same == (operator == Equal))),
+        (Equal | NotEqual, ..) => left
+            .equals(&right)
+            .map(|same| Value::Bool(same == (operator == Equal))),
         (Add, Value::Text(..), _) | (Add, _, Value::Text(..)) => as_text(&left)
             .zip(as_text(&right))
             .filter(|(a, b)| a.len() + b.len() <= MAX_TEXT_BYTES)
             .map(|(a, b)| Value::Text((a + &b).into(), None)),
-        (Less | LessOrEqual | Greater | GreaterOrEqual, ..) => as_float(&left).zip(as_float(&right)).map(|(a, b)| {
-            Value::Bool(match operator {
-                Less => a < b,
-                LessOrEqual => a <= b,
-                Greater => a > b,
-                _ => a >= b,
+        (Less | LessOrEqual | Greater | GreaterOrEqual, ..) => {
+            as_float(&left).zip(as_float(&right)).map(|(a, b)| {
+                Value::Bool(match operator {
+                    Less => a < b,
+                    LessOrEqual => a <= b,
+                    Greater => a > b,
+                    _ => a >= b,
+                })
             })
-        }),
-        (_, Value::Int(a, first), Value::Int(b, second)) => {
-            integer(operator, *a, *b).map(|result| Value::Int(result, first.clone().or(second.clone())))
         }
-        _ => as_float(&left).zip(as_float(&right)).and_then(|(a, b)| float(operator, a, b)),
+        (_, Value::Int(a, first), Value::Int(b, second)) => integer(operator, *a, *b)
+            .map(|result| Value::Int(result, first.clone().or(second.clone()))),
+        _ => as_float(&left)
+            .zip(as_float(&right))
+            .and_then(|(a, b)| float(operator, a, b)),
     };
     known.unwrap_or_else(|| {
         let symbol = match operator {
@@ -40,8 +45,16 @@ pub fn binary<'a>(operator: Operator, left: Value<'a>, right: Value<'a>) -> Valu
             ShiftRight => ">>",
             _ => return unknown_of(left, right, |_, _| None),
         };
-        let grouped = |term: String| if term.contains(' ') { format!("({term})") } else { term };
-        unknown_of(left, right, |a, b| Some(format!("{} {symbol} {}", grouped(a), grouped(b))))
+        let grouped = |term: String| {
+            if term.contains(' ') {
+                format!("({term})")
+            } else {
+                term
+            }
+        };
+        unknown_of(left, right, |a, b| {
+            Some(format!("{} {symbol} {}", grouped(a), grouped(b)))
+        })
     })
 }
 
@@ -76,23 +89,45 @@ pub fn extreme<'a>(name: &str, left: Value<'a>, right: Value<'a>) -> Value<'a> {
     match as_float(&left).zip(as_float(&right)) {
         Some((a, b)) => {
             let is_float = matches!(left, Value::Float(_)) || matches!(right, Value::Float(_));
-            let chosen = if (a >= b) == (name == "max") { left } else { right };
-            if is_float { convert("double", chosen) } else { chosen }
+            let chosen = if (a >= b) == (name == "max") {
+                left
+            } else {
+                right
+            };
+            if is_float {
+                convert("double", chosen)
+            } else {
+                chosen
+            }
         }
         None => unknown_of(left, right, |a, b| Some(format!("{name}({a},{b})"))),
     }
 }
 
 /// The result when an operand is not known. It has a formula if only the processors are missing.
-fn unknown_of<'a>(left: Value<'a>, right: Value<'a>, formula: impl Fn(String, String) -> Option<String>) -> Value<'a> {
+fn unknown_of<'a>(
+    left: Value<'a>,
+    right: Value<'a>,
+    formula: impl Fn(String, String) -> Option<String>,
+) -> Value<'a> {
     let term = |value: &Value<'_>| match value {
-        Value::Unknown(unknown) => unknown.formula.clone().filter(|formula| formula.len() < 200),
+        Value::Unknown(unknown) => unknown
+            .formula
+            .clone()
+            .filter(|formula| formula.len() < 200),
         number => as_float(number).map(|number| number.to_string()),
     };
-    let formula = term(&left).zip(term(&right)).and_then(|(a, b)| formula(a, b));
+    let formula = term(&left)
+        .zip(term(&right))
+        .and_then(|(a, b)| formula(a, b));
     // An operand with no formula is the one that --cpus would not settle.
-    let is_cause = |value: &Value<'_>| matches!(value, Value::Unknown(unknown) if unknown.formula.is_none());
-    let cause = if is_cause(&right) || !matches!(left, Value::Unknown(_)) { right } else { left };
+    let is_cause =
+        |value: &Value<'_>| matches!(value, Value::Unknown(unknown) if unknown.formula.is_none());
+    let cause = if is_cause(&right) || !matches!(left, Value::Unknown(_)) {
+        right
+    } else {
+        left
+    };
     let formula = formula.filter(|_| matches!(cause, Value::Unknown(_)));
     Value::Unknown(Unknown {
         formula,
@@ -125,9 +160,8 @@ pub fn convert<'a>(to: &str, value: Value<'a>) -> Value<'a> {
     let converted = match &value {
         Value::Float(number) if is_integer => Some(Value::int(*number as i64)),
         Value::Int(number, _) if is_float => Some(Value::Float(*number as f64)),
-        Value::Text(text, origin) if is_integer => {
-            convert::integer(text, Syntax::Text).map(|number| Value::Int(number.into(), origin.clone()))
-        }
+        Value::Text(text, origin) if is_integer => convert::integer(text, Syntax::Text)
+            .map(|number| Value::Int(number.into(), origin.clone())),
         Value::Text(text, _) if is_float => text.trim().parse().ok().map(Value::Float),
         Value::Text(text, _) if is_flag => convert::boolean(text).map(Value::Bool),
         // A bare number's unit depends on a `@DurationUnit` that is not read.

@@ -18,7 +18,10 @@ impl<'a> Evaluator<'a, '_> {
             return known.clone();
         }
         let bean = &self.around.beans[index];
-        self.bean_values.insert(index, Value::unknown(format!("making {} needs {0} itself", bean.name())));
+        self.bean_values.insert(
+            index,
+            Value::unknown(format!("making {} needs {0} itself", bean.name())),
+        );
         let value = self.afresh(|this| {
             let value = match bean.maker {
                 Maker::Constructor(class) => return this.singleton(class),
@@ -39,7 +42,10 @@ impl<'a> Evaluator<'a, '_> {
             let value = this.post_process("postProcessBeforeInitialization", value, bean.name());
             this.start(&value);
             if let Maker::Method { method, .. } = bean.maker
-                && let Some((class, name)) = this.program.on_method(method, "Bean").and_then(|bean| bean.attribute(&["initMethod"]))
+                && let Some((class, name)) = this
+                    .program
+                    .on_method(method, "Bean")
+                    .and_then(|bean| bean.attribute(&["initMethod"]))
                 && let Ok(name) = this.text(class, name)
             {
                 this.call_on(value.clone(), Invocation::by_spring(&name, []));
@@ -65,16 +71,24 @@ impl<'a> Evaluator<'a, '_> {
     }
 
     pub(super) fn bean_made_by(&self, wanted: Method<'a>) -> Option<usize> {
-        self.around.beans.iter().position(|bean| matches!(bean.maker, Maker::Method { method, .. } if method == wanted))
+        self.around
+            .beans
+            .iter()
+            .position(|bean| matches!(bean.maker, Maker::Method { method, .. } if method == wanted))
     }
 
     fn call_bean_method(&mut self, owner: Class<'a>, method: Method<'a>) -> Value<'a> {
-        let this = if method.modifiers.is_static { Value::Null } else { self.singleton(owner) };
+        let this = if method.modifiers.is_static {
+            Value::Null
+        } else {
+            self.singleton(owner)
+        };
         let arguments = self.inject_parameters(method);
         let value = self.invoke(method, this, arguments);
         let class = self.object(&value).and_then(|object| object.class);
         let properties = self.program.on_method(method, "ConfigurationProperties");
-        let properties = properties.or_else(|| self.program.on_hierarchy(class?, "ConfigurationProperties"));
+        let properties =
+            properties.or_else(|| self.program.on_hierarchy(class?, "ConfigurationProperties"));
         self.populate(value, properties)
     }
 
@@ -83,11 +97,17 @@ impl<'a> Evaluator<'a, '_> {
         if let Some(known) = self.singletons.get(&class) {
             return known.clone();
         }
-        self.singletons.insert(class, Value::unknown(format!("making {} needs {0} itself", class.name)));
+        self.singletons.insert(
+            class,
+            Value::unknown(format!("making {} needs {0} itself", class.name)),
+        );
         let value = self.afresh(|this| {
             let mut properties = this.program.on_hierarchy(class, "ConfigurationProperties");
             let is_component = this.program.on_class(class, "Component").is_some();
-            let value = match properties.take_if(|_| !is_component).map(|annotation| this.prefix(&annotation)) {
+            let value = match properties
+                .take_if(|_| !is_component)
+                .map(|annotation| this.prefix(&annotation))
+            {
                 Some(Ok(prefix)) => this.bind_new(class, &prefix),
                 Some(Err(unknown)) => unknown,
                 None => this.autowire(class),
@@ -104,8 +124,13 @@ impl<'a> Evaluator<'a, '_> {
     fn autowire(&mut self, class: Class<'a>) -> Value<'a> {
         let id = self.allocate(&Type::Project(class), class.origin(class.line));
         self.objects[id].has_bean_proxy = self.program.has_bean_proxy(class);
-        let marked = class.constructors().find(|constructor| self.is_injected(class, &constructor.decl.annotations));
-        let only = class.constructors().next().filter(|_| class.decl.constructors.len() == 1);
+        let marked = class
+            .constructors()
+            .find(|constructor| self.is_injected(class, &constructor.decl.annotations));
+        let only = class
+            .constructors()
+            .next()
+            .filter(|_| class.decl.constructors.len() == 1);
         if let Some(constructor) = marked.or(only) {
             let arguments = self.inject_parameters(constructor);
             self.run_constructor(id, constructor, arguments);
@@ -114,7 +139,10 @@ impl<'a> Evaluator<'a, '_> {
         self.construct(id, Some(class), Vec::new());
         // Lombok's constructor takes the final fields, or all of them.
         let takes_all = self.program.on_class(class, "AllArgsConstructor").is_some();
-        for field in class.fields().filter(|field| !field.modifiers.is_static && class.decl.constructors.is_empty()) {
+        for field in class
+            .fields()
+            .filter(|field| !field.modifiers.is_static && class.decl.constructors.is_empty())
+        {
             if field.value.is_none() && (takes_all || field.modifiers.is_final) {
                 let value = self.inject(class, field.decl, &field.decl.annotations);
                 self.write_field(Value::Object(id), &field.name, value, Origin::Default);
@@ -124,26 +152,40 @@ impl<'a> Evaluator<'a, '_> {
     }
 
     fn is_injected(&self, class: Class<'a>, annotations: &'a [crate::source::Annotation]) -> bool {
-        INJECTING.iter().any(|name| self.program.annotation(class, annotations, name).is_some())
+        INJECTING
+            .iter()
+            .any(|name| self.program.annotation(class, annotations, name).is_some())
     }
 
     /// Injects fields and setters, and then binds the properties.
     fn populate(&mut self, value: Value<'a>, properties: Option<Annotated<'a>>) -> Value<'a> {
         let class = self.object(&value).and_then(|object| object.class);
-        for class in class.map(|class| self.program.project_ancestors(class)).unwrap_or_default() {
+        for class in class
+            .map(|class| self.program.project_ancestors(class))
+            .unwrap_or_default()
+        {
             for field in class.fields().filter(|field| !field.modifiers.is_static) {
                 let annotations = &field.decl.annotations;
                 // Such as `@NacosValue` and `@ApolloJsonValue`.
-                let foreign = annotations.iter().find(|annotation| annotation.name.ends_with("Value"));
+                let foreign = annotations
+                    .iter()
+                    .find(|annotation| annotation.name.ends_with("Value"));
                 let injected = match foreign {
-                    _ if self.is_injected(class, annotations) => self.inject(class, field.decl, annotations),
-                    Some(annotation) => Value::unknown(format!("@{} sets {}", annotation.name, field.name)),
+                    _ if self.is_injected(class, annotations) => {
+                        self.inject(class, field.decl, annotations)
+                    }
+                    Some(annotation) => {
+                        Value::unknown(format!("@{} sets {}", annotation.name, field.name))
+                    }
                     None => continue,
                 };
                 self.write_field(value.clone(), &field.name, injected, Origin::Default);
             }
             for method in class.methods() {
-                if AWARE.contains(&method.name.as_str()) || self.is_injected(class, &method.decl.annotations) && self.program.on_method(method, "Bean").is_none() {
+                if AWARE.contains(&method.name.as_str())
+                    || self.is_injected(class, &method.decl.annotations)
+                        && self.program.on_method(method, "Bean").is_none()
+                {
                     let arguments = self.inject_parameters(method);
                     self.invoke(method, value.clone(), arguments);
                 }
@@ -162,13 +204,23 @@ impl<'a> Evaluator<'a, '_> {
         let Some(object) = self.object(value) else {
             return;
         };
-        let classes = object.class.map(|class| self.program.project_ancestors(class)).unwrap_or_default();
+        let classes = object
+            .class
+            .map(|class| self.program.project_ancestors(class))
+            .unwrap_or_default();
         for method in classes.into_iter().rev().flat_map(Class::methods) {
-            if self.program.annotation(method.class, &method.decl.annotations, "PostConstruct").is_some() {
+            if self
+                .program
+                .annotation(method.class, &method.decl.annotations, "PostConstruct")
+                .is_some()
+            {
                 self.invoke(method, value.clone(), Vec::new());
             }
         }
-        self.call_on(value.clone(), Invocation::by_spring("afterPropertiesSet", []));
+        self.call_on(
+            value.clone(),
+            Invocation::by_spring("afterPropertiesSet", []),
+        );
     }
 
     /// Lets the project's `BeanPostProcessor`s that know of executors change or replace one.
@@ -177,18 +229,31 @@ impl<'a> Evaluator<'a, '_> {
             return value;
         }
         for (index, bean) in self.around.beans.iter().enumerate() {
-            let mentions_executors = |class: Class<'a>| class.file.text.contains("TaskExecutor") || class.file.text.contains("concurrent.");
-            if !self.program.extends(&bean.declared, "BeanPostProcessor") || !bean.declared.class().or(bean.class()).is_some_and(mentions_executors) {
+            let mentions_executors = |class: Class<'a>| {
+                class.file.text.contains("TaskExecutor") || class.file.text.contains("concurrent.")
+            };
+            if !self.program.extends(&bean.declared, "BeanPostProcessor")
+                || !bean
+                    .declared
+                    .class()
+                    .or(bean.class())
+                    .is_some_and(mentions_executors)
+            {
                 continue;
             }
             let processor = self.bean(index);
             let class = self.object(&processor).and_then(|object| object.class);
             if class.is_some_and(|class| !self.program.methods_named(class, step).is_empty()) {
                 let arguments = [value.clone(), Value::Text(name.into(), None)];
-                let call = |this: &mut Self, _: &mut Frame<'a>| this.call_on(processor, Invocation::by_spring(step, arguments));
+                let call = |this: &mut Self, _: &mut Frame<'a>| {
+                    this.call_on(processor, Invocation::by_spring(step, arguments))
+                };
                 let mut frame = Frame::new(None, Value::Null);
                 value = match bean.presence.doubts.first() {
-                    Some(why) => self.maybe(&mut frame, why, call).unwrap_or(Value::Null).or_else(&value, why),
+                    Some(why) => self
+                        .maybe(&mut frame, why, call)
+                        .unwrap_or(Value::Null)
+                        .or_else(&value, why),
                     None => call(self, &mut frame),
                 };
             }

@@ -33,19 +33,28 @@ impl<'a, 'n> Invocation<'a, 'n> {
     }
 
     pub fn argument(&self, position: usize) -> Value<'a> {
-        self.arguments.get(position).map_or(Value::Null, |(_, value)| value.clone())
+        self.arguments
+            .get(position)
+            .map_or(Value::Null, |(_, value)| value.clone())
     }
 
     /// The JavaBean property that a method named `prefix…` is for.
     pub fn property(&self, prefix: &str) -> Option<String> {
         let rest = self.name.strip_prefix(prefix)?;
-        rest.starts_with(char::is_uppercase).then(|| decapitalize(rest))
+        rest.starts_with(char::is_uppercase)
+            .then(|| decapitalize(rest))
     }
 }
 
 impl<'a> Evaluator<'a, '_> {
-    pub(super) fn eval_arguments(&mut self, frame: &mut Frame<'a>, arguments: &'a [Argument]) -> Arguments<'a> {
-        let evaluated = arguments.iter().map(|argument| (argument.name.as_deref(), self.eval(frame, &argument.value)));
+    pub(super) fn eval_arguments(
+        &mut self,
+        frame: &mut Frame<'a>,
+        arguments: &'a [Argument],
+    ) -> Arguments<'a> {
+        let evaluated = arguments
+            .iter()
+            .map(|argument| (argument.name.as_deref(), self.eval(frame, &argument.value)));
         evaluated.collect()
     }
 
@@ -59,7 +68,10 @@ impl<'a> Evaluator<'a, '_> {
         };
         match (target, frame.class) {
             (Some(this), Some(class)) if matches!(call.target, Some(Expr::Super)) => {
-                let mut parents = self.program.supertypes(class).filter_map(|parent| parent.class());
+                let mut parents = self
+                    .program
+                    .supertypes(class)
+                    .filter_map(|parent| parent.class());
                 match parents.find_map(|parent| self.method_for(parent, &invocation)) {
                     Some(method) => self.invoke(method, this, invocation.arguments),
                     None => self.call_library(this, invocation),
@@ -72,7 +84,8 @@ impl<'a> Evaluator<'a, '_> {
 
     fn call_unqualified(&mut self, frame: &Frame<'a>, invocation: Invocation<'a, '_>) -> Value<'a> {
         let name = invocation.name;
-        if let (Value::Object(id), Some(class), "this" | "super") = (&frame.this, frame.class, name) {
+        if let (Value::Object(id), Some(class), "this" | "super") = (&frame.this, frame.class, name)
+        {
             if name == "this" {
                 self.construct(*id, Some(class), invocation.arguments);
             } else {
@@ -84,12 +97,19 @@ impl<'a> Evaluator<'a, '_> {
         let mut owners = Vec::from_iter(frame.receivers.iter().rev().cloned());
         let mut around = Some(frame.clone());
         while let Some(Frame { this, .. }) = around {
-            around = self.object(&this).and_then(|object| object.captured.clone());
+            around = self
+                .object(&this)
+                .and_then(|object| object.captured.clone());
             owners.push(this);
         }
         if let Some(class) = frame.class {
             owners.extend(class.and_outer().map(Type::Project).map(Value::Type));
-            owners.extend(self.program.static_owners(class, name).into_iter().map(Value::Type));
+            owners.extend(
+                self.program
+                    .static_owners(class, name)
+                    .into_iter()
+                    .map(Value::Type),
+            );
         }
         let declares = |this: &Self, owner: &Value<'a>| {
             let class = match owner {
@@ -111,11 +131,20 @@ impl<'a> Evaluator<'a, '_> {
                 return value;
             }
         }
-        let inheritor = owners.iter().find(|owner| matches!(owner, Value::Injected(_) | Value::Unknown(_)) || self.object(owner).is_some_and(|object| !object.library.is_empty()));
+        let inheritor = owners.iter().find(|owner| {
+            matches!(owner, Value::Injected(_) | Value::Unknown(_))
+                || self
+                    .object(owner)
+                    .is_some_and(|object| !object.library.is_empty())
+        });
         self.call_on(inheritor.unwrap_or(&frame.this).clone(), invocation)
     }
 
-    pub(super) fn call_on(&mut self, target: Value<'a>, invocation: Invocation<'a, '_>) -> Value<'a> {
+    pub(super) fn call_on(
+        &mut self,
+        target: Value<'a>,
+        invocation: Invocation<'a, '_>,
+    ) -> Value<'a> {
         let target = self.force(target);
         let class = match &target {
             Value::Closure(closure) => return self.apply(closure, invocation),
@@ -126,7 +155,10 @@ impl<'a> Evaluator<'a, '_> {
             return self.call_library(target, invocation);
         };
         if let Some(method) = self.method_for(class, &invocation) {
-            let is_proxied = !method.modifiers.is_static && self.object(&target).is_some_and(|object| object.has_bean_proxy);
+            let is_proxied = !method.modifiers.is_static
+                && self
+                    .object(&target)
+                    .is_some_and(|object| object.has_bean_proxy);
             return match is_proxied.then(|| self.bean_made_by(method)).flatten() {
                 Some(bean) => self.bean(bean),
                 None => self.invoke(method, target, invocation.arguments),
@@ -135,13 +167,24 @@ impl<'a> Evaluator<'a, '_> {
         // Lombok, a record and Kotlin all have accessors that the source does not show.
         let is_field = |name: &String| self.program.field(class, name).is_some();
         let accessed = |prefixes: &[&str]| {
-            let names = prefixes.iter().filter_map(|prefix| invocation.property(prefix));
+            let names = prefixes
+                .iter()
+                .filter_map(|prefix| invocation.property(prefix));
             names.chain([invocation.name.to_owned()]).find(is_field)
         };
-        match (invocation.arguments.len(), accessed(&["get", "is"]), accessed(&["set"])) {
+        match (
+            invocation.arguments.len(),
+            accessed(&["get", "is"]),
+            accessed(&["set"]),
+        ) {
             (0, Some(name), _) => self.read_field(target, &name),
             (1, _, Some(name)) => {
-                self.write_field(target.clone(), &name, invocation.argument(0), invocation.origin);
+                self.write_field(
+                    target.clone(),
+                    &name,
+                    invocation.argument(0),
+                    invocation.origin,
+                );
                 target
             }
             _ => self.call_library(target, invocation),
@@ -149,11 +192,18 @@ impl<'a> Evaluator<'a, '_> {
     }
 
     fn method_for(&self, class: Class<'a>, invocation: &Invocation<'a, '_>) -> Option<Method<'a>> {
-        self.overload(self.program.methods_named(class, invocation.name), &invocation.arguments)
+        self.overload(
+            self.program.methods_named(class, invocation.name),
+            &invocation.arguments,
+        )
     }
 
     /// The one candidate that can take the arguments.
-    pub(super) fn overload(&self, mut candidates: Vec<Method<'a>>, arguments: &Arguments<'a>) -> Option<Method<'a>> {
+    pub(super) fn overload(
+        &self,
+        mut candidates: Vec<Method<'a>>,
+        arguments: &Arguments<'a>,
+    ) -> Option<Method<'a>> {
         candidates.retain(|method| method.takes(arguments.len()));
         if candidates.len() > 1 {
             let fits = |(parameter, (_, value)): (&Variable, &(_, Value<'a>))| {
@@ -162,27 +212,49 @@ impl<'a> Evaluator<'a, '_> {
                     Value::Int(..) => matches!(declared, "int" | "Integer" | "long" | "Long"),
                     Value::Text(..) => declared == "String",
                     Value::Bool(_) => declared.eq_ignore_ascii_case("boolean"),
-                    Value::Object(id) if self.objects[*id].library.ends_with("Policy") => declared != "ThreadFactory",
-                    Value::Object(_) | Value::Closure(_) => declared.starts_with(char::is_uppercase) && declared != "String",
+                    Value::Object(id) if self.objects[*id].library.ends_with("Policy") => {
+                        declared != "ThreadFactory"
+                    }
+                    Value::Object(_) | Value::Closure(_) => {
+                        declared.starts_with(char::is_uppercase) && declared != "String"
+                    }
                     _ => true,
                 }
             };
-            candidates.retain(|method| !method.is_variadic && method.parameters.iter().zip(arguments).all(fits));
+            candidates.retain(|method| {
+                !method.is_variadic && method.parameters.iter().zip(arguments).all(fits)
+            });
         }
         candidates.pop().filter(|_| candidates.is_empty())
     }
 
-    pub(super) fn invoke(&mut self, method: Method<'a>, this: Value<'a>, arguments: Arguments<'a>) -> Value<'a> {
+    pub(super) fn invoke(
+        &mut self,
+        method: Method<'a>,
+        this: Value<'a>,
+        arguments: Arguments<'a>,
+    ) -> Value<'a> {
         let Some(body) = &method.decl.body else {
-            return self.not_followed(Invocation { arguments, ..Invocation::by_spring(&method.name, []) });
+            return self.not_followed(Invocation {
+                arguments,
+                ..Invocation::by_spring(&method.name, [])
+            });
         };
-        let this = if method.modifiers.is_static { Value::Null } else { this };
+        let this = if method.modifiers.is_static {
+            Value::Null
+        } else {
+            this
+        };
         let mut frame = Frame::new(Some(method.class), this);
         for (position, parameter) in method.decl.parameters.iter().enumerate() {
-            let named = arguments.iter().find(|(name, _)| *name == Some(&parameter.name));
+            let named = arguments
+                .iter()
+                .find(|(name, _)| *name == Some(&parameter.name));
             let given = named.or(arguments.get(position).filter(|(name, _)| name.is_none()));
             let value = match (given, &parameter.value) {
-                _ if method.is_variadic && position + 1 == method.parameters.len() => Value::unknown("it is passed in an array"),
+                _ if method.is_variadic && position + 1 == method.parameters.len() => {
+                    Value::unknown("it is passed in an array")
+                }
                 (Some((_, value)), _) => value.clone(),
                 (None, Some(default)) => self.eval(&mut frame, default),
                 (None, None) => Value::Null,
@@ -202,7 +274,9 @@ impl<'a> Evaluator<'a, '_> {
         let doubt = self.doubt.clone();
         let last = self.eval(&mut frame, body);
         let value = match (frame.returned, &self.doubt) {
-            (Some(returned), Some(doubt)) if !frame.has_ended && !matches!(last, Value::Null) => returned.or_else(&last, &doubt.why),
+            (Some(returned), Some(doubt)) if !frame.has_ended && !matches!(last, Value::Null) => {
+                returned.or_else(&last, &doubt.why)
+            }
             (Some(returned), _) => returned,
             (None, _) if frame.has_ended => Value::unknown("the code that makes it throws"),
             (None, _) => last,
@@ -211,10 +285,18 @@ impl<'a> Evaluator<'a, '_> {
         value
     }
 
-    pub(super) fn apply(&mut self, closure: &Closure<'a>, mut invocation: Invocation<'a, '_>) -> Value<'a> {
+    pub(super) fn apply(
+        &mut self,
+        closure: &Closure<'a>,
+        mut invocation: Invocation<'a, '_>,
+    ) -> Value<'a> {
         match closure {
             Closure::Lambda(lambda, captured) => {
-                let mut frame = Frame { returned: None, has_ended: false, ..captured.clone() };
+                let mut frame = Frame {
+                    returned: None,
+                    has_ended: false,
+                    ..captured.clone()
+                };
                 for (position, parameter) in lambda.parameters.iter().enumerate() {
                     self.declare(&mut frame, parameter, invocation.argument(position));
                 }
@@ -222,9 +304,18 @@ impl<'a> Evaluator<'a, '_> {
             }
             Closure::MethodRef(call, target, frame) => self.deeper(|this| {
                 // In `Runnable::run`, the first argument is the target.
-                let is_unbound = matches!(target, Some(Value::Type(ty)) if ty.class().is_none()) && !invocation.arguments.is_empty();
-                let target = if is_unbound { Some(invocation.arguments.remove(0).1) } else { target.clone() };
-                let invocation = Invocation { name: &call.name, origin: frame.origin(call.line), ..invocation };
+                let is_unbound = matches!(target, Some(Value::Type(ty)) if ty.class().is_none())
+                    && !invocation.arguments.is_empty();
+                let target = if is_unbound {
+                    Some(invocation.arguments.remove(0).1)
+                } else {
+                    target.clone()
+                };
+                let invocation = Invocation {
+                    name: &call.name,
+                    origin: frame.origin(call.line),
+                    ..invocation
+                };
                 match target {
                     Some(target) => this.call_on(target, invocation),
                     None => this.call_unqualified(frame, invocation),
@@ -237,7 +328,9 @@ impl<'a> Evaluator<'a, '_> {
     /// change the executors.
     pub(super) fn not_followed(&mut self, invocation: Invocation<'a, '_>) -> Value<'a> {
         let name = invocation.name;
-        let why = Unknown::because(format!("it depends on a call of {name}(), which is not followed"));
+        let why = Unknown::because(format!(
+            "it depends on a call of {name}(), which is not followed"
+        ));
         for (_, argument) in &invocation.arguments {
             match argument {
                 Value::Closure(closure) => {
@@ -246,7 +339,9 @@ impl<'a> Evaluator<'a, '_> {
                     let given = Invocation::by_spring("", unknowns.take(arity(closure)));
                     self.maybe(&mut frame, &why, |this, _| this.apply(closure, given));
                 }
-                Value::Object(id) if !only_reads(name) => self.objects[*id].escaped = Some(why.clone()),
+                Value::Object(id) if !only_reads(name) => {
+                    self.objects[*id].escaped = Some(why.clone())
+                }
                 _ => {}
             }
         }
@@ -255,7 +350,7 @@ impl<'a> Evaluator<'a, '_> {
 }
 
 /// How many parameters it has. A method reference is taken to have one, as a setter does.
-pub fn arity(closure: &Closure<'_>) -> usize {
+fn arity(closure: &Closure<'_>) -> usize {
     match closure {
         Closure::Lambda(lambda, _) => lambda.parameters.len(),
         Closure::MethodRef(..) => 1,
@@ -264,7 +359,20 @@ pub fn arity(closure: &Closure<'_>) -> usize {
 
 /// Whether a library method of this name logs, measures, checks or stores what it is given.
 fn only_reads(name: &str) -> bool {
-    ["trace", "debug", "info", "warn", "error", "print", "format", "add", "put", "register", "monitor", "gauge", "set", "notNull", "builder", "execute", "submit", "shutdown", "close"]
+    let is_logging = matches!(
+        name,
+        "trace" | "debug" | "info" | "warn" | "error" | "println" | "format"
+    );
+    let is_storing = ["set", "add", "register"]
         .iter()
-        .any(|start| name.starts_with(start))
+        .any(|verb| name.starts_with(verb))
+        && ["Executor", "ExecutorService", "Scheduler", "Singleton"]
+            .iter()
+            .any(|noun| name.ends_with(noun));
+    is_logging
+        || is_storing
+        || matches!(
+            name,
+            "add" | "put" | "putIfAbsent" | "monitor" | "gauge" | "builder" | "notNull"
+        )
 }

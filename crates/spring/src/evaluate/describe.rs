@@ -13,7 +13,12 @@ use crate::source::Expr;
 /// Real executors have two or three.
 const MAX_WRAPPERS: usize = 16;
 /// Overriding one of these changes what a pool's sizes mean.
-const POOL_INTERNALS: [&str; 4] = ["createQueue", "initializeExecutor", "createExecutor", "offer"];
+const POOL_INTERNALS: [&str; 4] = [
+    "createQueue",
+    "initializeExecutor",
+    "createExecutor",
+    "offer",
+];
 
 pub struct Description {
     pub kind: Kind,
@@ -40,16 +45,22 @@ impl<'a> Evaluator<'a, '_> {
         let (mut value, mut is_shut_down) = (value, false);
         for _ in 0..MAX_WRAPPERS {
             value = self.force(value);
-            let class = self.object(&value).map_or(String::new(), |object| object.library.clone());
+            let class = self
+                .object(&value)
+                .map_or(String::new(), |object| object.library.clone());
             is_shut_down |= self.is_shut_down(&value);
             description.may_change_tasks |= self.may_change_tasks(&value);
             value = match value {
                 Value::Object(id) if library::is_wrapper(&class) => self.property(id, DELEGATE),
                 Value::Object(id) if !class.is_empty() => {
-                    description.kind = self.kind(id, &mut description.is_uninitialized).unwrap_or_else(Kind::Unknown);
+                    description.kind = self
+                        .kind(id, &mut description.is_uninitialized)
+                        .unwrap_or_else(Kind::Unknown);
                     description.origin = self.objects[id].origin.clone();
                     description.identity = Some(id);
-                    description.is_never_shut_down = description.kind.pool().is_some() && !is_shut_down && !description.is_uninitialized;
+                    description.is_never_shut_down = description.kind.pool().is_some()
+                        && !is_shut_down
+                        && !description.is_uninitialized;
                     break;
                 }
                 Value::Object(_) | Value::Closure(_) => self.destination_of_tasks(value),
@@ -66,18 +77,34 @@ impl<'a> Evaluator<'a, '_> {
     fn destination_of_tasks(&mut self, executor: Value<'a>) -> Value<'a> {
         self.afresh(|this| {
             this.submissions.clear();
-            let task = this.new_library_object("Runnable");
-            this.call_on(executor, Invocation::by_spring("execute", [task]));
-            let first = this.submissions.pop();
-            first
-                .filter(|first| this.submissions.iter().all(|other| other.equals(first) == Some(true)))
-                .unwrap_or_else(|| Value::unknown("it is not clear what its execute method does with a task"))
+            let task = this.allocate_library("Runnable", Origin::Default);
+            this.call_on(
+                executor,
+                Invocation::by_spring("execute", [Value::Object(task)]),
+            );
+            let is_certain = this.submissions.iter().any(|(_, is_certain)| *is_certain);
+            // Several branches may hand it to one executor, if none can have sent it elsewhere.
+            let is_only = |first: &usize| {
+                this.submissions.iter().all(|(other, _)| other == first)
+                    && (is_certain || *first != task && this.objects[task].escaped.is_none())
+            };
+            match this
+                .submissions
+                .first()
+                .map(|(first, _)| *first)
+                .filter(is_only)
+            {
+                Some(destination) => Value::Object(destination),
+                None => Value::unknown("it is not clear what its execute method does with a task"),
+            }
         })
     }
 
     fn may_change_tasks(&self, value: &Value<'a>) -> bool {
         self.object(value).is_none_or(|object| {
-            let is_adapter = object.library.starts_with("ConcurrentTask") || object.library.ends_with("Adapter") || object.library.starts_with("ExceptionHandling");
+            let is_adapter = object.library.starts_with("ConcurrentTask")
+                || object.library.ends_with("Adapter")
+                || object.library.starts_with("ExceptionHandling");
             object.class.is_some()
                 || object.escaped.is_some()
                 || object.properties.contains_key("taskDecorator")
@@ -92,34 +119,53 @@ impl<'a> Evaluator<'a, '_> {
         };
         let is_this = |other: &Value<'a>| matches!(other, Value::Object(other) if other == id || self.property(*other, RUNNING).equals(value) == Some(true));
         let class = &object.library;
-        let has_shutdown = !class.is_empty() && !library::is_wrapper(class) || class.ends_with("Service") || class.starts_with("ExceptionHandling");
-        has_shutdown && self.bean_values.values().any(is_this) || object.escaped.is_some() || object.holders.iter().copied().any(shuts_something_down)
+        let has_shutdown = !class.is_empty() && !library::is_wrapper(class)
+            || class.ends_with("Service")
+            || class.starts_with("ExceptionHandling");
+        has_shutdown && self.bean_values.values().any(is_this)
+            || object.escaped.is_some()
+            || object.holders.iter().copied().any(shuts_something_down)
     }
 
     fn kind(&mut self, id: usize, is_uninitialized: &mut bool) -> Settled<Kind> {
         let object = &self.objects[id];
         self.require_standard(object.class)?;
         Ok(match object.library.as_str() {
-            "ThreadPoolTaskExecutor" | "ThreadPoolExecutorFactoryBean" | "ThreadPoolTaskScheduler" => {
+            "ThreadPoolTaskExecutor"
+            | "ThreadPoolExecutorFactoryBean"
+            | "ThreadPoolTaskScheduler" => {
                 let escaped = object.escaped.clone();
                 if matches!(self.property(id, RUNNING), Value::Null) {
                     // Its settings are still worth showing.
                     *is_uninitialized = escaped.is_none();
                     self.call_library(Value::Object(id), Invocation::by_spring("initialize", []));
                     let running = self.objects[id].properties.remove(RUNNING);
-                    return self.running_kind(running.map_or(Value::Null, |(pool, _)| pool), escaped);
+                    return self
+                        .running_kind(running.map_or(Value::Null, |(pool, _)| pool), escaped);
                 }
                 return self.running_kind(self.property(id, RUNNING), escaped);
             }
-            "ThreadPoolExecutor" | "ScheduledThreadPoolExecutor" => return self.running_kind(Value::Object(id), None),
+            "ThreadPoolExecutor" | "ScheduledThreadPoolExecutor" => {
+                return self.running_kind(Value::Object(id), None);
+            }
             "SimpleAsyncTaskExecutor" | "SimpleAsyncTaskScheduler" => {
-                let limit = self.sourced(id, "concurrencyLimit", |value| count(value).map(|limit| if limit < Limit::AtMost(0) { Limit::Unbounded } else { limit }));
+                let limit = self.sourced(id, "concurrencyLimit", |value| {
+                    count(value).map(|limit| {
+                        if limit < Limit::AtMost(0) {
+                            Limit::Unbounded
+                        } else {
+                            limit
+                        }
+                    })
+                });
                 match self.sourced(id, "virtualThreads", flag).value? {
                     true => Kind::Virtual(limit),
                     false => Kind::ThreadPerTask(limit),
                 }
             }
-            "VirtualThreadTaskExecutor" | "ThreadPerTaskExecutor" => Kind::Virtual(Sourced::by_default(Limit::Unbounded)),
+            "VirtualThreadTaskExecutor" | "ThreadPerTaskExecutor" => {
+                Kind::Virtual(Sourced::by_default(Limit::Unbounded))
+            }
             "Thread" => Kind::ThreadPerTask(Sourced::by_default(Limit::Unbounded)),
             // The task itself is where it went, if its `run` was called.
             "SyncTaskExecutor" | "DirectExecutor" | "Runnable" => Kind::Synchronous,
@@ -129,8 +175,13 @@ impl<'a> Evaluator<'a, '_> {
 
     fn require_standard(&self, subclass: Option<Class<'a>>) -> Settled<()> {
         let overridden = |class: Class<'a>| {
-            let name = POOL_INTERNALS.iter().find(|name| !self.program.methods_named(class, name).is_empty())?;
-            Some(Unknown::because(format!("{} overrides {name}", class.shown_name())))
+            let name = POOL_INTERNALS
+                .iter()
+                .find(|name| !self.program.methods_named(class, name).is_empty())?;
+            Some(Unknown::because(format!(
+                "{} overrides {name}",
+                class.shown_name()
+            )))
         };
         subclass.and_then(overridden).map_or(Ok(()), Err)
     }
@@ -155,9 +206,13 @@ impl<'a> Evaluator<'a, '_> {
             return Ok(Kind::Scheduler(pool));
         }
         pool.max = self.sourced(id, "maximumPoolSize", count);
-        pool.keep_alive_ms = self.sourced(id, "keepAliveTime", |time| match (time, self.property(id, "keepAliveUnit")) {
-            (Value::Int(time, _), Value::Duration(unit)) => Ok(time.saturating_mul((unit / 1_000_000) as i64)),
-            (Value::Int(..), other) | (other, _) => Err(other.into_unknown()),
+        pool.keep_alive_ms = self.sourced(id, "keepAliveTime", |time| {
+            match (time, self.property(id, "keepAliveUnit")) {
+                (Value::Int(time, _), Value::Duration(unit)) => {
+                    Ok(time.saturating_mul((unit / 1_000_000) as i64))
+                }
+                (Value::Int(..), other) | (other, _) => Err(other.into_unknown()),
+            }
         });
         pool.queue = match self.force(self.property(id, "queue")) {
             Value::Object(queue) => {
@@ -172,13 +227,21 @@ impl<'a> Evaluator<'a, '_> {
         Ok(Kind::Pool(pool))
     }
 
-    fn sourced<T>(&self, id: usize, name: &str, read: impl FnOnce(Value<'a>) -> Settled<T>) -> Sourced<T> {
+    fn sourced<T>(
+        &self,
+        id: usize,
+        name: &str,
+        read: impl FnOnce(Value<'a>) -> Settled<T>,
+    ) -> Sourced<T> {
         let (value, set_at) = self.setting(id, name);
         let origin = match &value {
             Value::Int(_, Some(key)) if *key != Origin::Default => key.clone(),
             _ => set_at,
         };
-        let value = self.objects[id].escaped.clone().map_or_else(|| read(value), Err);
+        let value = self.objects[id]
+            .escaped
+            .clone()
+            .map_or_else(|| read(value), Err);
         Sourced { value, origin }
     }
 
@@ -203,7 +266,9 @@ impl<'a> Evaluator<'a, '_> {
 
 fn count(value: Value<'_>) -> Settled<Limit<i32>> {
     match value {
-        Value::Int(number, _) => i32::try_from(number).map(Limit::from_java_int).map_err(|_| Unknown::because("it does not fit in an int")),
+        Value::Int(number, _) => i32::try_from(number)
+            .map(Limit::from_java_int)
+            .map_err(|_| Unknown::because("it does not fit in an int")),
         other => Err(other.into_unknown()),
     }
 }
@@ -224,7 +289,9 @@ fn shuts_something_down(class: Class<'_>) -> bool {
     };
     Class::all_in(class.file).any(|class| {
         let methods = class.decl.methods.iter().chain(&class.decl.constructors);
-        let mut code = methods.filter_map(|method| method.body.as_ref()).chain(&class.decl.static_initializers);
+        let mut code = methods
+            .filter_map(|method| method.body.as_ref())
+            .chain(&class.decl.static_initializers);
         code.any(|body| body.any(is_stop))
     })
 }

@@ -49,11 +49,15 @@ impl<'a> Evaluator<'a, '_> {
             Expr::Cast(to, value) => convert(&to.name, self.eval(frame, value)),
             Expr::InstanceOf(value, name) => {
                 let (value, wanted) = (self.eval(frame, value), self.type_in(frame, name));
-                self.is_instance(&value, &wanted).map_or_else(Value::Unknown, Value::Bool)
+                self.is_instance(&value, &wanted)
+                    .map_or_else(Value::Unknown, Value::Bool)
             }
             Expr::If(branches) => self.eval_if(frame, branches),
             Expr::Local(variable) => {
-                let value = variable.value.as_ref().map_or(Value::Null, |value| self.eval(frame, value));
+                let value = variable
+                    .value
+                    .as_ref()
+                    .map_or(Value::Null, |value| self.eval(frame, value));
                 self.declare(frame, variable, value);
                 Value::Null
             }
@@ -94,13 +98,22 @@ impl<'a> Evaluator<'a, '_> {
         }
     }
 
-    fn eval_binary(&mut self, frame: &mut Frame<'a>, operator: Operator, left: &'a Expr, right: &'a Expr) -> Value<'a> {
+    fn eval_binary(
+        &mut self,
+        frame: &mut Frame<'a>,
+        operator: Operator,
+        left: &'a Expr,
+        right: &'a Expr,
+    ) -> Value<'a> {
         let left = self.eval(frame, left);
         let is_or = operator == Operator::Or;
         match (operator, left) {
             (Operator::And | Operator::Or, Value::Bool(flag)) if flag == is_or => Value::Bool(flag),
-            (Operator::And | Operator::Or, Value::Bool(_)) | (Operator::OrIfNull, Value::Null) => self.eval(frame, right),
-            (Operator::And | Operator::Or, left) | (Operator::OrIfNull, left @ Value::Unknown(_)) => {
+            (Operator::And | Operator::Or, Value::Bool(_)) | (Operator::OrIfNull, Value::Null) => {
+                self.eval(frame, right)
+            }
+            (Operator::And | Operator::Or, left)
+            | (Operator::OrIfNull, left @ Value::Unknown(_)) => {
                 let why = Unknown::because(left.into_unknown().reason);
                 self.maybe(frame, &why, |this, frame| this.eval(frame, right));
                 Value::Unknown(why)
@@ -110,7 +123,12 @@ impl<'a> Evaluator<'a, '_> {
         }
     }
 
-    fn eval_block(&mut self, frame: &mut Frame<'a>, statements: &'a [Expr], value: Option<&'a Expr>) -> Value<'a> {
+    fn eval_block(
+        &mut self,
+        frame: &mut Frame<'a>,
+        statements: &'a [Expr],
+        value: Option<&'a Expr>,
+    ) -> Value<'a> {
         let visible = frame.locals.len();
         let mut last = Value::Null;
         for statement in statements.iter().chain(value) {
@@ -125,7 +143,11 @@ impl<'a> Evaluator<'a, '_> {
 
     fn eval_if(&mut self, frame: &mut Frame<'a>, branches: &'a If) -> Value<'a> {
         let run = |this: &mut Self, frame: &mut Frame<'a>, is_true: bool| {
-            let branch = if is_true { Some(&branches.then) } else { branches.otherwise.as_ref() };
+            let branch = if is_true {
+                Some(&branches.then)
+            } else {
+                branches.otherwise.as_ref()
+            };
             branch.map_or(Value::Null, |branch| this.eval(frame, branch))
         };
         let why = match self.eval(frame, &branches.condition) {

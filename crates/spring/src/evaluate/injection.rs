@@ -15,31 +15,57 @@ impl<'a> Evaluator<'a, '_> {
     pub(super) fn inject_parameters(&mut self, method: Method<'a>) -> Arguments<'a> {
         let parameters = method.decl.parameters.iter();
         // On a setter, `@Value` and `@Qualifier` stand on the method.
-        let is_setter = method.name.starts_with("set") && self.program.on_method(method, "Bean").is_none();
+        let is_setter =
+            method.name.starts_with("set") && self.program.on_method(method, "Bean").is_none();
         let injected = parameters.map(|parameter| {
             let on_method = is_setter && parameter.annotations.is_empty();
-            let annotations = if on_method { &method.decl.annotations } else { &parameter.annotations };
+            let annotations = if on_method {
+                &method.decl.annotations
+            } else {
+                &parameter.annotations
+            };
             (None, self.inject(method.class, parameter, annotations))
         });
         injected.collect()
     }
 
-    pub(super) fn inject(&mut self, class: Class<'a>, variable: &'a Variable, annotations: &'a [Annotation]) -> Value<'a> {
+    pub(super) fn inject(
+        &mut self,
+        class: Class<'a>,
+        variable: &'a Variable,
+        annotations: &'a [Annotation],
+    ) -> Value<'a> {
         let mut text_of = |name: &str, attribute: &str| {
-            let (class, value) = self.program.annotation(class, annotations, name)?.attribute(&[attribute])?;
+            let (class, value) = self
+                .program
+                .annotation(class, annotations, name)?
+                .attribute(&[attribute])?;
             Some(self.text(class, value))
         };
         let value = text_of("Value", "value");
-        let qualifier = text_of("Qualifier", "value").or_else(|| text_of("Named", "value")).or_else(|| text_of("Resource", "name"));
+        let qualifier = text_of("Qualifier", "value")
+            .or_else(|| text_of("Named", "value"))
+            .or_else(|| text_of("Resource", "name"));
         match (value, qualifier.transpose()) {
             (Some(Err(why)), _) | (_, Err(why)) => Value::Unknown(why),
             (Some(Ok(written)), _) => convert(type_of(variable), self.template(&written)),
             (None, Ok(qualifier)) => {
                 // A provider is as good as its bean, since `getObject()` on the bean gives the bean.
-                let wanted = variable.declared_type.as_ref().map(|declared| match &declared.arguments[..] {
-                    [provided] if matches!(type_of(variable), "ObjectProvider" | "ObjectFactory" | "Provider") => provided,
-                    _ => declared,
-                });
+                let wanted =
+                    variable
+                        .declared_type
+                        .as_ref()
+                        .map(|declared| match &declared.arguments[..] {
+                            [provided]
+                                if matches!(
+                                    type_of(variable),
+                                    "ObjectProvider" | "ObjectFactory" | "Provider"
+                                ) =>
+                            {
+                                provided
+                            }
+                            _ => declared,
+                        });
                 Value::Injected(Rc::new(Injection {
                     wanted: wanted.map(|wanted| self.program.resolve(class, &wanted.name)),
                     qualifier,
@@ -54,16 +80,32 @@ impl<'a> Evaluator<'a, '_> {
         let Value::Injected(injection) = &value else {
             return value;
         };
-        let Injection { wanted, qualifier, name } = &**injection;
+        let Injection {
+            wanted,
+            qualifier,
+            name,
+        } = &**injection;
         let beans = self.around.beans;
-        let mut candidates = Vec::from_iter((0..beans.len()).filter(|index| match (qualifier, wanted) {
-            (Some(qualifier), _) => beans[*index].matches_qualifier(qualifier),
-            (None, Some(wanted)) => beans[*index].is_default_candidate && self.program.is_assignable(&beans[*index].declared, wanted),
-            (None, None) => false,
-        }));
-        let preferences: [&dyn Fn(&usize) -> bool; 2] = [&|index| beans[*index].is_primary, &|index| beans[*index].is_named(name)];
-        let is_settled = candidates.iter().all(|index| beans[*index].presence.is_certain());
-        if let Some(preferred) = preferences.iter().find(|preferred| is_settled && candidates.iter().any(preferred)) {
+        let mut candidates =
+            Vec::from_iter((0..beans.len()).filter(|index| match (qualifier, wanted) {
+                (Some(qualifier), _) => beans[*index].matches_qualifier(qualifier),
+                (None, Some(wanted)) => {
+                    beans[*index].is_default_candidate
+                        && self.program.is_assignable(&beans[*index].declared, wanted)
+                }
+                (None, None) => false,
+            }));
+        let preferences: [&dyn Fn(&usize) -> bool; 2] =
+            [&|index| beans[*index].is_primary, &|index| {
+                beans[*index].is_named(name)
+            }];
+        let is_settled = candidates
+            .iter()
+            .all(|index| beans[*index].presence.is_certain());
+        if let Some(preferred) = preferences
+            .iter()
+            .find(|preferred| is_settled && candidates.iter().any(preferred))
+        {
             candidates.retain(preferred);
         }
         let made = match (&candidates[..], wanted) {
@@ -71,10 +113,16 @@ impl<'a> Evaluator<'a, '_> {
             // Components that have nothing to do with executors are not listed as beans.
             ([], Some(wanted)) if qualifier.is_none() => match wanted.class() {
                 Some(class) => class.is_concrete().then(|| self.singleton(class)),
-                None => wanted.known_name().and_then(|name| self.framework_bean(name)),
+                None => wanted
+                    .known_name()
+                    .and_then(|name| self.framework_bean(name)),
             },
             _ => None,
         };
-        made.unwrap_or_else(|| Value::unknown(format!("the bean that is injected as {name} is not settled by the source")))
+        made.unwrap_or_else(|| {
+            Value::unknown(format!(
+                "the bean that is injected as {name} is not settled by the source"
+            ))
+        })
     }
 }

@@ -63,8 +63,9 @@ pub struct Evaluator<'a, 'e> {
     doubt: Option<Doubt>,
     /// Counts the objects and variables made, to tell which are older than a doubt.
     clock: usize,
-    /// Where tasks have been handed to. `describe` uses it to see through a wrapper.
-    submissions: Vec<Value<'a>>,
+    /// The objects that tasks were handed to, each with whether that is certain. `describe` uses
+    /// them to see through a wrapper.
+    submissions: Vec<(usize, bool)>,
     steps: usize,
     depth: usize,
 }
@@ -107,7 +108,11 @@ impl<'a, 'e> Evaluator<'a, 'e> {
             object.born = 0;
         }
         // Code that was cut short may have left out a setter.
-        if self.steps > MAX_STEPS { too_long() } else { value }
+        if self.steps > MAX_STEPS {
+            too_long()
+        } else {
+            value
+        }
     }
 
     fn deeper(&mut self, run: impl FnOnce(&mut Self) -> Value<'a>) -> Value<'a> {
@@ -136,5 +141,7 @@ impl<'a, 'e> Evaluator<'a, 'e> {
 }
 
 fn too_long() -> Value<'static> {
-    Value::Unknown(Unknown::because("the code that makes it is too long or too deep to follow"))
+    Value::Unknown(Unknown::because(
+        "the code that makes it is too long or too deep to follow",
+    ))
 }

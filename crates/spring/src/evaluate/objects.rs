@@ -22,7 +22,12 @@ impl<'a> Evaluator<'a, '_> {
     pub(super) fn allocate(&mut self, ty: &Type<'a>, origin: Origin) -> usize {
         let library = match ty.class() {
             Some(class) => self.program.ancestors(class).iter().find_map(|ancestor| {
-                Some(ancestor.known_name().filter(|name| super::library::is_class(name))?.to_owned())
+                Some(
+                    ancestor
+                        .known_name()
+                        .filter(|name| super::library::is_class(name))?
+                        .to_owned(),
+                )
             }),
             None => Some(ty.simple_name().to_owned()),
         };
@@ -52,11 +57,17 @@ impl<'a> Evaluator<'a, '_> {
 
     pub(super) fn eval_new(&mut self, frame: &mut Frame<'a>, new: &'a New) -> Value<'a> {
         let arguments = self.eval_arguments(frame, &new.arguments);
-        let anonymous = frame.class.zip(new.body).map(|(class, index)| class.sibling(index));
+        let anonymous = frame
+            .class
+            .zip(new.body)
+            .map(|(class, index)| class.sibling(index));
         let ty = anonymous.map_or_else(|| self.type_in(frame, &new.class), Type::Project);
         // Kotlin's `Executor { … }` is the lambda itself.
         if let [(_, lambda @ Value::Closure(_))] = &arguments[..]
-            && ty.class().map_or_else(|| super::library::is_functional(ty.simple_name()), Class::is_interface)
+            && ty.class().map_or_else(
+                || super::library::is_functional(ty.simple_name()),
+                Class::is_interface,
+            )
         {
             return lambda.clone();
         }
@@ -68,7 +79,12 @@ impl<'a> Evaluator<'a, '_> {
     }
 
     /// Runs the constructor of `class` that takes these arguments, or that of the library class.
-    pub(super) fn construct(&mut self, id: usize, class: Option<Class<'a>>, arguments: Arguments<'a>) {
+    pub(super) fn construct(
+        &mut self,
+        id: usize,
+        class: Option<Class<'a>>,
+        arguments: Arguments<'a>,
+    ) {
         let Some(class) = class else {
             return self.construct_library(id, arguments);
         };
@@ -82,12 +98,16 @@ impl<'a> Evaluator<'a, '_> {
             None => {
                 let why = format!("{}'s constructor is not followed", class.name);
                 self.objects[id].escaped = Some(crate::settled::Unknown::because(&why));
-                let is_open = |field: &crate::program::Field<'a>| !field.modifiers.is_static && !(field.modifiers.is_final && field.value.is_some());
+                let is_open = |field: &crate::program::Field<'a>| {
+                    !field.modifiers.is_static
+                        && !(field.modifiers.is_final && field.value.is_some())
+                };
                 let mut fields = Vec::from_iter(class.fields().filter(is_open));
                 if fields.len() != arguments.len() {
                     fields.retain(|field| field.modifiers.is_final);
                 }
-                let is_lombok = class.decl.constructors.is_empty() && fields.len() == arguments.len();
+                let is_lombok =
+                    class.decl.constructors.is_empty() && fields.len() == arguments.len();
                 self.initialize_fields(id, class);
                 for field in class.fields().filter(is_open) {
                     let value = match fields.iter().position(|own| *own == field) {
@@ -101,8 +121,16 @@ impl<'a> Evaluator<'a, '_> {
         }
     }
 
-    pub(super) fn run_constructor(&mut self, id: usize, constructor: Method<'a>, arguments: Arguments<'a>) {
-        let first = constructor.body.as_ref().and_then(|body| body.children().into_iter().next());
+    pub(super) fn run_constructor(
+        &mut self,
+        id: usize,
+        constructor: Method<'a>,
+        arguments: Arguments<'a>,
+    ) {
+        let first = constructor
+            .body
+            .as_ref()
+            .and_then(|body| body.children().into_iter().next());
         if !matches!(first, Some(Expr::Call(call)) if call.name == "super" || call.name == "this") {
             self.construct_super(id, constructor.class, Vec::new());
             self.initialize_fields(id, constructor.class);
@@ -110,8 +138,16 @@ impl<'a> Evaluator<'a, '_> {
         self.invoke(constructor, Value::Object(id), arguments);
     }
 
-    pub(super) fn construct_super(&mut self, id: usize, class: Class<'a>, arguments: Arguments<'a>) {
-        let mut parents = self.program.supertypes(class).filter_map(|parent| parent.class());
+    pub(super) fn construct_super(
+        &mut self,
+        id: usize,
+        class: Class<'a>,
+        arguments: Arguments<'a>,
+    ) {
+        let mut parents = self
+            .program
+            .supertypes(class)
+            .filter_map(|parent| parent.class());
         let parent = parents.find(|parent| !parent.is_interface());
         self.deeper(|this| {
             this.construct(id, parent, arguments);
@@ -135,25 +171,46 @@ impl<'a> Evaluator<'a, '_> {
     pub(super) fn read_field(&mut self, owner: Value<'a>, name: &str) -> Value<'a> {
         let id = match self.force(owner) {
             Value::Object(id) => id,
-            Value::Duration(nanos) if name == "seconds" => return Value::int((nanos / 1_000_000_000) as i64),
+            Value::Duration(nanos) if name == "seconds" => {
+                return Value::int((nanos / 1_000_000_000) as i64);
+            }
             other => return Value::unknown(other.into_unknown().reason),
         };
         let object = &self.objects[id];
-        match object.class.and_then(|class| self.program.field(class, name)) {
+        match object
+            .class
+            .and_then(|class| self.program.field(class, name))
+        {
             Some(field) if field.modifiers.is_static => self.read_static(field),
-            Some(field) => object.fields.get(name).cloned().unwrap_or_else(|| zero(type_of(&field))),
+            Some(field) => object
+                .fields
+                .get(name)
+                .cloned()
+                .unwrap_or_else(|| zero(type_of(&field))),
             None => self.property(id, name),
         }
     }
 
-    pub(super) fn write_field(&mut self, owner: Value<'a>, name: &str, value: Value<'a>, origin: Origin) {
+    pub(super) fn write_field(
+        &mut self,
+        owner: Value<'a>,
+        name: &str,
+        value: Value<'a>,
+        origin: Origin,
+    ) {
         let Value::Object(id) = self.force(owner) else {
             return;
         };
-        let Some(field) = self.objects[id].class.and_then(|class| self.program.field(class, name)) else {
+        let Some(field) = self.objects[id]
+            .class
+            .and_then(|class| self.program.field(class, name))
+        else {
             return self.set_property(id, name, value, origin);
         };
-        let (old, value) = (self.read_field(Value::Object(id), name), self.typed(type_of(&field), value));
+        let (old, value) = (
+            self.read_field(Value::Object(id), name),
+            self.typed(type_of(&field), value),
+        );
         self.hold(&value, field.class);
         let value = self.after_write(self.objects[id].born, &old, value);
         self.objects[id].fields.insert(name.into(), value);
@@ -175,9 +232,13 @@ impl<'a> Evaluator<'a, '_> {
                 _ => Ok(false),
             };
         };
-        let own = object.class.map_or_else(|| Type::library(&object.library), Type::Project);
+        let own = object
+            .class
+            .map_or_else(|| Type::library(&object.library), Type::Project);
         match object.class {
-            None if !super::library::is_class(&object.library) => Err(super::library::not_modelled(&object.library)),
+            None if !super::library::is_class(&object.library) => {
+                Err(super::library::not_modelled(&object.library))
+            }
             _ => Ok(self.program.is_assignable(&own, of)),
         }
     }

@@ -19,14 +19,24 @@ impl<'a> Evaluator<'a, '_> {
             Ok(resolved) => resolved,
             Err(unresolved) => return Value::unknown(unresolved.to_string()),
         };
-        let origin = resolved.sources.first().and_then(|key| Some(environment.get(key)?.origin));
+        let origin = resolved
+            .sources
+            .first()
+            .and_then(|key| Some(environment.get(key)?.origin));
         if !resolved.text.contains("#{") {
             return Value::Text(resolved.text.into(), origin);
         }
-        let expression = resolved.text.trim().strip_prefix("#{").and_then(|rest| rest.strip_suffix('}'));
-        let value = expression.filter(|text| text.len() <= MAX_EXPRESSION_BYTES).and_then(|mut rest| {
-            self.operation(&mut rest, 0).filter(|_| rest.trim().is_empty())
-        });
+        let expression = resolved
+            .text
+            .trim()
+            .strip_prefix("#{")
+            .and_then(|rest| rest.strip_suffix('}'));
+        let value = expression
+            .filter(|text| text.len() <= MAX_EXPRESSION_BYTES)
+            .and_then(|mut rest| {
+                self.operation(&mut rest, 0)
+                    .filter(|_| rest.trim().is_empty())
+            });
         match value {
             Some(Value::Int(number, _)) => Value::Int(number, origin),
             Some(value) => value,
@@ -52,23 +62,28 @@ impl<'a> Evaluator<'a, '_> {
             reason: "it depends on the number of processors, which --cpus gives".into(),
             formula: Some("cpus".into()),
         };
-        self.around.cpus.map_or_else(|| Value::Unknown(unknown()), Value::int)
+        self.around
+            .cpus
+            .map_or_else(|| Value::Unknown(unknown()), Value::int)
     }
 
     /// Reads operands joined by the operators of this level of precedence, or of a higher one.
     fn operation(&mut self, rest: &mut &str, level: usize) -> Option<Value<'a>> {
         const LEVELS: [&[(char, Operator)]; 2] = [
             &[('+', Operator::Add), ('-', Operator::Subtract)],
-            &[('*', Operator::Multiply), ('/', Operator::Divide), ('%', Operator::Remainder)],
+            &[
+                ('*', Operator::Multiply),
+                ('/', Operator::Divide),
+                ('%', Operator::Remainder),
+            ],
         ];
         let Some(operators) = LEVELS.get(level) else {
             return self.operand(rest);
         };
         let mut value = self.operation(rest, level + 1)?;
-        while let Some((after, operator)) = operators
-            .iter()
-            .find_map(|(symbol, operator)| Some((rest.trim_start().strip_prefix(*symbol)?, *operator)))
-        {
+        while let Some((after, operator)) = operators.iter().find_map(|(symbol, operator)| {
+            Some((rest.trim_start().strip_prefix(*symbol)?, *operator))
+        }) {
             *rest = after;
             value = binary(operator, value, self.operation(rest, level + 1)?);
         }
@@ -83,10 +98,16 @@ impl<'a> Evaluator<'a, '_> {
             *rest = rest.trim_start().strip_prefix(')')?;
             return Some(value);
         }
-        let member = text.strip_prefix("T(").map(|ty| ty.trim_start_matches("java.lang."));
-        let (value, after) = if let Some(after) = member.and_then(|member| member.strip_prefix("Runtime).getRuntime().availableProcessors()")) {
+        let member = text
+            .strip_prefix("T(")
+            .map(|ty| ty.trim_start_matches("java.lang."));
+        let (value, after) = if let Some(after) = member
+            .and_then(|member| member.strip_prefix("Runtime).getRuntime().availableProcessors()"))
+        {
             (self.processors(), after)
-        } else if let Some(after) = member.and_then(|member| member.strip_prefix("Integer).MAX_VALUE")) {
+        } else if let Some(after) =
+            member.and_then(|member| member.strip_prefix("Integer).MAX_VALUE"))
+        {
             (Value::int(i32::MAX), after)
         } else if let Some(after) = text.strip_prefix("null") {
             (Value::Null, after)
@@ -94,8 +115,14 @@ impl<'a> Evaluator<'a, '_> {
             let (content, after) = quoted.split_once('\'')?;
             (Value::Text(content.into(), None), after)
         } else {
-            let (digits, after) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
-            let number = digits.parse::<i64>().map(Value::int).or_else(|_| digits.parse().map(Value::Float));
+            let (digits, after) = text.split_at(
+                text.find(|c: char| !c.is_ascii_digit() && c != '.')
+                    .unwrap_or(text.len()),
+            );
+            let number = digits
+                .parse::<i64>()
+                .map(Value::int)
+                .or_else(|_| digits.parse().map(Value::Float));
             (number.ok()?, after)
         };
         *rest = after;

@@ -111,7 +111,8 @@ impl<'a> Value<'a> {
     /// Whether the two are certainly equal or certainly different.
     pub fn equals(&self, other: &Self) -> Option<bool> {
         Some(match (self, other) {
-            (Self::Unknown(_) | Self::Injected(_), _) | (_, Self::Unknown(_) | Self::Injected(_)) => return None,
+            (Self::Unknown(_) | Self::Injected(_), _)
+            | (_, Self::Unknown(_) | Self::Injected(_)) => return None,
             (Self::Int(a, _), Self::Int(b, _)) => a == b,
             (Self::Text(a, _), Self::Text(b, _)) => a == b,
             (Self::Bool(a), Self::Bool(b)) => a == b,

@@ -21,7 +21,12 @@ enum Place<'a> {
 }
 
 impl<'a> Evaluator<'a, '_> {
-    pub(super) fn declare(&mut self, frame: &mut Frame<'a>, variable: &'a Variable, value: Value<'a>) {
+    pub(super) fn declare(
+        &mut self,
+        frame: &mut Frame<'a>,
+        variable: &'a Variable,
+        value: Value<'a>,
+    ) {
         let value = self.typed(type_of(variable), value);
         self.declare_name(frame, &variable.name, value);
     }
@@ -35,7 +40,9 @@ impl<'a> Evaluator<'a, '_> {
     pub(super) fn typed(&mut self, declared: &str, value: Value<'a>) -> Value<'a> {
         match value {
             // It only matters that this is no rejection handler, which takes the same place among arguments.
-            Value::Unknown(_) | Value::Injected(_) if declared == "ThreadFactory" => self.new_library_object(declared),
+            Value::Unknown(_) | Value::Injected(_) if declared == "ThreadFactory" => {
+                self.new_library_object(declared)
+            }
             value => convert(declared, value),
         }
     }
@@ -57,7 +64,10 @@ impl<'a> Evaluator<'a, '_> {
         let Some(outer) = outer else {
             return frame.receivers.last().unwrap_or(&frame.this).clone();
         };
-        match self.object(&frame.this).and_then(|this| this.captured.clone()) {
+        match self
+            .object(&frame.this)
+            .and_then(|this| this.captured.clone())
+        {
             _ if frame.class.is_some_and(|class| class.name == outer) => frame.this.clone(),
             Some(around) => self.read_this(&around, Some(outer)),
             None => Value::unknown(format!("it uses {outer}.this")),
@@ -77,7 +87,9 @@ impl<'a> Evaluator<'a, '_> {
     }
 
     fn read_imported(&mut self, frame: &Frame<'a>, name: &str) -> Value<'a> {
-        let owners = frame.class.map(|class| self.program.static_owners(class, name));
+        let owners = frame
+            .class
+            .map(|class| self.program.static_owners(class, name));
         for owner in owners.unwrap_or_default() {
             if let Some(value) = self.read_static_of(&owner, name) {
                 return value;
@@ -108,7 +120,11 @@ impl<'a> Evaluator<'a, '_> {
                 Some(_) => return None,
                 None => {}
             }
-            if depth == 0 && let Some(around) = self.object(&frame.this).and_then(|this| this.captured.clone()) {
+            if depth == 0
+                && let Some(around) = self
+                    .object(&frame.this)
+                    .and_then(|this| this.captured.clone())
+            {
                 let local = around.locals.iter().rfind(|local| local.name == name);
                 let found = local.map(|local| Place::Captured(local.value.clone()));
                 if let Some(found) = found.or_else(|| self.place(&around, name)) {
@@ -117,29 +133,45 @@ impl<'a> Evaluator<'a, '_> {
             }
         }
         // Kotlin reaches a library superclass's getters and setters by name.
-        self.has_field(&frame.this, name).then(|| Place::Member(frame.this.clone()))
+        self.has_field(&frame.this, name)
+            .then(|| Place::Member(frame.this.clone()))
     }
 
     fn has_field(&self, value: &Value<'a>, name: &str) -> bool {
         self.object(value).is_some_and(|object| {
-            object.class.is_some_and(|class| self.program.field(class, name).is_some())
+            object
+                .class
+                .is_some_and(|class| self.program.field(class, name).is_some())
                 || object.properties.contains_key(name)
                 || super::library::is_property(&object.library, name)
         })
     }
 
-    pub(super) fn read_member(&mut self, frame: &mut Frame<'a>, whole: &Expr, target: &'a Expr, name: &str) -> Value<'a> {
+    pub(super) fn read_member(
+        &mut self,
+        frame: &mut Frame<'a>,
+        whole: &Expr,
+        target: &'a Expr,
+        name: &str,
+    ) -> Value<'a> {
         let target = self.eval(frame, target);
         let as_type = || {
             let name = crate::source::TypeName::plain(whole.dotted_name()?);
             Some(self.type_in(frame, &name))
         };
         let as_type = name.starts_with(char::is_uppercase).then(as_type).flatten();
-        let as_type = as_type.filter(|ty| ty.class().is_some() || name.contains(char::is_lowercase));
+        let as_type =
+            as_type.filter(|ty| ty.class().is_some() || name.contains(char::is_lowercase));
         match (target, as_type) {
-            (Value::Type(owner), as_type) => self.read_static_of(&owner, name).or(as_type.map(Value::Type)).unwrap_or_else(|| {
-                Value::unknown(format!("{}.{name} is not declared in the source", owner.simple_name()))
-            }),
+            (Value::Type(owner), as_type) => self
+                .read_static_of(&owner, name)
+                .or(as_type.map(Value::Type))
+                .unwrap_or_else(|| {
+                    Value::unknown(format!(
+                        "{}.{name} is not declared in the source",
+                        owner.simple_name()
+                    ))
+                }),
             // The start of a qualified name is no variable.
             (Value::Unknown(_), Some(ty)) => Value::Type(ty),
             (target, _) => self.read_field(target, name),
@@ -148,7 +180,10 @@ impl<'a> Evaluator<'a, '_> {
 
     fn read_static_of(&mut self, owner: &Type<'a>, name: &str) -> Option<Value<'a>> {
         match owner.class() {
-            Some(class) => self.program.field(class, name).map(|field| self.read_static(field)),
+            Some(class) => self
+                .program
+                .field(class, name)
+                .map(|field| self.read_static(field)),
             None => super::library::constant(owner.known_name()?, name),
         }
     }
@@ -157,7 +192,10 @@ impl<'a> Evaluator<'a, '_> {
         if let Some(known) = self.statics.get(&field) {
             return known.clone();
         }
-        let changes = Value::unknown(format!("{}.{} is not a constant", field.class.name, field.name));
+        let changes = Value::unknown(format!(
+            "{}.{} is not a constant",
+            field.class.name, field.name
+        ));
         self.statics.insert(field, changes.clone());
         if !field.modifiers.is_final && self.is_assigned_elsewhere(field) {
             return changes;
@@ -177,12 +215,17 @@ impl<'a> Evaluator<'a, '_> {
     }
 
     fn is_assigned_elsewhere(&self, field: Field<'a>) -> bool {
-        let assigns = &mut |expr: &Expr| {
-            matches!(expr, Expr::Assign(target, _) if matches!(&**target, Expr::Name(name) | Expr::Field(_, name) if *name == field.name))
-        };
-        let users = self.program.classes_mentioning([field.class.shown_name()], |file| file.text.contains(&field.name));
-        let mut methods = users.into_iter().flat_map(|class| class.methods().chain(class.constructors()));
-        !field.annotations.is_empty() || methods.any(|method| method.body.as_ref().is_some_and(|body| body.any(assigns)))
+        let assigns = &mut |expr: &Expr| matches!(expr, Expr::Assign(target, _) if matches!(&**target, Expr::Name(name) | Expr::Field(_, name) if *name == field.name));
+        let users = self
+            .program
+            .classes_mentioning([field.class.shown_name()], |file| {
+                file.text.contains(&field.name)
+            });
+        let mut methods = users
+            .into_iter()
+            .flat_map(|class| class.methods().chain(class.constructors()));
+        !field.annotations.is_empty()
+            || methods.any(|method| method.body.as_ref().is_some_and(|body| body.any(assigns)))
     }
 
     fn write_static(&mut self, field: Field<'a>, value: Value<'a>) {
@@ -198,14 +241,24 @@ impl<'a> Evaluator<'a, '_> {
             Expr::Name(name) => {
                 if let Some(local) = frame.locals.iter_mut().rfind(|local| local.name == name) {
                     // The variable's type is not kept, so one that held a fraction goes on holding one.
-                    let value = if matches!(local.value, Value::Float(_)) { convert("double", value) } else { value };
+                    let value = if matches!(local.value, Value::Float(_)) {
+                        convert("double", value)
+                    } else {
+                        value
+                    };
                     local.value = self.after_write(local.born, &local.value, value);
                     return;
                 }
                 (self.place(frame, name), name)
             }
             Expr::Field(owner, name) => match self.eval(frame, owner) {
-                Value::Type(owner) => (owner.class().and_then(|class| self.program.field(class, name)).map(Place::Static), name),
+                Value::Type(owner) => (
+                    owner
+                        .class()
+                        .and_then(|class| self.program.field(class, name))
+                        .map(Place::Static),
+                    name,
+                ),
                 owner => (Some(Place::Member(owner)), name),
             },
             _ => return,
@@ -214,7 +267,9 @@ impl<'a> Evaluator<'a, '_> {
             Some(Place::Static(field)) => self.write_static(field, value),
             Some(Place::Member(owner)) => {
                 let line = frame.class.map_or(0, |class| class.line);
-                let origin = self.object(&owner).map_or_else(|| frame.origin(line), |object| object.origin.clone());
+                let origin = self
+                    .object(&owner)
+                    .map_or_else(|| frame.origin(line), |object| object.origin.clone());
                 self.write_field(owner, name, value, origin);
             }
             Some(Place::Captured(_)) | None => {}

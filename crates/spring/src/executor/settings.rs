@@ -1,9 +1,9 @@
 //! The effective values of `spring.task.execution.*`.
 
 use super::description::{Executor, Kind, Policy, Pool};
-use crate::settled::{Sourced, Unknown};
 use crate::config::{JavaDuration, Origin};
 use crate::limit::Limit;
+use crate::settled::{Sourced, Unknown};
 
 /// One key's effective value, and where it came from.
 #[derive(Debug, Clone)]
@@ -33,7 +33,9 @@ impl<T: Copy> Setting<T> {
     fn sourced<U>(&self, convert: impl FnOnce(T) -> U) -> Sourced<U> {
         let invalid = || Unknown::because(format!("Boot cannot bind {}", self.key));
         Sourced {
-            value: (!self.is_invalid).then(|| convert(self.value)).ok_or_else(invalid),
+            value: (!self.is_invalid)
+                .then(|| convert(self.value))
+                .ok_or_else(invalid),
             origin: self.origin.clone(),
         }
     }
@@ -78,13 +80,23 @@ impl Settings {
             max: self.max.sourced(|max| max),
             queue: self.queue.sourced(|queue| queue.max(Limit::AtMost(0))),
             policy: Sourced::by_default(Policy::Abort),
-            keep_alive_ms: self.keep_alive.sourced(|_| i64::from(self.keep_alive_seconds()) * 1000),
+            keep_alive_ms: self
+                .keep_alive
+                .sourced(|_| i64::from(self.keep_alive_seconds()) * 1000),
             core_timeout: self.core_timeout.sourced(|flag| flag),
         };
-        let limit = self.concurrency_limit.sourced(|limit| limit.filter(|limit| *limit >= Limit::AtMost(0)).unwrap_or(Limit::Unbounded));
+        let limit = self.concurrency_limit.sourced(|limit| {
+            limit
+                .filter(|limit| *limit >= Limit::AtMost(0))
+                .unwrap_or(Limit::Unbounded)
+        });
         Executor {
             name: "applicationTaskExecutor".into(),
-            kind: if self.virtual_threads.value { Kind::Virtual(limit) } else { Kind::Pool(pool) },
+            kind: if self.virtual_threads.value {
+                Kind::Virtual(limit)
+            } else {
+                Kind::Pool(pool)
+            },
             origin: Origin::Default,
         }
     }

@@ -61,7 +61,11 @@ class Mailer {
 
 pub fn check(code: &CodeFacts<'_, '_>, findings: &mut Vec<Finding>) {
     for routed in &code.dispatch.methods {
-        if !code.dispatch.executor_of(routed).is_some_and(|deployed| deployed.executor.name == FALLBACK && !deployed.is_bean) {
+        if !code
+            .dispatch
+            .executor_of(routed)
+            .is_some_and(|deployed| deployed.executor.name == FALLBACK && !deployed.is_bean)
+        {
             continue;
         }
         let names = code.executor_bean_names();

@@ -35,8 +35,16 @@ class Mailer {
 };
 
 pub fn check(code: &CodeFacts<'_, '_>, findings: &mut Vec<Finding>) {
-    for routed in code.dispatch.methods.iter().filter(|routed| routed.route == Route::NotEnabled) {
+    for routed in code
+        .dispatch
+        .methods
+        .iter()
+        .filter(|routed| routed.route == Route::NotEnabled)
+    {
         let message = "runs on its caller's thread, because no @EnableAsync is in force";
-        findings.push(RULE.at_method(routed.method, message).with_fix("@Configuration\n@EnableAsync\nclass AsyncConfig {}"));
+        findings.push(
+            RULE.at_method(routed.method, message)
+                .with_fix("@Configuration\n@EnableAsync\nclass AsyncConfig {}"),
+        );
     }
 }

@@ -37,10 +37,16 @@ impl<'a> Facts<'a> {
     }
 
     pub fn pools(&self) -> impl Iterator<Item = PoolFacts<'a>> {
-        self.executors.iter().filter_map(|&(deployed, is_used)| match &deployed.executor.kind {
-            Kind::Pool(pool) => Some(PoolFacts { deployed, pool, is_used }),
-            _ => None,
-        })
+        self.executors
+            .iter()
+            .filter_map(|&(deployed, is_used)| match &deployed.executor.kind {
+                Kind::Pool(pool) => Some(PoolFacts {
+                    deployed,
+                    pool,
+                    is_used,
+                }),
+                _ => None,
+            })
     }
 
     pub fn used_pools(&self) -> impl Iterator<Item = PoolFacts<'a>> {
@@ -51,8 +57,15 @@ impl<'a> Facts<'a> {
 impl CodeFacts<'_, '_> {
     /// The first few, for a message.
     pub fn executor_bean_names(&self) -> Vec<&str> {
-        let beans = self.dispatch.executors.iter().filter(|deployed| deployed.is_bean);
-        beans.map(|deployed| deployed.executor.name.as_str()).take(12).collect()
+        let beans = self
+            .dispatch
+            .executors
+            .iter()
+            .filter(|deployed| deployed.is_bean);
+        beans
+            .map(|deployed| deployed.executor.name.as_str())
+            .take(12)
+            .collect()
     }
 }
 
@@ -63,7 +76,11 @@ impl PoolFacts<'_> {
 
     /// Core, max and queue, if all are known.
     pub fn sizes(&self) -> Option<(Limit<i32>, Limit<i32>, Limit<i32>)> {
-        Some((self.pool.core.known()?, self.pool.max.known()?, self.pool.queue.known()?))
+        Some((
+            self.pool.core.known()?,
+            self.pool.max.known()?,
+            self.pool.queue.known()?,
+        ))
     }
 
     /// What a message calls core, max and queue.
@@ -75,12 +92,19 @@ impl PoolFacts<'_> {
     }
 
     /// Boot's pool is fixed through its keys, which the message names, so it gets no Java.
-    pub fn finding(&self, rule: &'static Rule, origin: &Origin, message: String, java: &str) -> Finding {
+    pub fn finding(
+        &self,
+        rule: &'static Rule,
+        origin: &Origin,
+        message: String,
+        java: &str,
+    ) -> Finding {
         if self.is_boots() {
             return rule.at(origin, message);
         }
         let message = format!("in {}, {message}", self.deployed.executor.name);
-        rule.at_executor(self.deployed, origin, message).with_fix(java)
+        rule.at_executor(self.deployed, origin, message)
+            .with_fix(java)
     }
 }
 
@@ -88,12 +112,28 @@ impl Rule {
     /// A finding whose message is the method's name and then `predicate`.
     pub(super) fn at_method(&'static self, method: Method<'_>, predicate: &str) -> Finding {
         let class = method.class.shown_name();
-        self.at(&method.origin(), format!("{class}.{} {predicate}", method.name)).in_class(class)
+        self.at(
+            &method.origin(),
+            format!("{class}.{} {predicate}", method.name),
+        )
+        .in_class(class)
     }
 
     /// A finding at one of an executor's settings or, where that is a default, at its definition.
-    pub(super) fn at_executor(&'static self, deployed: &Deployed, setting: &Origin, message: String) -> Finding {
-        let origin = if *setting == Origin::Default { &deployed.executor.origin } else { setting };
-        Finding { class: deployed.class.clone(), ..self.at(origin, message) }
+    pub(super) fn at_executor(
+        &'static self,
+        deployed: &Deployed,
+        setting: &Origin,
+        message: String,
+    ) -> Finding {
+        let origin = if *setting == Origin::Default {
+            &deployed.executor.origin
+        } else {
+            setting
+        };
+        Finding {
+            class: deployed.class.clone(),
+            ..self.at(origin, message)
+        }
     }
 }

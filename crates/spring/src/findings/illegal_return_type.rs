@@ -35,21 +35,37 @@ class Mailer {
 pub fn check(code: &CodeFacts<'_, '_>, findings: &mut Vec<Finding>) {
     for routed in &code.dispatch.methods {
         let method = routed.method;
-        let is_intercepted = !matches!(routed.route, Route::NotEnabled | Route::NotABean | Route::Unproxied(_));
+        let is_intercepted = !matches!(
+            routed.route,
+            Route::NotEnabled | Route::NotABean | Route::Unproxied(_)
+        );
         // In an `@Async` class this is a helper for subclasses, whose calls do not pass the proxy.
-        let is_helper = routed.is_class_level && method.modifiers.visibility == Visibility::Protected;
+        let is_helper =
+            routed.is_class_level && method.modifiers.visibility == Visibility::Protected;
         let (outcome, severity) = match routed.returns {
             _ if !is_intercepted || is_helper => continue,
-            Returns::Illegal if code.context.program.on_method(method, "Bean").is_some() => ("the application does not start", Severity::Error),
+            Returns::Illegal if code.context.program.on_method(method, "Bean").is_some() => {
+                ("the application does not start", Severity::Error)
+            }
             Returns::Illegal => ("every call of it throws", Severity::Error),
-            Returns::Null => ("the task runs and its caller always gets null; from Spring Boot 3 the call throws", Severity::Warning),
+            Returns::Null => (
+                "the task runs and its caller always gets null; from Spring Boot 3 the call throws",
+                Severity::Warning,
+            ),
             _ => continue,
         };
         let returns = match &method.returns {
             Some(returns) if !method.modifiers.is_suspending => format!("returns {}", returns.name),
             _ => "is a suspending function".into(),
         };
-        let fix = format!("@Async\npublic CompletableFuture<…> {}(…) {{\n    return CompletableFuture.completedFuture(result);\n}}", method.name);
-        findings.push(RULE.at_method(method, &format!("{returns}, so {outcome}")).with_severity(severity).with_fix(fix));
+        let fix = format!(
+            "@Async\npublic CompletableFuture<…> {}(…) {{\n    return CompletableFuture.completedFuture(result);\n}}",
+            method.name
+        );
+        findings.push(
+            RULE.at_method(method, &format!("{returns}, so {outcome}"))
+                .with_severity(severity)
+                .with_fix(fix),
+        );
     }
 }

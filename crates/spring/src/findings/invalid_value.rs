@@ -30,15 +30,32 @@ pub fn check(facts: &Facts<'_>, findings: &mut Vec<Finding>) {
 /// Finds the values that Boot binds, but that `ThreadPoolExecutor` then refuses.
 fn check_ranges(made: &PoolFacts<'_>, findings: &mut Vec<Finding>) {
     let (pool, [core, max, _]) = (made.pool, made.setting_names());
-    let keep_alive = if made.is_boots() { "pool.keep-alive" } else { "the keep-alive" };
+    let keep_alive = if made.is_boots() {
+        "pool.keep-alive"
+    } else {
+        "the keep-alive"
+    };
     let mut cannot_start = |origin: &Origin, cause: String, fix: &str| {
-        findings.push(made.finding(&RULE, origin, format!("the pool cannot start: {cause}"), fix));
+        findings.push(made.finding(
+            &RULE,
+            origin,
+            format!("the pool cannot start: {cause}"),
+            fix,
+        ));
     };
     if let Some(Limit::AtMost(..0)) = pool.core.known() {
-        cannot_start(&pool.core.origin, format!("{core} must be 0 or more"), "pool.setCorePoolSize(1);");
+        cannot_start(
+            &pool.core.origin,
+            format!("{core} must be 0 or more"),
+            "pool.setCorePoolSize(1);",
+        );
     }
     if let Some(Limit::AtMost(..1)) = pool.max.known() {
-        cannot_start(&pool.max.origin, format!("{max} must be 1 or more"), "pool.setMaxPoolSize(16);");
+        cannot_start(
+            &pool.max.origin,
+            format!("{max} must be 1 or more"),
+            "pool.setMaxPoolSize(16);",
+        );
     }
     let cause = match pool.keep_alive_ms.known() {
         Some(..0) => "must be from 0 to 2147483647 seconds",
@@ -47,5 +64,9 @@ fn check_ranges(made: &PoolFacts<'_>, findings: &mut Vec<Finding>) {
         }
         _ => return,
     };
-    cannot_start(&pool.keep_alive_ms.origin, format!("{keep_alive} {cause}"), "pool.setKeepAliveSeconds(60);");
+    cannot_start(
+        &pool.keep_alive_ms.origin,
+        format!("{keep_alive} {cause}"),
+        "pool.setKeepAliveSeconds(60);",
+    );
 }

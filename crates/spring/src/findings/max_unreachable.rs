@@ -28,8 +28,15 @@ pub fn check(facts: &Facts<'_>, findings: &mut Vec<Finding>) {
             && Limit::AtMost(max) > core
         {
             let [_, max_name, queue_name] = used.setting_names();
-            let message = format!("{max_name} ({max}) is never reached, as the pool grows past its core size only when the queue is full: set {queue_name}");
-            findings.push(used.finding(&RULE, &used.pool.max.origin, message, "pool.setQueueCapacity(100);"));
+            let message = format!(
+                "{max_name} ({max}) is never reached, as the pool grows past its core size only when the queue is full: set {queue_name}"
+            );
+            findings.push(used.finding(
+                &RULE,
+                &used.pool.max.origin,
+                message,
+                "pool.setQueueCapacity(100);",
+            ));
         }
     }
 }

@@ -4,34 +4,33 @@
 //! in [`CHECKS`] or [`CODE_CHECKS`], and give it a row in docs/inspect.md. A test runs the example
 //! and the fix that each rule has.
 
+mod ambiguous_executor;
+mod async_not_enabled;
 mod await_without_period;
 mod bare_duration;
 mod facts;
-pub mod unknown_profile;
-mod ambiguous_executor;
-mod async_not_enabled;
 mod ignored_settings;
 mod illegal_return_type;
-mod multiple_configurers;
-mod uninitialized_executor;
-mod unknown_executor;
-mod unmanaged_executor;
-mod unproxied_method;
-mod large_queue;
-mod silent_discard;
 mod invalid_value;
+mod large_queue;
 mod max_below_core;
 mod max_unreachable;
+mod multiple_configurers;
 mod rule;
+mod silent_discard;
 mod unbounded_queue;
 mod unbounded_threads;
+mod uninitialized_executor;
+mod unknown_executor;
 mod unknown_key;
+pub mod unknown_profile;
+mod unmanaged_executor;
+mod unproxied_method;
 mod unresolved_placeholder;
 mod virtual_threads;
 
 pub use facts::{CodeFacts, Facts};
 pub use rule::{Code, Finding, Rule, Severity};
-
 
 /// Every kind of finding.
 pub const RULES: &[&Rule] = &[

@@ -37,11 +37,24 @@ class Mailer {
 };
 
 pub fn check(code: &CodeFacts<'_, '_>, findings: &mut Vec<Finding>) {
-    for routed in code.dispatch.methods.iter().filter(|routed| routed.route == Route::MultipleConfigurers) {
-        let configurers = code.context.beans.iter().filter(|bean| code.context.is_configurer(bean));
+    for routed in code
+        .dispatch
+        .methods
+        .iter()
+        .filter(|routed| routed.route == Route::MultipleConfigurers)
+    {
+        let configurers = code
+            .context
+            .beans
+            .iter()
+            .filter(|bean| code.context.is_configurer(bean));
         let places = Vec::from_iter(configurers.map(|bean| bean.origin.to_string()));
-        let message = format!("cannot be called, because there is more than one AsyncConfigurer: {}", places.join(", "));
-        let fix = "@Configuration\nclass AsyncConfig implements AsyncConfigurer { … } // the only one";
+        let message = format!(
+            "cannot be called, because there is more than one AsyncConfigurer: {}",
+            places.join(", ")
+        );
+        let fix =
+            "@Configuration\nclass AsyncConfig implements AsyncConfigurer { … } // the only one";
         findings.push(RULE.at_method(routed.method, &message).with_fix(fix));
     }
 }

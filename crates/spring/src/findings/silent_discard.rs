@@ -57,12 +57,19 @@ pub fn check(facts: &Facts<'_>, findings: &mut Vec<Finding>) {
     for used in facts.used_pools() {
         let dropped = match used.pool.policy.known() {
             // A pool with no bound is never full.
-            _ if [&used.pool.queue, &used.pool.max].iter().any(|bound| bound.known() == Some(Limit::Unbounded)) => continue,
+            _ if [&used.pool.queue, &used.pool.max]
+                .iter()
+                .any(|bound| bound.known() == Some(Limit::Unbounded)) =>
+            {
+                continue;
+            }
             Some(Policy::Discard) => "each new task",
             Some(Policy::DiscardOldest) => "the oldest queued task",
             _ => continue,
         };
-        let message = format!("when the pool is full it drops {dropped} in silence, and that task's future never completes");
+        let message = format!(
+            "when the pool is full it drops {dropped} in silence, and that task's future never completes"
+        );
         let fix = "pool.setRejectedExecutionHandler(new ThreadPoolExecutor.AbortPolicy());";
         findings.push(used.finding(&RULE, &used.pool.policy.origin, message, fix));
     }

@@ -19,9 +19,14 @@ spring.task.execution.pool.queue-capacity=100",
 };
 
 pub fn check(facts: &Facts<'_>, findings: &mut Vec<Finding>) {
-    for used in facts.used_pools().filter(|used| used.pool.queue.known() == Some(Limit::Unbounded)) {
+    for used in facts
+        .used_pools()
+        .filter(|used| used.pool.queue.known() == Some(Limit::Unbounded))
+    {
         let [_, max, queue] = used.setting_names();
-        let message = format!("the queue has no bound, so overload piles up in memory and nothing is refused: set {queue}, and {max} with it");
+        let message = format!(
+            "the queue has no bound, so overload piles up in memory and nothing is refused: set {queue}, and {max} with it"
+        );
         let fix = "pool.setQueueCapacity(100);\npool.setMaxPoolSize(16);";
         findings.push(used.finding(&RULE, &used.pool.queue.origin, message, fix));
     }

@@ -23,9 +23,15 @@ pub fn check(facts: &Facts<'_>, findings: &mut Vec<Finding>) {
         let (max, queue) = (&used.pool.max, &used.pool.queue);
         if let (Some(Limit::Unbounded), Some(Limit::AtMost(_))) = (max.known(), queue.known()) {
             // A default has no line to point at.
-            let origin = if max.origin == Origin::Default { &queue.origin } else { &max.origin };
+            let origin = if max.origin == Origin::Default {
+                &queue.origin
+            } else {
+                &max.origin
+            };
             let [_, max_name, _] = used.setting_names();
-            let message = format!("once the queue is full every task starts a thread, with no limit, and nothing is refused: set {max_name}");
+            let message = format!(
+                "once the queue is full every task starts a thread, with no limit, and nothing is refused: set {max_name}"
+            );
             findings.push(used.finding(&RULE, origin, message, "pool.setMaxPoolSize(16);"));
         }
     }

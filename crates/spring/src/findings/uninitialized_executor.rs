@@ -48,8 +48,19 @@ class Mailer {
 
 pub fn check(code: &CodeFacts<'_, '_>, findings: &mut Vec<Finding>) {
     let fix = "@Bean\nThreadPoolTaskExecutor pool() { … } // and call pool() where it is needed";
-    for deployed in code.dispatch.executors.iter().filter(|deployed| deployed.lifecycle == Lifecycle::Uninitialized) {
-        let message = format!("the pool of {} is no bean and is never initialized, so every task for it throws", deployed.executor.name);
-        findings.push(RULE.at_executor(deployed, &Origin::Default, message).with_fix(fix));
+    for deployed in code
+        .dispatch
+        .executors
+        .iter()
+        .filter(|deployed| deployed.lifecycle == Lifecycle::Uninitialized)
+    {
+        let message = format!(
+            "the pool of {} is no bean and is never initialized, so every task for it throws",
+            deployed.executor.name
+        );
+        findings.push(
+            RULE.at_executor(deployed, &Origin::Default, message)
+                .with_fix(fix),
+        );
     }
 }

@@ -50,7 +50,10 @@ pub fn check(code: &CodeFacts<'_, '_>, findings: &mut Vec<Finding>) {
         };
         let names = code.executor_bean_names();
         let (known, fix) = match names.first() {
-            Some(first) => (format!("; the executor beans are {}", names.join(", ")), format!("@Async({first:?})")),
+            Some(first) => (
+                format!("; the executor beans are {}", names.join(", ")),
+                format!("@Async({first:?})"),
+            ),
             None => (String::new(), "@Async".into()),
         };
         let message = format!("names no executor, so every call of it throws: {cause}{known}");

@@ -26,11 +26,23 @@ class Pools {}"#,
 };
 
 /// It concerns the whole repository, since a profile may belong to only one of its applications.
-pub fn check(chosen: &[String], mentioned: &std::collections::BTreeSet<String>, findings: &mut Vec<Finding>) {
-    for profile in chosen.iter().filter(|profile| !mentioned.contains(*profile) && *profile != "default") {
+pub fn check(
+    chosen: &[String],
+    mentioned: &std::collections::BTreeSet<String>,
+    findings: &mut Vec<Finding>,
+) {
+    for profile in chosen
+        .iter()
+        .filter(|profile| !mentioned.contains(*profile) && *profile != "default")
+    {
         let nearest = suggest::nearest(profile, mentioned.iter().map(String::as_str));
-        let hint = nearest.map_or(String::new(), |nearest| format!("; the nearest that is mentioned is {}", quote(nearest)));
-        let message = format!("no file or annotation mentions the profile {}{hint}", quote(profile));
+        let hint = nearest.map_or(String::new(), |nearest| {
+            format!("; the nearest that is mentioned is {}", quote(nearest))
+        });
+        let message = format!(
+            "no file or annotation mentions the profile {}{hint}",
+            quote(profile)
+        );
         findings.push(RULE.at(&Origin::Default, message));
     }
 }

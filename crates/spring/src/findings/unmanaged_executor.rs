@@ -48,8 +48,19 @@ class Mailer {
 
 pub fn check(code: &CodeFacts<'_, '_>, findings: &mut Vec<Finding>) {
     let fix = "@Bean\nThreadPoolTaskExecutor pool() { … } // and call pool() where it is needed";
-    for deployed in code.dispatch.executors.iter().filter(|deployed| deployed.lifecycle == Lifecycle::NeverShutDown) {
-        let message = format!("the pool of {} is no bean and nothing shuts it down, so its threads outlive the application", deployed.executor.name);
-        findings.push(RULE.at_executor(deployed, &Origin::Default, message).with_fix(fix));
+    for deployed in code
+        .dispatch
+        .executors
+        .iter()
+        .filter(|deployed| deployed.lifecycle == Lifecycle::NeverShutDown)
+    {
+        let message = format!(
+            "the pool of {} is no bean and nothing shuts it down, so its threads outlive the application",
+            deployed.executor.name
+        );
+        findings.push(
+            RULE.at_executor(deployed, &Origin::Default, message)
+                .with_fix(fix),
+        );
     }
 }

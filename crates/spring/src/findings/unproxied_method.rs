@@ -49,7 +49,15 @@ pub fn check(code: &CodeFacts<'_, '_>, findings: &mut Vec<Finding>) {
                 "// Declare it in the interface, or proxy the class:\n@EnableAsync(proxyTargetClass = true)".into(),
             ),
         };
-        let severity = if obstacle == Obstacle::FinalClass { Severity::Error } else { Severity::Warning };
-        findings.push(RULE.at_method(routed.method, &outcome).with_severity(severity).with_fix(fix));
+        let severity = if obstacle == Obstacle::FinalClass {
+            Severity::Error
+        } else {
+            Severity::Warning
+        };
+        findings.push(
+            RULE.at_method(routed.method, &outcome)
+                .with_severity(severity)
+                .with_fix(fix),
+        );
     }
 }

@@ -1,6 +1,6 @@
 //! Annotations as Spring sees them: through the project's own annotations, with `@AliasFor`.
 
-use super::{Class, Method, Program, Type};
+use super::{Class, Method, Program, Type, simple_name};
 use crate::config::Origin;
 use crate::source::{Annotation, Expr, TypeKind};
 
@@ -53,7 +53,11 @@ impl<'a> Annotated<'a> {
         if self.found.is(name) {
             return vec![self.clone()];
         }
-        let is_container = self.found.known_name().and_then(|own| own.strip_suffix('s')) == Some(name);
+        let is_container = self
+            .found
+            .known_name()
+            .and_then(|own| own.strip_suffix('s'))
+            == Some(name);
         let items = self.items(&["value"]).into_iter().filter(|_| is_container);
         let inner = items.filter_map(|(owner, item)| match item {
             Expr::Annotation(annotation) => Some(Self {
@@ -67,7 +71,10 @@ impl<'a> Annotated<'a> {
 
     /// Whether it only says how the annotation that it is on may be used.
     pub fn is_javas_own(&self) -> bool {
-        matches!(self.found.known_name(), Some("Target" | "Retention" | "Documented" | "Inherited"))
+        matches!(
+            self.found.known_name(),
+            Some("Target" | "Retention" | "Documented" | "Inherited")
+        )
     }
 
     pub fn origin(&self) -> Origin {
@@ -81,9 +88,14 @@ impl<'a> Annotated<'a> {
     }
 }
 
-fn attribute<'a>(chain: &[(Class<'a>, &'a Annotation)], name: &str) -> Option<(Class<'a>, &'a Expr)> {
+fn attribute<'a>(
+    chain: &[(Class<'a>, &'a Annotation)],
+    name: &str,
+) -> Option<(Class<'a>, &'a Expr)> {
     let (&(owner, annotation), outer) = chain.split_last()?;
-    let alias = owner.methods().find(|method| !outer.is_empty() && is_alias(*method, annotation, name));
+    let alias = owner
+        .methods()
+        .find(|method| !outer.is_empty() && is_alias(*method, annotation, name));
     let Some(alias) = alias else {
         return Some((owner, annotation.argument(name)?));
     };
@@ -95,14 +107,13 @@ fn attribute<'a>(chain: &[(Class<'a>, &'a Annotation)], name: &str) -> Option<(C
 
 /// Whether an attribute is declared as `@AliasFor` the attribute `name` of `target`.
 fn is_alias(attribute: Method<'_>, target: &Annotation, name: &str) -> bool {
-    let simple = |name: &'_ str| name.rsplit('.').next().map(str::to_owned);
     attribute.annotations.iter().filter(|on| on.name.ends_with("AliasFor")).any(|alias| {
         let aliased = match alias.argument("attribute").or(alias.argument("value")) {
             Some(Expr::Text(aliased)) => aliased,
             _ => &attribute.name,
         };
         aliased == name
-            && matches!(alias.argument("annotation"), Some(Expr::ClassLiteral(ty)) if simple(&ty.name) == simple(&target.name))
+            && matches!(alias.argument("annotation"), Some(Expr::ClassLiteral(ty)) if simple_name(&ty.name) == simple_name(&target.name))
     })
 }
 
@@ -110,16 +121,26 @@ impl<'a> Program<'a> {
     /// Every annotation on a declaration in `owner`, and those on the project's own annotations
     /// among them, the nearest first.
     pub fn annotations(&self, owner: Class<'a>, written: &'a [Annotation]) -> Vec<Annotated<'a>> {
-        let step = |before: &[(Class<'a>, &'a Annotation)], owner, annotation: &'a Annotation| Annotated {
-            chain: [before, &[(owner, annotation)]].concat(),
-            found: self.resolve(owner, &annotation.name),
-        };
-        let mut all = Vec::from_iter(written.iter().map(|annotation| step(&[], owner, annotation)));
+        let step =
+            |before: &[(Class<'a>, &'a Annotation)], owner, annotation: &'a Annotation| Annotated {
+                chain: [before, &[(owner, annotation)]].concat(),
+                found: self.resolve(owner, &annotation.name),
+            };
+        let mut all = Vec::from_iter(
+            written
+                .iter()
+                .map(|annotation| step(&[], owner, annotation)),
+        );
         let mut next = 0;
         while let Some(Annotated { chain, found }) = all.get(next).cloned() {
             let is_new = all[..next].iter().all(|earlier| earlier.found != found);
             if let Some(own) = found.class().filter(|_| is_new) {
-                all.extend(own.decl.annotations.iter().map(|meta| step(&chain, own, meta)));
+                all.extend(
+                    own.decl
+                        .annotations
+                        .iter()
+                        .map(|meta| step(&chain, own, meta)),
+                );
             }
             next += 1;
         }
@@ -127,7 +148,12 @@ impl<'a> Program<'a> {
     }
 
     /// The nearest annotation that is, or stands for, the library annotation of this simple name.
-    pub fn annotation(&self, owner: Class<'a>, written: &'a [Annotation], name: &str) -> Option<Annotated<'a>> {
+    pub fn annotation(
+        &self,
+        owner: Class<'a>,
+        written: &'a [Annotation],
+        name: &str,
+    ) -> Option<Annotated<'a>> {
         let mut all = self.annotations(owner, written).into_iter();
         all.find(|annotated| self.extends(&annotated.found, name))
     }
@@ -151,9 +177,11 @@ impl<'a> Program<'a> {
 
     /// Whether Spring subclasses it, so that a call of one of its `@Bean` methods gives the bean.
     pub fn has_bean_proxy(&self, class: Class<'a>) -> bool {
-        self.on_class(class, "Configuration").is_some_and(|configuration| {
-            !configuration.found.is("AutoConfiguration") && configuration.flag("proxyBeanMethods") != Some(false)
-        })
+        self.on_class(class, "Configuration")
+            .is_some_and(|configuration| {
+                !configuration.found.is("AutoConfiguration")
+                    && configuration.flag("proxyBeanMethods") != Some(false)
+            })
     }
 
     /// The words to search for to find every use of these library annotations: their own names, and
@@ -166,8 +194,15 @@ impl<'a> Program<'a> {
                 file.text.contains("@interface") || file.text.contains("annotation class")
             });
             searched = words.len();
-            for class in near.into_iter().filter(|class| class.kind == TypeKind::Annotation) {
-                if !words.contains(&class.name) && names.iter().any(|name| self.on_class(class, name).is_some()) {
+            for class in near
+                .into_iter()
+                .filter(|class| class.kind == TypeKind::Annotation)
+            {
+                if !words.contains(&class.name)
+                    && names
+                        .iter()
+                        .any(|name| self.on_class(class, name).is_some())
+                {
                     words.push(class.name.clone());
                 }
             }

@@ -106,7 +106,10 @@ impl<'a> Class<'a> {
 
     /// Whether it can have instances of its own.
     pub fn is_concrete(self) -> bool {
-        let has_none = matches!(self.kind, TypeKind::Interface | TypeKind::Annotation | TypeKind::File);
+        let has_none = matches!(
+            self.kind,
+            TypeKind::Interface | TypeKind::Annotation | TypeKind::File
+        );
         !has_none && !self.modifiers.is_abstract
     }
 
@@ -126,7 +129,10 @@ impl Method<'_> {
 
     /// Whether a call with this many arguments could be of it.
     pub fn takes(self, count: usize) -> bool {
-        let required = self.parameters.iter().filter(|parameter| parameter.value.is_none());
+        let required = self
+            .parameters
+            .iter()
+            .filter(|parameter| parameter.value.is_none());
         count + usize::from(self.is_variadic) >= required.count()
             && (count <= self.parameters.len() || self.is_variadic)
     }

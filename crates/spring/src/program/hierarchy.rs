@@ -1,13 +1,14 @@
 //! Supertypes and subtypes.
 
+use std::collections::HashSet;
 use std::rc::Rc;
 
 use super::{Class, Program, Type, library};
 use crate::source::SourceFile;
 
-/// Real hierarchies are far shallower. Without a limit, a generated chain of classes could
-/// overflow the stack.
-const MAX_ANCESTORS: usize = 256;
+/// Real hierarchies are far shallower. Without a limit, a generated chain of classes would
+/// take time in the square of its length.
+const MAX_ANCESTORS: usize = 64;
 
 impl<'a> Program<'a> {
     /// What it extends and implements itself.
@@ -24,11 +25,17 @@ impl<'a> Program<'a> {
         }
         let mut found = vec![Type::Project(class)];
         // Resolving a supertype's name can ask for the ancestors again.
-        self.ancestors.borrow_mut().insert(class, found.as_slice().into());
+        self.ancestors
+            .borrow_mut()
+            .insert(class, found.as_slice().into());
         let mut next = 0;
         while let Some(current) = found.get(next).filter(|_| next < MAX_ANCESTORS) {
             next += 1;
-            for parent in current.class().into_iter().flat_map(|class| self.supertypes(class)) {
+            for parent in current
+                .class()
+                .into_iter()
+                .flat_map(|class| self.supertypes(class))
+            {
                 if !found.contains(&parent) {
                     found.push(parent);
                 }
@@ -42,12 +49,18 @@ impl<'a> Program<'a> {
 
     /// Those of [`Self::ancestors`] that have source.
     pub fn project_ancestors(&self, class: Class<'a>) -> Vec<Class<'a>> {
-        self.ancestors(class).iter().filter_map(Type::class).collect()
+        self.ancestors(class)
+            .iter()
+            .filter_map(Type::class)
+            .collect()
     }
 
     /// Whether a type is, extends or implements the library type of this simple name.
     pub fn extends(&self, subtype: &Type<'a>, name: &str) -> bool {
-        let is_match = |ty: &Type<'_>| ty.known_name().is_some_and(|known| library::extends(known, name));
+        let is_match = |ty: &Type<'_>| {
+            ty.known_name()
+                .is_some_and(|known| library::extends(known, name))
+        };
         match subtype {
             Type::Project(class) => self.ancestors(*class).iter().any(is_match),
             library => is_match(library),
@@ -57,15 +70,29 @@ impl<'a> Program<'a> {
     /// Whether a value of one type can be used as the other.
     pub fn is_assignable(&self, subtype: &Type<'a>, to: &Type<'a>) -> bool {
         match (subtype.class(), to) {
-            (class, Type::Project(parent)) => class.is_some_and(|class| self.is_subclass(class, *parent)),
-            _ if to.is("Object") || to.known_name().is_some_and(|name| self.extends(subtype, name)) => true,
-            (Some(class), _) => self.ancestors(class).iter().any(|ancestor| ancestor.class().is_none() && ancestor.simple_name() == to.simple_name()),
+            (class, Type::Project(parent)) => {
+                class.is_some_and(|class| self.is_subclass(class, *parent))
+            }
+            _ if to.is("Object")
+                || to
+                    .known_name()
+                    .is_some_and(|name| self.extends(subtype, name)) =>
+            {
+                true
+            }
+            (Some(class), _) => self.ancestors(class).iter().any(|ancestor| {
+                ancestor.class().is_none() && ancestor.simple_name() == to.simple_name()
+            }),
             (None, _) => subtype == to,
         }
     }
 
     /// Like [`Self::classes_mentioning`], for the files that may extend a type of this simple name.
-    pub fn classes_that_may_extend(&self, name: &str, keep: impl Fn(&SourceFile) -> bool) -> Vec<Class<'a>> {
+    pub fn classes_that_may_extend(
+        &self,
+        name: &str,
+        keep: impl Fn(&SourceFile) -> bool,
+    ) -> Vec<Class<'a>> {
         self.classes_mentioning([name], |file| keep(file) && may_extend(&file.text, name))
     }
 
@@ -73,37 +100,62 @@ impl<'a> Program<'a> {
         self.ancestors(class).contains(&Type::Project(of))
     }
 
-    /// Itself, and then every type that extends or implements it, in any module.
-    pub fn subtypes(&self, class: Class<'a>) -> Rc<[Class<'a>]> {
-        if let Some(known) = self.subtypes.borrow().get(&class) {
-            return known.clone();
-        }
-        let mut found = vec![class];
-        let mut seen = std::collections::HashSet::from([class]);
+    /// These, and then every type that extends or implements one, in any module.
+    pub fn subtypes(&self, classes: impl IntoIterator<Item = Class<'a>>) -> Vec<Class<'a>> {
+        let mut seen = HashSet::new();
+        let mut found = Vec::from_iter(classes.into_iter().filter(|class| seen.insert(*class)));
         let mut next = 0;
         while let Some(&parent) = found.get(next) {
             next += 1;
-            let module = self.module_of(parent.file);
-            let near = self.classes_that_may_extend(&parent.name, |file| {
-                self.class_path_position(self.module_of(file), module).is_some()
-            });
-            let is_child = |child: &Class<'a>| self.supertypes(*child).any(|ty| ty == Type::Project(parent));
-            found.extend(near.into_iter().filter(is_child).filter(|child| seen.insert(*child)));
+            found.extend(
+                self.children(parent)
+                    .iter()
+                    .filter(|child| seen.insert(**child)),
+            );
         }
-        let found: Rc<[_]> = found.into();
-        self.subtypes.borrow_mut().insert(class, found.clone());
         found
+    }
+
+    fn children(&self, parent: Class<'a>) -> Rc<[Class<'a>]> {
+        if let Some(known) = self.children.borrow().get(&parent) {
+            return known.clone();
+        }
+        let module = self.module_of(parent.file);
+        let files = self.files_mentioning([&parent.name], |file| {
+            self.class_path_position(self.module_of(file), module)
+                .is_some()
+                && (self.indexes[file.index].get().is_some()
+                    || may_extend(&file.text, &parent.name))
+        });
+        let named = files
+            .into_iter()
+            .flat_map(|file| self.index(file).by_supertype.get(parent.name.as_str()));
+        let is_child = |child: &Class<'a>| {
+            self.supertypes(*child)
+                .any(|ty| ty == Type::Project(parent))
+        };
+        let children: Rc<[_]> = named.flatten().copied().filter(is_child).collect();
+        self.children.borrow_mut().insert(parent, children.clone());
+        children
     }
 }
 
 /// Whether the text has `name` in what may be the header of a type. Most files that mention a type
 /// only use it, and this saves parsing them.
 fn may_extend(text: &str, name: &str) -> bool {
-    text.match_indices(name).any(|(at, _)| {
-        let header = text[..at].rsplit([';', '{', '}']).next().unwrap_or_default();
-        let is_whole_word = !header.ends_with(char::is_alphanumeric) && !text[at + name.len()..].starts_with(char::is_alphanumeric);
-        let is_anonymous = header.ends_with("new ") && text[at..].split([';', '}']).next().is_some_and(|rest| rest.contains('{'));
-        is_whole_word
-            && (is_anonymous || ["extends", "implements", ") :", "):", "class ", "object", "interface "].iter().any(|word| header.contains(word)))
+    const ENDS: [char; 3] = [';', '{', '}'];
+    text.split_inclusive(ENDS).any(|statement| {
+        let starts = [
+            "extends",
+            "implements",
+            "class ",
+            "object",
+            "interface ",
+            ") :",
+            "):",
+        ];
+        statement.contains(name)
+            && (starts.iter().any(|word| statement.contains(word))
+                || statement.ends_with('{') && statement.contains("new "))
     })
 }

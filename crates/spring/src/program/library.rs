@@ -26,7 +26,9 @@ impl Type<'_> {
         };
         // A capital starts the name of an outer class, as in `ThreadPoolExecutor.AbortPolicy`.
         let is_known = !package.starts_with(char::is_lowercase)
-            || KNOWN_PACKAGES.iter().any(|known| package.starts_with(known));
+            || KNOWN_PACKAGES
+                .iter()
+                .any(|known| package.starts_with(known));
         is_known.then_some(name)
     }
 
@@ -43,22 +45,28 @@ pub(super) fn extends(name: &str, wanted: &str) -> bool {
 
 fn parents(name: &str) -> &'static [&'static str] {
     match name {
-        "ExecutorService" | "TaskExecutor" | "WrappingExecutor" | "DirectExecutor" | "LazyTraceExecutor" | "DelegatingSecurityContextExecutor" => &["Executor"],
+        "ExecutorService"
+        | "TaskExecutor"
+        | "WrappingExecutor"
+        | "DirectExecutor"
+        | "LazyTraceExecutor"
+        | "DelegatingSecurityContextExecutor" => &["Executor"],
         "ScheduledExecutorService"
         | "AbstractExecutorService"
         | "ThreadPoolExecutor"
         | "ForkJoinPool"
         | "ListeningExecutorService"
         | "ExecutorServiceAdapter"
-| "ThreadPoolExecutorFactoryBean"
-| "ThreadPerTaskExecutor"
-| "WrappingExecutorService"
+        | "ThreadPoolExecutorFactoryBean"
+        | "ThreadPerTaskExecutor"
+        | "WrappingExecutorService"
         | "DelegatingSecurityContextExecutorService" => &["ExecutorService"],
         "ScheduledThreadPoolExecutor" => &["ThreadPoolExecutor", "ScheduledExecutorService"],
-        "ListeningScheduledExecutorService" | "DelegatingSecurityContextScheduledExecutorService" => {
-            &["ScheduledExecutorService"]
+        "ListeningScheduledExecutorService"
+        | "DelegatingSecurityContextScheduledExecutorService" => &["ScheduledExecutorService"],
+        "AsyncTaskExecutor" | "SyncTaskExecutor" | "DelegatingSecurityContextTaskExecutor" => {
+            &["TaskExecutor"]
         }
-        "AsyncTaskExecutor" | "SyncTaskExecutor" | "DelegatingSecurityContextTaskExecutor" => &["TaskExecutor"],
         "AsyncListenableTaskExecutor"
         | "SchedulingTaskExecutor"
         | "ThreadPoolTaskExecutor"
@@ -74,17 +82,25 @@ fn parents(name: &str) -> &'static [&'static str] {
             &["AsyncTaskExecutor", "TaskScheduler"]
         }
         "AsyncConfigurerSupport" => &["AsyncConfigurer"],
-        "CompletableFuture" | "ListenableFuture" | "FutureTask" | "RunnableFuture" | "ScheduledFuture"
-        | "ForkJoinTask" => &["Future"],
-        "AsyncResult" | "SettableListenableFuture" | "ListenableFutureTask" => &["ListenableFuture"],
-        "DestructionAwareBeanPostProcessor" | "InstantiationAwareBeanPostProcessor" => &["BeanPostProcessor"],
+        "CompletableFuture" | "ListenableFuture" | "FutureTask" | "RunnableFuture"
+        | "ScheduledFuture" | "ForkJoinTask" => &["Future"],
+        "AsyncResult" | "SettableListenableFuture" | "ListenableFutureTask" => {
+            &["ListenableFuture"]
+        }
+        "DestructionAwareBeanPostProcessor" | "InstantiationAwareBeanPostProcessor" => {
+            &["BeanPostProcessor"]
+        }
 
-        "Service" | "Repository" | "Controller" | "Configuration" | "ControllerAdvice" | "Named"
-        | "ManagedBean" | "JsonComponent" | "MessageEndpoint" => &["Component"],
+        "Service" | "Repository" | "Controller" | "Configuration" | "ControllerAdvice"
+        | "Named" | "ManagedBean" | "JsonComponent" | "MessageEndpoint" => &["Component"],
         "RestController" => &["Controller"],
         "RestControllerAdvice" => &["ControllerAdvice"],
         "AutoConfiguration" | "SpringBootConfiguration" | "EnableWebSecurity" => &["Configuration"],
-        "SpringBootApplication" => &["SpringBootConfiguration", "EnableAutoConfiguration", "ComponentScan"],
+        "SpringBootApplication" => &[
+            "SpringBootConfiguration",
+            "EnableAutoConfiguration",
+            "ComponentScan",
+        ],
         "SpringCloudApplication" => &["SpringBootApplication"],
         "TransactionalEventListener" => &["EventListener"],
         "ApplicationModuleListener" => &["Async", "Transactional", "TransactionalEventListener"],

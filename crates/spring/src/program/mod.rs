@@ -15,6 +15,7 @@ use std::rc::Rc;
 
 pub use annotations::Annotated;
 pub use class::{Class, Field, Method, Type};
+pub use names::simple_name;
 
 use crate::modules::Modules;
 use crate::source::{SourceFile, Sources};
@@ -32,7 +33,15 @@ pub struct Program<'a> {
     other_files: OnceCell<Vec<Vec<&'a str>>>,
     types: Cache<(Class<'a>, String), Type<'a>>,
     ancestors: Cache<Class<'a>, Rc<[Type<'a>]>>,
-    subtypes: Cache<Class<'a>, Rc<[Class<'a>]>>,
+    children: Cache<Class<'a>, Rc<[Class<'a>]>>,
+    indexes: Vec<OnceCell<Box<FileIndex<'a>>>>,
+}
+
+/// The types of one file by simple name, so that a look-up in a generated file with thousands is quick.
+#[derive(Default)]
+struct FileIndex<'a> {
+    by_name: HashMap<&'a str, Vec<Class<'a>>>,
+    by_supertype: HashMap<&'a str, Vec<Class<'a>>>,
 }
 
 impl<'a> Program<'a> {
@@ -45,7 +54,8 @@ impl<'a> Program<'a> {
             other_files: OnceCell::new(),
             types: Cache::default(),
             ancestors: Cache::default(),
-            subtypes: Cache::default(),
+            children: Cache::default(),
+            indexes: sources.files.iter().map(|_| OnceCell::new()).collect(),
         }
     }
 
@@ -55,14 +65,20 @@ impl<'a> Program<'a> {
 
     /// Where `other` stands on the class path of `module`, if it is on it.
     pub fn class_path_position(&self, module: usize, other: usize) -> Option<usize> {
-        let positions = self.class_paths[module]
-            .get_or_init(|| self.modules.class_path(module).into_iter().zip(0..).collect());
+        let positions = self.class_paths[module].get_or_init(|| {
+            self.modules
+                .class_path(module)
+                .into_iter()
+                .zip(0..)
+                .collect()
+        });
         positions.get(&other).copied()
     }
 
     /// Whether code in `module` can use the file's types.
     pub fn can_see(&self, module: usize, file: &SourceFile) -> bool {
-        self.class_path_position(module, self.module_of(file)).is_some()
+        self.class_path_position(module, self.module_of(file))
+            .is_some()
     }
 
     /// The XML and auto-configuration files on a module's class path.
@@ -75,7 +91,12 @@ impl<'a> Program<'a> {
             by_module
         });
         let class_path = self.modules.class_path(module);
-        class_path.iter().flat_map(|module| &by_module[*module]).copied().collect::<Vec<_>>().into_iter()
+        class_path
+            .iter()
+            .flat_map(|module| &by_module[*module])
+            .copied()
+            .collect::<Vec<_>>()
+            .into_iter()
     }
 
     /// The types of the files that mention any of these capitalised words and pass `keep`, in the
@@ -85,6 +106,15 @@ impl<'a> Program<'a> {
         words: impl IntoIterator<Item = impl AsRef<str>>,
         keep: impl Fn(&SourceFile) -> bool,
     ) -> Vec<Class<'a>> {
+        let files = self.files_mentioning(words, keep);
+        files.into_iter().flat_map(Class::all_in).collect()
+    }
+
+    fn files_mentioning(
+        &self,
+        words: impl IntoIterator<Item = impl AsRef<str>>,
+        keep: impl Fn(&SourceFile) -> bool,
+    ) -> Vec<&'a SourceFile> {
         let mut files = Vec::new();
         for word in words {
             files.extend(self.sources.mentioning(word.as_ref()));
@@ -93,6 +123,36 @@ impl<'a> Program<'a> {
         files.dedup_by_key(|file| file.index);
         files.retain(|file| keep(file));
         self.sources.parse_all(&files);
-        files.into_iter().flat_map(Class::all_in).collect()
+        files
+    }
+
+    fn index(&self, file: &'a SourceFile) -> &FileIndex<'a> {
+        self.indexes[file.index].get_or_init(|| {
+            let mut index = Box::<FileIndex<'a>>::default();
+            for class in Class::all_in(file) {
+                index
+                    .by_name
+                    .entry(&class.decl.name)
+                    .or_default()
+                    .push(class);
+                for parent in &class.decl.supertypes {
+                    index
+                        .by_supertype
+                        .entry(simple_name(&parent.name))
+                        .or_default()
+                        .push(class);
+                }
+            }
+            index
+        })
+    }
+
+    fn declared_in(&self, file: &'a SourceFile, name: &str) -> impl Iterator<Item = Class<'a>> {
+        self.index(file)
+            .by_name
+            .get(name)
+            .into_iter()
+            .flatten()
+            .copied()
     }
 }

@@ -12,7 +12,9 @@ impl<'a> Program<'a> {
         }
         // Finding an inherited member type resolves the supertypes' names, which leads back here.
         // This first answer ends such a loop.
-        self.types.borrow_mut().insert(key.clone(), Type::library(name));
+        self.types
+            .borrow_mut()
+            .insert(key.clone(), Type::library(name));
         let found = self.resolve_anew(from, name);
         self.types.borrow_mut().insert(key, found.clone());
         found
@@ -26,17 +28,20 @@ impl<'a> Program<'a> {
             _ => format!("{prefix}.{name}"),
         };
         let in_file = from.and_outer().find_map(|class| {
-            let mut near = class.nested().chain([class]);
-            near.find(|near| near.name == first)
+            let mut named = self.declared_in(from.file, first);
+            named.find(|near| near.and_outer().take(2).any(|around| around == class))
         });
         if let Some(class) = in_file {
             return self.type_named(module, &(class.qualified_name() + rest));
         }
         let imports = &from.unit.imports;
-        if let Some(import) = imports.iter().find(|import| import.name.as_deref() == Some(first)) {
+        if let Some(import) = imports
+            .iter()
+            .find(|import| import.name.as_deref() == Some(first))
+        {
             return self.type_named(module, &(import.path.clone() + rest));
         }
-        if self.sources.declaring(last_part(name)).next().is_none() {
+        if self.sources.declaring(simple_name(name)).next().is_none() {
             return Type::library(name);
         }
         let wildcards = imports.iter().filter(|import| import.name.is_none());
@@ -46,7 +51,9 @@ impl<'a> Program<'a> {
             .find_map(|prefix| self.class_named(module, &qualified(prefix)))
             .or_else(|| {
                 // A member type is inherited.
-                let inherited = from.and_outer().flat_map(|class| self.project_ancestors(class));
+                let inherited = from
+                    .and_outer()
+                    .flat_map(|class| self.project_ancestors(class));
                 let mut owners = inherited.map(Class::qualified_name);
                 owners.find_map(|owner| self.class_named(module, &qualified(&owner)))
             })
@@ -61,38 +68,49 @@ impl<'a> Program<'a> {
 
     /// Of several with one name, it is the first on the class path.
     pub fn class_named(&self, module: usize, qualified: &str) -> Option<Class<'a>> {
-        let simple = last_part(qualified);
+        let simple = simple_name(qualified);
         let mut files = Vec::from_iter(
             self.sources
                 .declaring(simple)
                 .filter(|file| qualified.starts_with(file.package()))
-                .filter_map(|file| Some((self.class_path_position(module, self.module_of(file))?, file))),
+                .filter_map(|file| {
+                    Some((
+                        self.class_path_position(module, self.module_of(file))?,
+                        file,
+                    ))
+                }),
         );
         files.sort_by_key(|(position, _)| *position);
         files
             .into_iter()
-            .flat_map(|(_, file)| Class::all_in(file))
-            .find(|class| class.name == simple && class.qualified_name() == qualified)
+            .flat_map(|(_, file)| self.declared_in(file, simple))
+            .find(|class| class.qualified_name() == qualified)
     }
 
     /// The types whose static members `from` can use as a bare `member`, through an import or, in
     /// Kotlin, because they are at the top level of its file.
     pub fn static_owners(&self, from: Class<'a>, member: &str) -> Vec<Type<'a>> {
         let module = self.module_of(from.file);
-        let imported = from.unit.imports.iter().filter_map(|import| match &import.name {
-            Some(name) if name == member => Some(import.path.rsplit_once('.')?.0),
-            Some(_) => None,
-            None => Some(import.path.as_str()),
-        });
+        let imported = from
+            .unit
+            .imports
+            .iter()
+            .filter_map(|import| match &import.name {
+                Some(name) if name == member => Some(import.path.rsplit_once('.')?.0),
+                Some(_) => None,
+                None => Some(import.path.as_str()),
+            });
         let top_level = Class::all_in(from.file).filter(|class| class.kind == TypeKind::File);
         top_level
             .map(Type::Project)
-            .chain(imported.map(|owner| self.type_named(module, owner.trim_end_matches(".Companion"))))
+            .chain(
+                imported.map(|owner| self.type_named(module, owner.trim_end_matches(".Companion"))),
+            )
             .collect()
     }
 }
 
-fn last_part(name: &str) -> &str {
+/// The last part of a dotted name.
+pub fn simple_name(name: &str) -> &str {
     name.rsplit('.').next().unwrap_or(name)
 }
-

@@ -16,22 +16,56 @@ impl<'a> Repository<'a> {
     pub(super) fn inspect(&mut self, root: &Root<'a>, is_alone: bool) -> Result<Application> {
         let has_source = !self.program.sources.files.is_empty();
         let module = &self.program.modules.all[root.module];
-        let versions = Versions::of(module, root.class.is_some() || !has_source, self.options.boot);
+        let versions = Versions::of(
+            module,
+            root.class.is_some() || !has_source,
+            self.options.boot,
+        );
         let class_path = self.class_path(root, versions.has_boot, has_source);
         let configuration = self.configuration(&class_path, is_alone)?;
-        let mut context = Context::new(self.program, root, versions, configuration, &class_path, &self.candidates);
+        let mut context = Context::new(
+            self.program,
+            root,
+            versions,
+            configuration,
+            &class_path,
+            &self.candidates,
+        );
         let release = context.versions.release();
-        context.diagnostics.keep_problems_of_boot(release.major, release.minor);
+        context
+            .diagnostics
+            .keep_problems_of_boot(release.major, release.minor);
 
         let binding = executor::bind(&context.environment);
-        let dispatch = dispatch::dispatch(&context, &self.async_classes, &binding.settings, self.options.cpus);
-        let used = dispatch.methods.iter().filter_map(|routed| dispatch.executor_of(routed));
+        let dispatch = dispatch::dispatch(
+            &context,
+            &self.async_classes,
+            &binding.settings,
+            self.options.cpus,
+        );
+        let used = dispatch
+            .methods
+            .iter()
+            .filter_map(|routed| dispatch.executor_of(routed));
         let used = HashSet::<*const Deployed>::from_iter(used.map(std::ptr::from_ref));
-        let mut executors = Vec::from_iter(dispatch.executors.iter().map(|deployed| (deployed, !has_source || used.contains(&std::ptr::from_ref(deployed)))));
+        let mut executors = Vec::from_iter(dispatch.executors.iter().map(|deployed| {
+            (
+                deployed,
+                !has_source || used.contains(&std::ptr::from_ref(deployed)),
+            )
+        }));
         executors.sort_by_key(|(_, is_used)| !is_used);
-        let listed = executors.iter().filter(|_| has_source).map(|(deployed, _)| deployed.executor.clone()).collect();
+        let listed = executors
+            .iter()
+            .filter(|_| has_source)
+            .map(|(deployed, _)| deployed.executor.clone())
+            .collect();
         // Before Boot 3.5, nothing makes its pool until a task needs it.
-        executors.retain(|(deployed, is_used)| *is_used || deployed.executor.origin != Origin::Default || context.versions.prefers_boot_executor());
+        executors.retain(|(deployed, is_used)| {
+            *is_used
+                || deployed.executor.origin != Origin::Default
+                || context.versions.prefers_boot_executor()
+        });
 
         let mut findings = findings::in_code(&CodeFacts {
             context: &context,
@@ -45,13 +79,24 @@ impl<'a> Repository<'a> {
             executors,
         }));
         self.notes.extend(context.diagnostics.notes.iter().cloned());
-        self.mentioned_profiles.extend(context.environment.mentioned_profiles().iter().chain(&context.profiles_in_code).cloned());
+        self.mentioned_profiles.extend(
+            context
+                .environment
+                .mentioned_profiles()
+                .iter()
+                .chain(&context.profiles_in_code)
+                .cloned(),
+        );
         Ok(Application {
             name: root.name.clone(),
             rules: context.versions.description.clone(),
             profiles: context.environment.active_profiles().to_vec(),
             executors: listed,
-            methods: dispatch.methods.iter().map(|routed| method(&dispatch, routed)).collect(),
+            methods: dispatch
+                .methods
+                .iter()
+                .map(|routed| method(&dispatch, routed))
+                .collect(),
             findings,
             settings: binding.settings,
         })
@@ -59,7 +104,10 @@ impl<'a> Repository<'a> {
 
     fn class_path(&self, root: &Root<'a>, has_boot: bool, has_source: bool) -> ClassPath<'a> {
         let (base, modules) = (&self.program.sources.root, self.program.modules);
-        let resource_dirs = modules.class_path(root.module).into_iter().flat_map(|module| &modules.all[module].resource_dirs);
+        let resource_dirs = modules
+            .class_path(root.module)
+            .into_iter()
+            .flat_map(|module| &modules.all[module].resource_dirs);
         let mut roots = Vec::from_iter(resource_dirs.map(|dir| base.join(dir)));
         roots.extend((!has_source).then(|| base.clone()));
         let module = &modules.all[root.module];
@@ -72,19 +120,35 @@ impl<'a> Repository<'a> {
     }
 
     /// A broken file of one application does not stop the report on the others.
-    fn configuration(&mut self, class_path: &ClassPath<'_>, is_alone: bool) -> Result<(Environment, Diagnostics)> {
+    fn configuration(
+        &mut self,
+        class_path: &ClassPath<'_>,
+        is_alone: bool,
+    ) -> Result<(Environment, Diagnostics)> {
         let load = |class_path: &ClassPath<'_>| {
             let mut diagnostics = Diagnostics::default();
-            let loaded = config::load_class_path(class_path, &self.options.profiles, self.options.variables.clone(), &mut diagnostics);
+            let loaded = config::load_class_path(
+                class_path,
+                &self.options.profiles,
+                self.options.variables.clone(),
+                &mut diagnostics,
+            );
             loaded.map(|environment| (environment, diagnostics))
         };
         load(class_path).or_else(|error| {
             if is_alone {
                 return Err(error);
             }
-            let (mut environment, mut diagnostics) = load(&ClassPath { roots: Vec::new(), working_dir: None, build_properties: Default::default(), ..*class_path })?;
+            let (mut environment, mut diagnostics) = load(&ClassPath {
+                roots: Vec::new(),
+                working_dir: None,
+                build_properties: Default::default(),
+                ..*class_path
+            })?;
             environment.cannot_read("a configuration file with an error", &Origin::Default);
-            diagnostics.problems.push(config::Problem::new(&Origin::Default, format!("{error:#}")));
+            diagnostics
+                .problems
+                .push(config::Problem::new(&Origin::Default, format!("{error:#}")));
             Ok((environment, diagnostics))
         })
     }

@@ -48,8 +48,15 @@ struct Repository<'a> {
 pub fn inspect_project(dir: &Path, options: &Options) -> Result<Project> {
     let sources = Sources::read(dir)?;
     let mut notes = Vec::new();
-    let is_build_file = |path: &&String| modules::is_build_file(path.rsplit('/').next().unwrap_or(path));
-    let build_files = Vec::from_iter(sources.other_files.iter().filter(is_build_file).map(PathBuf::from));
+    let is_build_file =
+        |path: &&String| modules::is_build_file(path.rsplit('/').next().unwrap_or(path));
+    let build_files = Vec::from_iter(
+        sources
+            .other_files
+            .iter()
+            .filter(is_build_file)
+            .map(PathBuf::from),
+    );
     let modules = modules::read(dir, &build_files, &mut notes);
     let program = Program::new(&sources, &modules);
     let roots = find_applications(&program);
@@ -61,13 +68,26 @@ pub fn inspect_project(dir: &Path, options: &Options) -> Result<Project> {
         mentioned_profiles: BTreeSet::new(),
         notes,
     };
-    let inspected = roots.iter().map(|root| repository.inspect(root, roots.len() == 1));
+    let inspected = roots
+        .iter()
+        .map(|root| repository.inspect(root, roots.len() == 1));
     let mut applications = inspected.collect::<Result<Vec<_>>>()?;
     applications.sort_by_key(|application| application.methods.is_empty());
 
-    let annotated = |profile: &&String| sources.mentioning("Profile").any(|file| file.text.contains(&format!("{profile}\"")) || file.text.contains(&format!("\"{profile} ")));
-    repository.mentioned_profiles.extend(options.profiles.iter().filter(annotated).cloned());
-    unknown_profile::check(&options.profiles, &repository.mentioned_profiles, &mut applications[0].findings);
+    let annotated = |profile: &&String| {
+        sources.mentioning("Profile").any(|file| {
+            file.text.contains(&format!("{profile}\""))
+                || file.text.contains(&format!("\"{profile} "))
+        })
+    };
+    repository
+        .mentioned_profiles
+        .extend(options.profiles.iter().filter(annotated).cloned());
+    unknown_profile::check(
+        &options.profiles,
+        &repository.mentioned_profiles,
+        &mut applications[0].findings,
+    );
     for application in &mut applications {
         application.findings.sort_by_key(|finding| finding.severity);
     }

@@ -19,9 +19,17 @@ pub fn inspect_files(files: &[(&str, &str)], options: &Options) -> Project {
 }
 
 /// One source file, and `application.properties`. Unless the source has an application class, it gets one.
-pub fn inspect_source(file: &str, source: &str, properties: &str, options: &Options) -> Application {
+pub fn inspect_source(
+    file: &str,
+    source: &str,
+    properties: &str,
+    options: &Options,
+) -> Application {
     let path = format!("src/main/java/{file}");
-    let mut files = vec![(path.as_str(), source), ("src/main/resources/application.properties", properties)];
+    let mut files = vec![
+        (path.as_str(), source),
+        ("src/main/resources/application.properties", properties),
+    ];
     if !source.contains("@SpringBootApplication") {
         files.push(("src/main/java/Shop.java", APPLICATION));
     }
@@ -32,14 +40,21 @@ pub fn inspect_source(file: &str, source: &str, properties: &str, options: &Opti
 
 /// The name of each method's executor, or `-` for none and `?` for an unknown one.
 pub fn routes(application: &Application) -> Vec<&str> {
-    let names = application.methods.iter().map(|method| match &method.runs_on {
-        RunsOn::Executor(name) => name.as_str(),
-        RunsOn::Nothing(_) => "-",
-        RunsOn::Unknown(_) => "?",
-    });
+    let names = application
+        .methods
+        .iter()
+        .map(|method| match &method.runs_on {
+            RunsOn::Executor(name) => name.as_str(),
+            RunsOn::Nothing(_) => "-",
+            RunsOn::Unknown(_) => "?",
+        });
     names.collect()
 }
 
 pub fn finding_ids(application: &Application) -> Vec<&'static str> {
-    application.findings.iter().map(|finding| finding.rule.id).collect()
+    application
+        .findings
+        .iter()
+        .map(|finding| finding.rule.id)
+        .collect()
 }

@@ -12,12 +12,36 @@ use crate::limit::Limit;
 
 /// Each builder, with what it builds and the type of the customizer beans that the injected one has.
 const BUILDERS: [(&str, &str, &str); 6] = [
-    ("ThreadPoolTaskExecutorBuilder", "ThreadPoolTaskExecutor", "ThreadPoolTaskExecutorCustomizer"),
-    ("TaskExecutorBuilder", "ThreadPoolTaskExecutor", "TaskExecutorCustomizer"),
-    ("SimpleAsyncTaskExecutorBuilder", "SimpleAsyncTaskExecutor", "SimpleAsyncTaskExecutorCustomizer"),
-    ("ThreadPoolTaskSchedulerBuilder", "ThreadPoolTaskScheduler", "ThreadPoolTaskSchedulerCustomizer"),
-    ("TaskSchedulerBuilder", "ThreadPoolTaskScheduler", "TaskSchedulerCustomizer"),
-    ("SimpleAsyncTaskSchedulerBuilder", "SimpleAsyncTaskScheduler", "SimpleAsyncTaskSchedulerCustomizer"),
+    (
+        "ThreadPoolTaskExecutorBuilder",
+        "ThreadPoolTaskExecutor",
+        "ThreadPoolTaskExecutorCustomizer",
+    ),
+    (
+        "TaskExecutorBuilder",
+        "ThreadPoolTaskExecutor",
+        "TaskExecutorCustomizer",
+    ),
+    (
+        "SimpleAsyncTaskExecutorBuilder",
+        "SimpleAsyncTaskExecutor",
+        "SimpleAsyncTaskExecutorCustomizer",
+    ),
+    (
+        "ThreadPoolTaskSchedulerBuilder",
+        "ThreadPoolTaskScheduler",
+        "ThreadPoolTaskSchedulerCustomizer",
+    ),
+    (
+        "TaskSchedulerBuilder",
+        "ThreadPoolTaskScheduler",
+        "TaskSchedulerCustomizer",
+    ),
+    (
+        "SimpleAsyncTaskSchedulerBuilder",
+        "SimpleAsyncTaskScheduler",
+        "SimpleAsyncTaskSchedulerCustomizer",
+    ),
 ];
 /// A builder keeps its customizers as properties whose names start with this, in order.
 const CUSTOMIZER: &str = "customizer ";
@@ -26,10 +50,20 @@ impl<'a> Evaluator<'a, '_> {
     /// The bean of this library type that every application has.
     pub(in crate::evaluate) fn framework_bean(&mut self, name: &str) -> Option<Value<'a>> {
         match name {
-            "Environment" | "ConfigurableEnvironment" => Some(self.new_library_object("Environment")),
-            "ApplicationContext" | "ConfigurableApplicationContext" | "BeanFactory" => Some(self.new_library_object("BeanFactory")),
+            "Environment" | "ConfigurableEnvironment" => {
+                Some(self.new_library_object("Environment"))
+            }
+            "ApplicationContext" | "ConfigurableApplicationContext" | "BeanFactory" => {
+                Some(self.new_library_object("BeanFactory"))
+            }
             "TaskExecutionProperties" => {
-                let names = ["coreSize", "maxSize", "queueCapacity", "keepAlive", "allowCoreThreadTimeout"];
+                let names = [
+                    "coreSize",
+                    "maxSize",
+                    "queueCapacity",
+                    "keepAlive",
+                    "allowCoreThreadTimeout",
+                ];
                 let values = self.pool_keys()?;
                 let pool = self.object_with("Pool", names.into_iter().zip(values));
                 Some(self.object_with(name, [("pool", pool)]))
@@ -38,7 +72,11 @@ impl<'a> Evaluator<'a, '_> {
         }
     }
 
-    fn object_with(&mut self, class: &str, properties: impl IntoIterator<Item = (&'static str, Value<'a>)>) -> Value<'a> {
+    fn object_with(
+        &mut self,
+        class: &str,
+        properties: impl IntoIterator<Item = (&'static str, Value<'a>)>,
+    ) -> Value<'a> {
         let id = self.allocate_library(class, Origin::Default);
         for (name, value) in properties {
             self.set_property(id, name, value, Origin::Default);
@@ -48,21 +86,35 @@ impl<'a> Evaluator<'a, '_> {
 
     fn bound<T>(&self, setting: &Setting<T>, value: Value<'a>) -> Value<'a> {
         let invalid = || Value::unknown(format!("Boot cannot bind {}", setting.key));
-        self.unread().or(setting.is_invalid.then(invalid)).unwrap_or(value)
+        self.unread()
+            .or(setting.is_invalid.then(invalid))
+            .unwrap_or(value)
     }
 
     /// Core, max, queue, keep-alive and core timeout, from `spring.task.execution.pool`.
     fn pool_keys(&self) -> Option<[Value<'a>; 5]> {
         let settings = self.around.settings?;
         let count = |setting: &Setting<Limit<i32>>| {
-            self.bound(setting, Value::Int(setting.value.to_java_int().into(), Some(setting.origin.clone())))
+            self.bound(
+                setting,
+                Value::Int(
+                    setting.value.to_java_int().into(),
+                    Some(setting.origin.clone()),
+                ),
+            )
         };
         Some([
             count(&settings.core),
             count(&settings.max),
             count(&settings.queue),
-            self.bound(&settings.keep_alive, Value::Duration(settings.keep_alive.value.nanos)),
-            self.bound(&settings.core_timeout, Value::Bool(settings.core_timeout.value)),
+            self.bound(
+                &settings.keep_alive,
+                Value::Duration(settings.keep_alive.value.nanos),
+            ),
+            self.bound(
+                &settings.core_timeout,
+                Value::Bool(settings.core_timeout.value),
+            ),
         ])
     }
 
@@ -71,25 +123,53 @@ impl<'a> Evaluator<'a, '_> {
         let settings = self.around.settings?;
         let properties = match *product {
             "ThreadPoolTaskExecutor" => {
-                let names = ["corePoolSize", "maxPoolSize", "queueCapacity", "keepAlive", "allowCoreThreadTimeOut"];
+                let names = [
+                    "corePoolSize",
+                    "maxPoolSize",
+                    "queueCapacity",
+                    "keepAlive",
+                    "allowCoreThreadTimeOut",
+                ];
                 names.into_iter().zip(self.pool_keys()?).collect()
             }
-            "ThreadPoolTaskScheduler" => vec![("poolSize", self.configured("spring.task.scheduling.pool.size").unwrap_or(Value::int(1)))],
+            "ThreadPoolTaskScheduler" => vec![(
+                "poolSize",
+                self.configured("spring.task.scheduling.pool.size")
+                    .unwrap_or(Value::int(1)),
+            )],
             _ => {
                 let limit = &settings.concurrency_limit;
-                let count = limit.value.filter(|_| *product == "SimpleAsyncTaskExecutor").map_or(-1, Limit::to_java_int);
+                let count = limit
+                    .value
+                    .filter(|_| *product == "SimpleAsyncTaskExecutor")
+                    .map_or(-1, Limit::to_java_int);
                 let count = self.bound(limit, Value::Int(count.into(), Some(limit.origin.clone())));
-                vec![("concurrencyLimit", count), ("virtualThreads", Value::Bool(self.around.has_virtual_threads))]
+                vec![
+                    ("concurrencyLimit", count),
+                    (
+                        "virtualThreads",
+                        Value::Bool(self.around.has_virtual_threads),
+                    ),
+                ]
             }
         };
         let builder = self.object_with(name, properties);
-        let Value::Object(id) = builder else { return None };
+        let Value::Object(id) = builder else {
+            return None;
+        };
         for (index, bean) in self.around.beans.iter().enumerate() {
             let mut customizers = BUILDERS.iter().filter(|(_, built, _)| built == product);
             if self.program.extends(&bean.declared, "TaskDecorator") {
                 self.set_property(id, "taskDecorator", Value::Bool(true), bean.origin.clone());
-            } else if customizers.any(|(.., customizer)| self.program.extends(&bean.declared, customizer)) {
-                let customizer = bean.presence.doubts.first().cloned().map_or_else(|| self.bean(index), Value::Unknown);
+            } else if customizers
+                .any(|(.., customizer)| self.program.extends(&bean.declared, customizer))
+            {
+                let customizer = bean
+                    .presence
+                    .doubts
+                    .first()
+                    .cloned()
+                    .map_or_else(|| self.bean(index), Value::Unknown);
                 self.add_customizer(id, customizer);
             }
         }
@@ -98,7 +178,9 @@ impl<'a> Evaluator<'a, '_> {
 
     fn add_customizer(&mut self, builder: usize, customizer: Value<'a>) {
         let name = format!("{CUSTOMIZER}{:012}", self.tick());
-        self.objects[builder].properties.insert(name, (customizer, Origin::Default));
+        self.objects[builder]
+            .properties
+            .insert(name, (customizer, Origin::Default));
     }
 
     pub(in crate::evaluate) fn boot_executor(&mut self) -> Value<'a> {
@@ -111,9 +193,22 @@ impl<'a> Evaluator<'a, '_> {
 
     /// The project can put a builder of its own in place of Boot's.
     fn built_by_boot(&mut self, with_virtual_threads: &str, otherwise: &str) -> Value<'a> {
-        let product = if self.around.has_virtual_threads { with_virtual_threads } else { otherwise };
-        let builders = Vec::from_iter(BUILDERS.iter().filter(|(_, built, _)| *built == product).map(|(builder, ..)| *builder));
-        let own = self.around.beans.iter().position(|bean| builders.iter().any(|builder| bean.declared.is(builder)));
+        let product = if self.around.has_virtual_threads {
+            with_virtual_threads
+        } else {
+            otherwise
+        };
+        let builders = Vec::from_iter(
+            BUILDERS
+                .iter()
+                .filter(|(_, built, _)| *built == product)
+                .map(|(builder, ..)| *builder),
+        );
+        let own = self
+            .around
+            .beans
+            .iter()
+            .position(|bean| builders.iter().any(|builder| bean.declared.is(builder)));
         let builder = match own {
             Some(index) => self.bean(index),
             None => self.injected_builder(builders[0]).unwrap_or(Value::Null),
@@ -121,13 +216,22 @@ impl<'a> Evaluator<'a, '_> {
         self.call_on(builder, Invocation::by_spring("build", []))
     }
 
-    pub(super) fn call_framework(&mut self, id: usize, call: &Invocation<'a, '_>) -> Option<Value<'a>> {
+    pub(super) fn call_framework(
+        &mut self,
+        id: usize,
+        call: &Invocation<'a, '_>,
+    ) -> Option<Value<'a>> {
         let class = self.objects[id].library.as_str();
         match (class, call.name, call.argument(0)) {
             ("Runtime", "availableProcessors", _) => Some(self.processors()),
             ("Environment", "getProperty" | "getRequiredProperty", Value::Text(key, _)) => {
                 let (ty, default) = match call.argument(1) {
-                    Value::Type(ty) => (ty.simple_name().replace("Int", "int").replace("integer", "int"), call.argument(2)),
+                    Value::Type(ty) => (
+                        ty.simple_name()
+                            .replace("Int", "int")
+                            .replace("integer", "int"),
+                        call.argument(2),
+                    ),
                     default => (String::new(), default),
                 };
                 Some(convert(&ty, self.configured(&key).unwrap_or(default)))
@@ -139,7 +243,11 @@ impl<'a> Evaluator<'a, '_> {
                     _ => return None,
                 };
                 let name = "the result of getBean".into();
-                Some(Value::Injected(Rc::new(Injection { wanted, qualifier, name })))
+                Some(Value::Injected(Rc::new(Injection {
+                    wanted,
+                    qualifier,
+                    name,
+                })))
             }
             _ => {
                 let (_, product, _) = BUILDERS.iter().find(|(builder, ..)| *builder == class)?;
@@ -160,7 +268,9 @@ impl<'a> Evaluator<'a, '_> {
             ("configure", given) => given,
             _ => return self.changed_builder(id, call),
         };
-        let Value::Object(made) = product else { return product };
+        let Value::Object(made) = product else {
+            return product;
+        };
         self.objects[made].holders.extend(call.caller);
         let mut properties = Vec::from_iter(self.objects[id].properties.clone());
         // Customizers come last, and so override the rest.
@@ -183,7 +293,9 @@ impl<'a> Evaluator<'a, '_> {
         let copy = self.allocate_library(&self.objects[id].library.clone(), call.origin.clone());
         self.objects[copy].properties = self.objects[id].properties.clone();
         if call.name == "customizers" {
-            self.objects[copy].properties.retain(|name, _| !name.starts_with(CUSTOMIZER));
+            self.objects[copy]
+                .properties
+                .retain(|name, _| !name.starts_with(CUSTOMIZER));
         }
         if matches!(call.name, "customizers" | "additionalCustomizers") {
             for (_, customizer) in &call.arguments {

@@ -29,22 +29,35 @@ fn unit(name: &str) -> Option<i128> {
 }
 
 impl<'a> Evaluator<'a, '_> {
-    pub(in crate::evaluate) fn call_static(&mut self, owner: &str, call: &Invocation<'a, '_>) -> Option<Value<'a>> {
+    pub(in crate::evaluate) fn call_static(
+        &mut self,
+        owner: &str,
+        call: &Invocation<'a, '_>,
+    ) -> Option<Value<'a>> {
         let (first, second) = (call.argument(0), call.argument(1));
-        let rounded = |round: fn(f64) -> f64| as_float(&first).map(|number| Value::Float(round(number)));
+        let rounded =
+            |round: fn(f64) -> f64| as_float(&first).map(|number| Value::Float(round(number)));
         match (owner, call.name, call.arguments.len()) {
-            ("Math" | "Integer", "max" | "maxOf" | "min" | "minOf", 2) => Some(extreme(&call.name[..3], first, second)),
+            ("Math" | "Integer", "max" | "maxOf" | "min" | "minOf", 2) => {
+                Some(extreme(&call.name[..3], first, second))
+            }
             ("Math", "ceil", 1) => rounded(f64::ceil),
             ("Math", "floor", 1) => rounded(f64::floor),
-            ("Math", "round", 1) => rounded(|number| (number + 0.5).floor()).map(|number| convert("int", number)),
+            ("Math", "round", 1) => {
+                rounded(|number| (number + 0.5).floor()).map(|number| convert("int", number))
+            }
             ("Math", "toIntExact", 1) | ("Objects", "requireNonNull", _) => Some(first),
             ("Objects", "isNull", 1) => Some(binary(Operator::Equal, first, Value::Null)),
             ("Objects", "nonNull", 1) => Some(binary(Operator::NotEqual, first, Value::Null)),
-            ("Integer" | "Long" | "Boolean" | "Double", name, 1) if name == "valueOf" || name.starts_with("parse") => {
+            ("Integer" | "Long" | "Boolean" | "Double", name, 1)
+                if name == "valueOf" || name.starts_with("parse") =>
+            {
                 Some(convert(owner, first))
             }
             ("Duration", name, 1) => match first {
-                Value::Int(count, _) => Some(Value::Duration(unit(name.strip_prefix("of")?)? * i128::from(count))),
+                Value::Int(count, _) => Some(Value::Duration(
+                    unit(name.strip_prefix("of")?)? * i128::from(count),
+                )),
                 _ => None,
             },
             ("Runtime", "getRuntime", 0) => Some(self.new_library_object("Runtime")),
@@ -61,9 +74,15 @@ pub fn call_on_value<'a>(target: &Value<'a>, call: &Invocation<'a, '_>) -> Optio
         ("coerceAtLeast", ..) => extreme("max", target, argument),
         ("coerceAtMost", ..) => extreme("min", target, argument),
         ("equals", ..) => binary(Operator::Equal, target, argument),
-        ("equalsIgnoreCase", Value::Text(a, _), Value::Text(b, _)) => Value::Bool(a.eq_ignore_ascii_case(b)),
-        ("toSeconds" | "getSeconds", Value::Duration(nanos), Value::Null) => Value::int((nanos / MILLISECOND / 1_000) as i64),
-        ("toMillis", Value::Duration(nanos), Value::Null) => Value::int((nanos / MILLISECOND) as i64),
+        ("equalsIgnoreCase", Value::Text(a, _), Value::Text(b, _)) => {
+            Value::Bool(a.eq_ignore_ascii_case(b))
+        }
+        ("toSeconds" | "getSeconds", Value::Duration(nanos), Value::Null) => {
+            Value::int((nanos / MILLISECOND / 1_000) as i64)
+        }
+        ("toMillis", Value::Duration(nanos), Value::Null) => {
+            Value::int((nanos / MILLISECOND) as i64)
+        }
         _ => return None,
     })
 }
