@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 
 use crate::config::{self, ClassPath, ConfigFile, Diagnostics, Environment, Problem, UnreadSource};
+use crate::dispatch::Deployed;
 use crate::executor::{self, Settings};
 use crate::findings::{self, Facts, Finding};
 use crate::input::Input;
@@ -112,10 +113,12 @@ impl Inspection {
 
     fn judge(environment: &Environment, profiles: &[String], mut diagnostics: Diagnostics) -> Self {
         let binding = executor::bind(environment);
+        let executor = Deployed::managed(binding.settings.executor());
         let findings = findings::find_all(&Facts {
             environment,
             diagnostics: &diagnostics,
             binding: &binding,
+            executors: vec![(&executor, true)],
         });
         for profile in profiles {
             if !environment.mentioned_profiles().contains(profile) {
@@ -123,11 +126,9 @@ impl Inspection {
                 diagnostics.notes.push(note);
             }
         }
-        if let Some(UnreadSource { name, origin }) = environment.unread_source() {
-            let note =
-                format!("{origin}: any value may be overridden by {name}, which we cannot read");
-            diagnostics.notes.push(note);
-        }
+        diagnostics
+            .notes
+            .extend(environment.unread_source().map(UnreadSource::note));
         Self {
             settings: binding.settings,
             findings,

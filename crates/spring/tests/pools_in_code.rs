@@ -82,7 +82,7 @@ fn what_may_or_may_not_run_makes_a_size_unknown() {
         let members = r#"
             int forever(int n) { return forever(n + 1); }
             static int changing = 2;
-            @Value("${size}") void setChanging(int size) { changing = size; }
+            public void setChanging(int size) { changing = size; }
             @Value("${not.set}") int missing;"#;
         let core = core_after(statements, members, "size=3");
         assert!(

@@ -47,7 +47,6 @@ pub struct Diagnostics {
 
 impl Diagnostics {
     /// Forgets the problems that only a later Boot has.
-    #[allow(dead_code)]
     pub fn keep_problems_of_boot(&mut self, major: u32, minor: u32) {
         self.problems
             .retain(|problem| problem.since <= (major, minor));

@@ -14,6 +14,7 @@ use super::profiles::Profiles;
 use super::property::{Origin, Property, is_below, list_of, relaxed_name};
 use super::unread::UnreadSource;
 use super::variables::Variables;
+use crate::settled::Unknown;
 
 const INLINE_JSON: &str = "SPRING_APPLICATION_JSON";
 
@@ -93,25 +94,21 @@ impl Environment {
     }
 
     /// Whether any key is nested under `prefix`.
-    #[allow(dead_code)]
     pub fn has_keys_below(&self, prefix: &str) -> bool {
         self.below(prefix).next().is_some()
     }
 
     /// Resolves the placeholders in text from the application's code, as in `@Value("${a:1}")`.
-    #[allow(dead_code)]
     pub fn resolve_text(&self, text: &str) -> Result<Resolved, Unresolved> {
         placeholders::resolve_text(text, self)
     }
 
     /// The active profiles, or the default ones if none is active.
-    #[allow(dead_code)]
     pub fn active_profiles(&self) -> &[String] {
         self.profiles.in_order()
     }
 
     /// Whether one expression of a `@Profile` holds, or `None` if it is malformed.
-    #[allow(dead_code)]
     pub fn accepts_profiles(&self, expression: &str) -> Option<bool> {
         profile_expression::matches(expression, &self.profiles)
     }
@@ -126,8 +123,22 @@ impl Environment {
         self.unread_source.as_ref()
     }
 
+    /// Why no configured value can be relied on, if none can.
+    pub fn why_unsettled(&self) -> Option<Unknown> {
+        let UnreadSource { name, .. } = self.unread_source()?;
+        Some(Unknown::because(format!(
+            "it can be set by {name}, which cannot be read here"
+        )))
+    }
+
+    /// Whether it is not known which profiles are active.
+    pub fn are_profiles_unsettled(&self) -> bool {
+        self.unread_source()
+            .is_some_and(|unread| unread.name == super::profiles::UNSETTLED)
+    }
+
     /// Records an unread source, unless there is one already.
-    pub(super) fn cannot_read(&mut self, name: &str, origin: &Origin) {
+    pub fn cannot_read(&mut self, name: &str, origin: &Origin) {
         self.unread_source.get_or_insert_with(|| UnreadSource {
             name: name.into(),
             origin: origin.clone(),

@@ -14,7 +14,7 @@ const DEFAULT: &str = "spring.profiles.default";
 const INCLUDE: &str = "spring.profiles.include";
 const GROUP: &str = "spring.profiles.group";
 /// The name of the unread source, when we cannot tell whose files Boot would read.
-const UNSETTLED: &str = "the files of a profile that is not settled";
+pub(super) const UNSETTLED: &str = "the files of a profile that is not settled";
 
 #[derive(Default, Clone)]
 pub struct Profiles {

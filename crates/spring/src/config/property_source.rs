@@ -19,7 +19,6 @@ impl Environment {
     /// It may have placeholders, wildcards and commas.
     ///
     /// Returns whether each part of it names a file. Only the caller knows whether it has to.
-    #[allow(dead_code)]
     pub fn add_property_source(
         &mut self,
         class_path: &ClassPath<'_>,

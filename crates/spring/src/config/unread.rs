@@ -14,6 +14,14 @@ pub struct UnreadSource {
     pub origin: Origin,
 }
 
+impl UnreadSource {
+    /// What a report says about it.
+    pub fn note(&self) -> String {
+        let Self { name, origin } = self;
+        format!("{origin}: any value may be overridden by {name}, which we cannot read")
+    }
+}
+
 /// A service that holds configuration.
 pub struct Service {
     name: &'static str,

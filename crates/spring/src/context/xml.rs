@@ -1,5 +1,7 @@
 //! Beans from XML files.
 
+use glob::{MatchOptions, Pattern};
+
 use super::{Context, Enabler, Inputs, Scan};
 use crate::bean::{Bean, Maker, Presence};
 use crate::config::Origin;
@@ -50,15 +52,16 @@ impl<'a> Context<'a> {
         };
         let mut found = Vec::new();
         for folder in folders {
-            let glob = globset::GlobBuilder::new(&joined(&globset::escape(folder), pattern))
-                .literal_separator(true)
-                .build();
-            let matcher = glob.map(|glob| glob.compile_matcher());
-            found.extend(
-                self.program
-                    .other_files(self.module)
-                    .filter(|path| matcher.as_ref().is_ok_and(|matcher| matcher.is_match(path))),
-            );
+            let options = MatchOptions {
+                require_literal_separator: true,
+                ..MatchOptions::new()
+            };
+            let glob = Pattern::new(&joined(&Pattern::escape(folder), pattern));
+            let is_match = |path: &&str| {
+                glob.as_ref()
+                    .is_ok_and(|glob| glob.matches_with(path, options))
+            };
+            found.extend(self.program.other_files(self.module).filter(is_match));
             if prefix != "classpath*" && !found.is_empty() {
                 break;
             }

@@ -1,4 +1,5 @@
 use super::{Code, Facts, Finding, Rule, Severity};
+use crate::executor::Kind;
 use crate::limit::Limit;
 
 pub const RULE: Rule = Rule {
@@ -24,9 +25,10 @@ spring.task.execution.simple.concurrency-limit=4",
 
 pub fn check(facts: &Facts<'_>, findings: &mut Vec<Finding>) {
     let virtual_threads = &facts.settings().virtual_threads;
-    let limit = facts.settings().concurrency_limit.value;
-    // A negative limit is none.
-    if virtual_threads.value && !matches!(limit, Some(Limit::AtMost(0..))) {
+    let is_unlimited = facts.executors.iter().any(|(deployed, is_used)| {
+        *is_used && matches!(&deployed.executor.kind, Kind::Virtual(limit) if limit.known() == Some(Limit::Unbounded))
+    });
+    if virtual_threads.value && is_unlimited {
         let message = "virtual threads are on, so every pool.* key is ignored and each task gets a thread: bound them with simple.concurrency-limit";
         findings.push(RULE.at(&virtual_threads.origin, message));
     }

@@ -5,24 +5,19 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use super::{Application, AsyncMethod, Repository, RunsOn};
-use crate::config::{self, ClassPath, Diagnostics, Environment, Origin};
+use crate::config::{self, ClassPath, Diagnostics, Environment, Origin, UnreadSource};
 use crate::context::{Context, Root};
 use crate::dispatch::{self, Deployed, Dispatch, Obstacle, Returns, Route, Routed};
-use crate::executor;
 use crate::findings::{self, CodeFacts, Facts};
 use crate::versions::Versions;
+use crate::{executor, input};
 
 impl<'a> Repository<'a> {
-    pub(super) fn inspect(&mut self, root: &Root<'a>, is_alone: bool) -> Result<Application> {
-        let has_source = !self.program.sources.files.is_empty();
+    pub(super) fn inspect(&mut self, root: &Root<'a>) -> Result<Application> {
         let module = &self.program.modules.all[root.module];
-        let versions = Versions::of(
-            module,
-            root.class.is_some() || !has_source,
-            self.options.boot,
-        );
-        let class_path = self.class_path(root, versions.has_boot, has_source);
-        let configuration = self.configuration(&class_path, is_alone)?;
+        let versions = Versions::of(module, root.class.is_some(), self.options.boot);
+        let class_path = self.class_path(root, versions.has_boot);
+        let configuration = self.configuration(&class_path, root)?;
         let mut context = Context::new(
             self.program,
             root,
@@ -48,16 +43,15 @@ impl<'a> Repository<'a> {
             .iter()
             .filter_map(|routed| dispatch.executor_of(routed));
         let used = HashSet::<*const Deployed>::from_iter(used.map(std::ptr::from_ref));
-        let mut executors = Vec::from_iter(dispatch.executors.iter().map(|deployed| {
-            (
-                deployed,
-                !has_source || used.contains(&std::ptr::from_ref(deployed)),
-            )
-        }));
+        let mut executors = Vec::from_iter(
+            dispatch
+                .executors
+                .iter()
+                .map(|deployed| (deployed, used.contains(&std::ptr::from_ref(deployed)))),
+        );
         executors.sort_by_key(|(_, is_used)| !is_used);
         let listed = executors
             .iter()
-            .filter(|_| has_source)
             .map(|(deployed, _)| deployed.executor.clone())
             .collect();
         // Before Boot 3.5, nothing makes its pool until a task needs it.
@@ -79,6 +73,10 @@ impl<'a> Repository<'a> {
             executors,
         }));
         self.notes.extend(context.diagnostics.notes.iter().cloned());
+        if !dispatch.methods.is_empty() {
+            self.notes
+                .extend(context.environment.unread_source().map(UnreadSource::note));
+        }
         self.mentioned_profiles.extend(
             context
                 .environment
@@ -102,14 +100,13 @@ impl<'a> Repository<'a> {
         })
     }
 
-    fn class_path(&self, root: &Root<'a>, has_boot: bool, has_source: bool) -> ClassPath<'a> {
+    fn class_path(&self, root: &Root<'a>, has_boot: bool) -> ClassPath<'a> {
         let (base, modules) = (&self.program.sources.root, self.program.modules);
         let resource_dirs = modules
             .class_path(root.module)
             .into_iter()
             .flat_map(|module| &modules.all[module].resource_dirs);
-        let mut roots = Vec::from_iter(resource_dirs.map(|dir| base.join(dir)));
-        roots.extend((!has_source).then(|| base.clone()));
+        let roots = Vec::from_iter(resource_dirs.map(|dir| base.join(dir)));
         let module = &modules.all[root.module];
         ClassPath {
             base,
@@ -119,11 +116,11 @@ impl<'a> Repository<'a> {
         }
     }
 
-    /// A broken file of one application does not stop the report on the others.
+    /// A broken file does not stop the report, but no configured value is known then.
     fn configuration(
         &mut self,
         class_path: &ClassPath<'_>,
-        is_alone: bool,
+        root: &Root<'a>,
     ) -> Result<(Environment, Diagnostics)> {
         let load = |class_path: &ClassPath<'_>| {
             let mut diagnostics = Diagnostics::default();
@@ -136,9 +133,6 @@ impl<'a> Repository<'a> {
             loaded.map(|environment| (environment, diagnostics))
         };
         load(class_path).or_else(|error| {
-            if is_alone {
-                return Err(error);
-            }
             let (mut environment, mut diagnostics) = load(&ClassPath {
                 roots: Vec::new(),
                 working_dir: None,
@@ -146,9 +140,19 @@ impl<'a> Repository<'a> {
                 ..*class_path
             })?;
             environment.cannot_read("a configuration file with an error", &Origin::Default);
-            diagnostics
-                .problems
-                .push(config::Problem::new(&Origin::Default, format!("{error:#}")));
+            // Gradle's `expand` rewrites the file before Boot reads it, so the error may be ours.
+            let dir = class_path
+                .base
+                .join(&self.program.modules.all[root.module].dir);
+            let expands = |name: &&str| {
+                input::read(&dir.join(name), 4).is_ok_and(|build| build.text.contains("expand("))
+            };
+            match ["build.gradle", "build.gradle.kts"].iter().any(expands) {
+                true => diagnostics.notes.push(format!("{error:#}")),
+                false => diagnostics
+                    .problems
+                    .push(config::Problem::new(&Origin::Default, format!("{error:#}"))),
+            }
             Ok((environment, diagnostics))
         })
     }

@@ -13,6 +13,7 @@ pub use report::{Application, AsyncMethod, Project, RunsOn};
 use crate::context::{Candidates, find_applications};
 use crate::dispatch::AsyncClasses;
 use crate::findings::unknown_profile;
+use crate::inspection::Inspection;
 use crate::modules::{self, Version};
 use crate::program::Program;
 use crate::source::Sources;
@@ -44,9 +45,12 @@ struct Repository<'a> {
 /// taken as a class path.
 ///
 /// A source file that cannot be read or parsed is named in the notes. This fails only if the
-/// directory cannot be read, or the configuration of its only application cannot.
+/// directory cannot be read, or has no source and its configuration cannot.
 pub fn inspect_project(dir: &Path, options: &Options) -> Result<Project> {
     let sources = Sources::read(dir)?;
+    if sources.files.is_empty() {
+        return inspect_class_path(dir, options, &sources);
+    }
     let mut notes = Vec::new();
     let is_build_file =
         |path: &&String| modules::is_build_file(path.rsplit('/').next().unwrap_or(path));
@@ -68,9 +72,7 @@ pub fn inspect_project(dir: &Path, options: &Options) -> Result<Project> {
         mentioned_profiles: BTreeSet::new(),
         notes,
     };
-    let inspected = roots
-        .iter()
-        .map(|root| repository.inspect(root, roots.len() == 1));
+    let inspected = roots.iter().map(|root| repository.inspect(root));
     let mut applications = inspected.collect::<Result<Vec<_>>>()?;
     applications.sort_by_key(|application| application.methods.is_empty());
 
@@ -95,5 +97,25 @@ pub fn inspect_project(dir: &Path, options: &Options) -> Result<Project> {
         applications,
         notes: repository.into_notes(&roots),
         source_files: sources.files.len(),
+    })
+}
+
+fn inspect_class_path(dir: &Path, options: &Options, sources: &Sources) -> Result<Project> {
+    let mut inspection =
+        Inspection::of_class_path(dir, &options.profiles, options.variables.clone())?;
+    inspection.notes.extend(notes::skipped(sources));
+    let application = Application {
+        name: ".".into(),
+        rules: "Spring Boot 3.5".into(),
+        profiles: options.profiles.clone(),
+        settings: inspection.settings,
+        executors: Vec::new(),
+        methods: Vec::new(),
+        findings: inspection.findings,
+    };
+    Ok(Project {
+        applications: vec![application],
+        notes: inspection.notes,
+        source_files: 0,
     })
 }

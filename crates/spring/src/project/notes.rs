@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::Repository;
 use crate::context::Root;
+use crate::source::{Skipped, Sources};
 
 /// A note lists this many modules by name.
 const MAX_NAMED: usize = 8;
@@ -56,15 +57,14 @@ impl Repository<'_> {
         {
             self.notes.push("the folder above has a build file too: if this is one of its modules, inspect that folder, so that the other modules' beans count".into());
         }
-        self.notes.extend(
-            program
-                .sources
-                .skipped()
-                .into_iter()
-                .map(|skipped| format!("{}: {}", skipped.path, skipped.reason)),
-        );
+        self.notes.extend(skipped(program.sources));
         let mut seen = HashSet::new();
         self.notes.retain(|note| seen.insert(note.clone()));
         self.notes
     }
+}
+
+pub fn skipped(sources: &Sources) -> impl Iterator<Item = String> {
+    let skipped = sources.skipped().into_iter();
+    skipped.map(|Skipped { path, reason }| format!("skipped {path}: {reason}"))
 }

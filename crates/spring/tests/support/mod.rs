@@ -34,7 +34,11 @@ pub fn inspect_source(
         files.push(("src/main/java/Shop.java", APPLICATION));
     }
     let mut project = inspect_files(&files, options);
-    assert_eq!(project.notes, [""; 0]);
+    assert!(
+        !project.notes.iter().any(|note| note.starts_with("skipped")),
+        "{:?}",
+        project.notes
+    );
     project.applications.remove(0)
 }
 
