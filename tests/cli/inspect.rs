@@ -153,6 +153,10 @@ fn profiles_variables_and_later_files_override() {
 #[test]
 fn a_file_reads_the_same_however_it_was_saved() {
     assert_eq!(report("a.properties", PROPERTIES, "").1["prefix"], "订单-");
+    // Boot reads a properties file as ISO-8859-1, whatever it was saved in.
+    let (_, raw) = keys("thread-name-prefix=é");
+    assert_eq!(raw["prefix"], "Ã©");
+    assert!(raw["notes"].to_string().contains("ISO-8859-1"));
     for (name, text) in [("a.yml", YAML), ("a.properties", PROPERTIES)] {
         let clean = report(name, text, "--profile prod");
         assert_eq!((clean.0, &sizes(&clean.1)[..3]), (0, &[4, 16, 100][..]));
@@ -461,6 +465,65 @@ fn a_file_that_cannot_be_read_or_explodes_exits_2() {
                 .contains("expand past the limit"),
         "{report}"
     );
+}
+
+#[test]
+fn a_named_file_brings_its_imports() {
+    let main = format!(
+        "spring.config.import: classpath:pool.yml, optional:file:.env[.properties], optional:configserver:https://me:{SECRET}@config.invalid
+spring.task.execution.pool.core-size: 1"
+    );
+    let files = [
+        ("a.yml", main.as_bytes()),
+        ("pool.yml", b"spring.task.execution.pool.core-size: ${CORE}"),
+        (".env", b"CORE=3"),
+    ];
+    let text = run(&files, "a.yml --format json").exits(0).stdout;
+    assert_eq!(sizes(&serde_json::from_str(&text).unwrap())[0], 3);
+    for note in ["also read pool.yml, which is imported", "a config server"] {
+        assert!(text.contains(note), "{note} is not in:\n{text}");
+    }
+    // The rest of the class path may have a file that is not beside the named one.
+    let text = run(&files[..1], "a.yml").exits(0).stdout;
+    assert!(text.contains("an imported file that is not here"), "{text}");
+}
+
+#[test]
+fn a_template_or_a_config_map_is_named_and_gets_no_defaults() {
+    for (text, name) in [
+        (
+            "spring.task.execution.pool.core-size: {{ .Values.core }}",
+            "a.yml:1: this is a Helm",
+        ),
+        ("{{- if .Values.pool }}\na: 1\n{{- end }}", "this is a Helm"),
+        (
+            "apiVersion: v1\nkind: ConfigMap\ndata: {}",
+            "Kubernetes ConfigMap",
+        ),
+    ] {
+        run(&[("a.yml", text.as_bytes())], "a.yml")
+            .exits(2)
+            .says(name);
+    }
+    run(&[("Chart.yaml", b"name: shop")], ".")
+        .exits(2)
+        .says("is a Helm chart");
+}
+
+#[test]
+fn boot_4s_keys_are_known_and_a_limit_clears_the_virtual_threads_warning() {
+    for (line, expected) in [
+        ("simple.concurrency-limit=10", ""),
+        ("simple.concurrency-limit=-1", "virtual-threads"),
+        (
+            "simple.cancel-remaining-tasks-on-close=true",
+            "virtual-threads",
+        ),
+        ("propagate-context=true", "virtual-threads"),
+    ] {
+        let text = format!("spring.threads.virtual.enabled=true\nspring.task.execution.{line}");
+        assert_eq!(ids(&report("a.properties", text, "").1), expected, "{line}");
+    }
 }
 
 #[test]

@@ -26,6 +26,8 @@ mod properties;
 mod property;
 mod property_source;
 mod reader;
+#[cfg(test)]
+mod tests;
 mod unread;
 mod variables;
 mod yaml;

@@ -114,7 +114,10 @@ impl NameReader<'_> {
                 let problem = Problem::new(origin, message).since(3, 5);
                 self.diagnostics.problems.push(problem);
             }
-            names.extend(items.into_iter().filter(|name| !name.is_empty()));
+            // Reports show the active profiles, and a value that has run on into the next line may
+            // hold that line's password.
+            let is_name = |name: &String| !name.is_empty() && !name.contains(['=', ':', '\n']);
+            names.extend(items.into_iter().filter(is_name));
         }
         names
     }

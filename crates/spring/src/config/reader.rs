@@ -45,7 +45,10 @@ impl<'a> Reader<'a> {
             Source::File(path, _) | Source::ConfigTree(path) => path,
             Source::InMemory(file) => Path::new(&file.input.name),
         };
-        if !self.seen.insert(path.canonicalize().unwrap_or(path.into())) {
+        if path
+            .canonicalize()
+            .is_ok_and(|real| !self.seen.insert(real))
+        {
             return Ok(None);
         }
         Ok(Some(match source {

@@ -46,6 +46,10 @@ pub fn why_not_settings(root: &Node) -> Option<String> {
         let mut entries = entries.chunks_exact(2);
         entries.find(|entry| entry[0].text() == Some(key))?[1].text()
     };
+    let mut keys = entries.iter().step_by(2).filter_map(Node::text);
+    if keys.any(|key| key.starts_with("spring")) {
+        return None;
+    }
     let kind = match value_of("apiVersion").and(value_of("kind"))? {
         "ConfigMap" => "ConfigMap",
         _ => "manifest",
