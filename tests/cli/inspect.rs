@@ -227,6 +227,7 @@ fn each_finding_has_its_case_and_boots_failures_exit_1() {
             "bare-duration",
         ),
         (bounded("pool.coresiz=1"), 0, "unknown-key"),
+        (bounded("mode=auto\nhome=C:\\users"), 1, "invalid-value"),
         (
             bounded("thread-name-prefix=${ABSENT}-"),
             0,
