@@ -1,26 +1,66 @@
 //! Fields and methods, inherited ones included.
 
+use std::collections::HashMap;
+use std::rc::Rc;
+
 use super::{Class, Field, Method, Program};
 use crate::source::{Variable, Visibility};
 
+/// What one class declares itself, by name. A class can have thousands of members.
+#[derive(Default)]
+pub(super) struct Members<'a> {
+    fields: HashMap<&'a str, Field<'a>>,
+    methods: HashMap<&'a str, Vec<Method<'a>>>,
+}
+
 impl<'a> Program<'a> {
+    fn members(&self, class: Class<'a>) -> Rc<Members<'a>> {
+        let index = || {
+            let mut members = Members::default();
+            for field in class.fields() {
+                members.fields.entry(&field.decl.name).or_insert(field);
+            }
+            for method in class.methods() {
+                members
+                    .methods
+                    .entry(&method.decl.name)
+                    .or_default()
+                    .push(method);
+            }
+            Rc::new(members)
+        };
+        self.members
+            .borrow_mut()
+            .entry(class)
+            .or_insert_with(index)
+            .clone()
+    }
+
+    /// Every method of this name in the class and its ancestors, from the nearest.
+    fn declarations(&self, class: Class<'a>, name: &str) -> Vec<Method<'a>> {
+        let mut found = Vec::new();
+        for ancestor in self.project_ancestors(class) {
+            found.extend(
+                self.members(ancestor)
+                    .methods
+                    .get(name)
+                    .into_iter()
+                    .flatten(),
+            );
+        }
+        found
+    }
+
     pub fn field(&self, class: Class<'a>, name: &str) -> Option<Field<'a>> {
-        let mut fields = self
-            .project_ancestors(class)
-            .into_iter()
-            .flat_map(Class::fields);
-        fields.find(|field| field.name == name)
+        let mut ancestors = self.project_ancestors(class).into_iter();
+        ancestors.find_map(|ancestor| self.members(ancestor).fields.get(name).copied())
     }
 
     /// The overloads of a name, each as the nearest ancestor declares it.
     pub fn methods_named(&self, class: Class<'a>, name: &str) -> Vec<Method<'a>> {
         let mut found: Vec<Method<'a>> = Vec::new();
-        for method in self
-            .project_ancestors(class)
-            .into_iter()
-            .flat_map(Class::methods)
-        {
-            if method.name == name && !found.iter().any(|nearer| overrides(*nearer, method)) {
+        for method in self.declarations(class, name) {
+            if !found.iter().any(|nearer| overrides(*nearer, method)) {
                 found.push(method);
             }
         }
@@ -29,13 +69,9 @@ impl<'a> Program<'a> {
 
     /// The method, and then each that it overrides, from the nearest.
     pub fn and_overridden(&self, method: Method<'a>) -> Vec<Method<'a>> {
-        let inherited = self
-            .project_ancestors(method.class)
-            .into_iter()
-            .flat_map(Class::methods);
-        inherited
-            .filter(|other| *other == method || overrides(method, *other))
-            .collect()
+        let mut declarations = self.declarations(method.class, &method.name);
+        declarations.retain(|other| *other == method || overrides(method, *other));
+        declarations
     }
 
     /// What runs when `method` is called on an object of exactly this class.

@@ -34,6 +34,7 @@ pub struct Program<'a> {
     types: Cache<(Class<'a>, String), Type<'a>>,
     ancestors: Cache<Class<'a>, Rc<[Type<'a>]>>,
     children: Cache<Class<'a>, Rc<[Class<'a>]>>,
+    members: Cache<Class<'a>, Rc<members::Members<'a>>>,
     indexes: Vec<OnceCell<Box<FileIndex<'a>>>>,
 }
 
@@ -55,6 +56,7 @@ impl<'a> Program<'a> {
             types: Cache::default(),
             ancestors: Cache::default(),
             children: Cache::default(),
+            members: Cache::default(),
             indexes: sources.files.iter().map(|_| OnceCell::new()).collect(),
         }
     }
