@@ -2,7 +2,9 @@
 
 // ARCHITECTURE.md lists these in the order of an inspection's stages.
 mod bean;
+mod calls;
 mod config;
+mod connections;
 mod context;
 mod dispatch;
 mod evaluate;
@@ -20,6 +22,7 @@ pub mod suggest;
 mod versions;
 
 pub use config::{JavaDuration, Origin};
+pub use connections::Connections;
 pub use executor::{Admission, Executor, Kind, Ladder, Policy, Pool, Setting, Settings, Step};
 pub use findings::{Code, Finding, RULES, Rule, Severity};
 pub use inspection::{Inspection, inspect};

@@ -1,7 +1,9 @@
 //! What the checks look at.
 
 use super::{Finding, Rule};
+use crate::calls::{AsyncCall, Calls};
 use crate::config::{Diagnostics, Environment, Origin};
+use crate::connections::Connections;
 use crate::context::Context;
 use crate::dispatch::{Deployed, Dispatch};
 use crate::executor::{Binding, Kind, Pool, Settings};
@@ -21,6 +23,8 @@ pub struct Facts<'a> {
 pub struct CodeFacts<'a, 'c> {
     pub context: &'c Context<'a>,
     pub dispatch: &'c Dispatch<'a>,
+    pub calls: &'c Calls<'c, 'a>,
+    pub connections: &'c Connections,
     pub settings: &'c Settings,
 }
 
@@ -109,6 +113,11 @@ impl PoolFacts<'_> {
 }
 
 impl Rule {
+    pub(super) fn at_call(&'static self, call: &AsyncCall<'_>, message: String) -> Finding {
+        self.at(&call.class.origin(call.line), message)
+            .in_class(call.class.shown_name())
+    }
+
     /// A finding whose message is the method's name and then `predicate`.
     pub(super) fn at_method(&'static self, method: Method<'_>, predicate: &str) -> Finding {
         let class = method.class.shown_name();

@@ -5,9 +5,12 @@
 //! and the fix that each rule has.
 
 mod ambiguous_executor;
+mod async_in_transaction;
 mod async_not_enabled;
 mod await_without_period;
 mod bare_duration;
+mod connections_short;
+mod context_lost;
 mod facts;
 mod ignored_settings;
 mod illegal_return_type;
@@ -16,7 +19,9 @@ mod large_queue;
 mod max_below_core;
 mod max_unreachable;
 mod multiple_configurers;
+mod not_a_bean;
 mod rule;
+mod self_invocation;
 mod silent_discard;
 mod unbounded_queue;
 mod unbounded_threads;
@@ -26,8 +31,11 @@ mod unknown_key;
 pub mod unknown_profile;
 mod unmanaged_executor;
 mod unproxied_method;
+mod unread_future;
 mod unresolved_placeholder;
 mod virtual_threads;
+mod waits_in_transaction;
+mod waits_on_own_pool;
 
 pub use facts::{CodeFacts, Facts};
 pub use rule::{Code, Finding, Rule, Severity};
@@ -35,9 +43,12 @@ pub use rule::{Code, Finding, Rule, Severity};
 /// Every kind of finding.
 pub const RULES: &[&Rule] = &[
     &ambiguous_executor::RULE,
+    &async_in_transaction::RULE,
     &async_not_enabled::RULE,
     &await_without_period::RULE,
     &bare_duration::RULE,
+    &connections_short::RULE,
+    &context_lost::RULE,
     &ignored_settings::RULE,
     &illegal_return_type::RULE,
     &invalid_value::RULE,
@@ -45,6 +56,8 @@ pub const RULES: &[&Rule] = &[
     &max_below_core::RULE,
     &max_unreachable::RULE,
     &multiple_configurers::RULE,
+    &not_a_bean::RULE,
+    &self_invocation::RULE,
     &silent_discard::RULE,
     &unbounded_queue::RULE,
     &unbounded_threads::RULE,
@@ -54,8 +67,11 @@ pub const RULES: &[&Rule] = &[
     &unknown_profile::RULE,
     &unmanaged_executor::RULE,
     &unproxied_method::RULE,
+    &unread_future::RULE,
     &unresolved_placeholder::RULE,
     &virtual_threads::RULE,
+    &waits_in_transaction::RULE,
+    &waits_on_own_pool::RULE,
 ];
 
 /// In the order of the report, which starts with those that make Boot fail.
@@ -77,14 +93,22 @@ const CHECKS: &[fn(&Facts<'_>, &mut Vec<Finding>)] = &[
 
 const CODE_CHECKS: &[fn(&CodeFacts<'_, '_>, &mut Vec<Finding>)] = &[
     ambiguous_executor::check,
+    async_in_transaction::check,
     async_not_enabled::check,
+    connections_short::check,
+    context_lost::check,
     ignored_settings::check,
     illegal_return_type::check,
     multiple_configurers::check,
+    not_a_bean::check,
+    self_invocation::check,
     uninitialized_executor::check,
     unknown_executor::check,
     unmanaged_executor::check,
     unproxied_method::check,
+    unread_future::check,
+    waits_in_transaction::check,
+    waits_on_own_pool::check,
 ];
 
 pub fn in_code(code: &CodeFacts<'_, '_>) -> Vec<Finding> {

@@ -138,6 +138,12 @@ impl Method<'_> {
     }
 }
 
+impl fmt::Display for Method<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.class.shown_name(), self.name)
+    }
+}
+
 impl<'a> Type<'a> {
     /// From a simple or a qualified name.
     pub fn library(name: &str) -> Self {

@@ -5,7 +5,9 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use super::{Application, AsyncMethod, Repository, RunsOn};
+use crate::calls::Calls;
 use crate::config::{self, ClassPath, Diagnostics, Environment, Origin, UnreadSource};
+use crate::connections::Connections;
 use crate::context::{Context, Root};
 use crate::dispatch::{self, Deployed, Dispatch, Obstacle, Returns, Route, Routed};
 use crate::findings::{self, CodeFacts, Facts};
@@ -61,9 +63,12 @@ impl<'a> Repository<'a> {
                 || context.versions.prefers_boot_executor()
         });
 
+        let connections = Connections::of(&context);
         let mut findings = findings::in_code(&CodeFacts {
             context: &context,
             dispatch: &dispatch,
+            calls: &Calls::find(&context, &dispatch),
+            connections: &connections,
             settings: &binding.settings,
         });
         findings.extend(findings::find_all(&Facts {
@@ -90,6 +95,7 @@ impl<'a> Repository<'a> {
             rules: context.versions.description.clone(),
             profiles: context.environment.active_profiles().to_vec(),
             executors: listed,
+            connections,
             methods: dispatch
                 .methods
                 .iter()

@@ -10,6 +10,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 pub use report::{Application, AsyncMethod, Project, RunsOn};
 
+use crate::config::Origin;
+use crate::connections::Connections;
 use crate::context::{Candidates, find_applications};
 use crate::dispatch::AsyncClasses;
 use crate::findings::unknown_profile;
@@ -110,6 +112,10 @@ fn inspect_class_path(dir: &Path, options: &Options, sources: &Sources) -> Resul
         profiles: options.profiles.clone(),
         settings: inspection.settings,
         executors: Vec::new(),
+        connections: Connections::unknown(
+            "there is no source to show which pool is used",
+            Origin::Default,
+        ),
         methods: Vec::new(),
         findings: inspection.findings,
     };

@@ -1,6 +1,7 @@
 //! What an inspection of a project returns.
 
 use crate::config::Origin;
+use crate::connections::Connections;
 use crate::executor::{Executor, Settings};
 use crate::findings::Finding;
 use crate::settled::Unknown;
@@ -29,6 +30,8 @@ pub struct Application {
     pub settings: Settings,
     /// Those that methods use come first.
     pub executors: Vec<Executor>,
+    /// The limits of its pool of database connections.
+    pub connections: Connections,
     /// In the order of their files and lines.
     pub methods: Vec<AsyncMethod>,
     /// With the most severe first. Those that a comment silences are left out.

@@ -1,0 +1,134 @@
+//! The calls that publish the events of a listener.
+
+use std::rc::Rc;
+
+use super::Analysis;
+use super::callers::Caller;
+use super::outline::{Boundary, Site, Term, ValueId};
+use super::receivers::Receiver;
+use super::types::StaticType;
+use crate::program::{Class, Method};
+use crate::source::Expr;
+
+/// Spring's own methods, and the usual names of a project's wrappers around them.
+const PUBLISHING: [&str; 3] = ["publishEvent", "multicastEvent", "publish"];
+
+/// An event's type, and the call that publishes it.
+pub type Publication<'a> = (StaticType<'a>, Site<'a>);
+
+impl<'a> Analysis<'_, 'a> {
+    /// The calls that reach a listener before they return. One that waits for the commit has none.
+    pub fn publishers(&self, listener: Method<'a>) -> Vec<Caller<'a>> {
+        let mut callers = Vec::new();
+        for wanted in self.events_of(listener) {
+            let Some(class) = wanted
+                .base
+                .class()
+                .filter(|_| self.is_loaded(listener.class))
+            else {
+                continue;
+            };
+            for (event, site) in self.publications(class).iter() {
+                let seen = self.as_ancestor(event, &|it| *it == wanted.base);
+                let given = seen.iter().flat_map(|it| it.arguments.iter());
+                let differ = |pair: (&Option<StaticType<'a>>, &Option<StaticType<'a>>)| matches!(pair, (Some(ours), Some(theirs)) if ours.base != theirs.base && !theirs.base.is("Object"));
+                if !given.zip(wanted.arguments.iter()).any(differ) {
+                    let (site, targets) = (site.clone(), Rc::from([listener]));
+                    callers.push(Caller {
+                        site,
+                        receiver: Receiver::Bean,
+                        targets,
+                        is_event: true,
+                    });
+                }
+            }
+        }
+        callers
+    }
+
+    /// Whether it is a `@TransactionalEventListener` that runs once the transaction has ended.
+    pub fn listens_after_transaction(&self, method: Method<'a>) -> bool {
+        let annotation = self.program.on_method(method, "TransactionalEventListener");
+        annotation.is_some_and(|it| it.constant(&["phase"]) != Some("BEFORE_COMMIT"))
+    }
+
+    fn events_of(&self, listener: Method<'a>) -> Vec<StaticType<'a>> {
+        let parameter = || {
+            let name = listener.decl.parameters.first()?.declared_type.as_ref()?;
+            self.written(name, listener.class, Some(listener), &[])
+        };
+        let Some(annotation) = self.program.on_method(listener, "EventListener") else {
+            let implements = || {
+                self.program
+                    .extends(&StaticType::of(listener.class).base, "ApplicationListener")
+            };
+            return Vec::from_iter(
+                (listener.name == "onApplicationEvent" && implements())
+                    .then(parameter)
+                    .flatten(),
+            );
+        };
+        // A condition may be false for any one event.
+        if self.listens_after_transaction(listener)
+            || annotation.attribute(&["condition"]).is_some()
+        {
+            return Vec::new();
+        }
+        match &annotation.items(&["value", "classes"])[..] {
+            [] => Vec::from_iter(parameter()),
+            listed => Vec::from_iter(listed.iter().filter_map(|(class, item)| match item {
+                Expr::ClassLiteral(name) => self.written(name, *class, None, &[]),
+                _ => None,
+            })),
+        }
+    }
+
+    /// Those of this class and of its subtypes.
+    fn publications(&self, class: Class<'a>) -> Rc<[Publication<'a>]> {
+        self.memos.publications.get(class, || {
+            let users = self.users(class, false).to_vec();
+            let files = self.files_with_word(users, |words| {
+                PUBLISHING.iter().any(|it| words.contains(it))
+            });
+            let outlines = files.into_iter().map(|file| self.outline(file));
+            let sites = outlines
+                .flat_map(|outline| PUBLISHING.map(|name| outline.sites_named(name)))
+                .flatten();
+            let with_event = sites.filter_map(|site| {
+                Some((self.type_of(&site.outline, *site.arguments.first()?)?, site))
+            });
+            let is_wanted = |(event, site): &Publication<'a>| {
+                event
+                    .base
+                    .class()
+                    .is_some_and(|it| self.program.is_subclass(it, class))
+                    && self.is_loaded(site.class())
+                    && self.publishes(site)
+            };
+            with_event.filter(is_wanted).collect()
+        })
+    }
+
+    /// Whether the call hands its first argument to Spring's publisher before it returns.
+    fn publishes(&self, site: &Site<'a>) -> bool {
+        let Some(callee) = self.callee(site) else {
+            return site.name() != "publish";
+        };
+        let forwards = |wrapper: Method<'a>| {
+            let is_event = |inner: &Site<'a>, value: ValueId| matches!(inner.outline.values[value].term, Term::Variable(it, _) if wrapper.parameters.first().is_some_and(|first| first.name == it.name));
+            self.dispatch.routed(wrapper).is_none()
+                && self.sites_in(wrapper).iter().any(|inner| {
+                    PUBLISHING.contains(&inner.name())
+                        && inner.place.boundary == Boundary::Method
+                        && inner
+                            .arguments
+                            .first()
+                            .is_some_and(|&it| is_event(inner, it))
+                        && self.deeper(|| Some(self.publishes(inner))) == Some(true)
+                })
+        };
+        self.targets(site, &callee)
+            .iter()
+            .all(|&it| self.memos.wrappers.get(it, || forwards(it)))
+    }
+}
