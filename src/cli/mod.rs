@@ -28,6 +28,15 @@ Examples:
 Logs go to standard error; RUST_LOG=debug shows more.
 Exit codes: 0 every check held; 1 a check failed; 2 bad usage, bad input or no usable database.";
 
+const INSPECT_EXAMPLES: &str = "\
+Examples:
+  chapter31 inspect . --profile prod
+  chapter31 inspect . --deny warning --allow large-queue --format sarif
+  chapter31 inspect src/main/resources/application.yml
+
+A comment `chapter31-allow: ID` on a finding's line, or on the one above, silences it.
+Exit codes: 0 no error and nothing denied; 1 Spring would fail, or a finding is denied; 2 bad usage or input.";
+
 const LOAD_EXAMPLES: &str = "\
 Examples:
   chapter31 load --core 4 --queue 0 --rate 200 --work sleep:20ms --for 10s
@@ -54,8 +63,10 @@ enum Command {
     /// Lists the experiments
     #[command(after_help = "Example:\n  chapter31 list")]
     List,
-    /// Says what an experiment claims, why that holds, and what Spring does
-    #[command(after_help = "Example:\n  chapter31 explain saturation")]
+    /// Says what an experiment claims, why that holds, and what Spring does; or what a finding means
+    #[command(
+        after_help = "Examples:\n  chapter31 explain saturation\n  chapter31 explain max-unreachable"
+    )]
     Explain(ExplainOptions),
     /// Changes one condition for each check, which must then fail
     #[command(after_help = "Example:\n  chapter31 controls saturation")]
@@ -68,10 +79,8 @@ enum Command {
         after_help = "Example:\n  chapter31 play - <<'END'\n  pool core=1 max=1 queue=0\n  submit a\n  submit b => b rejected; threads=1 running=a queued=0\nEND"
     )]
     Play(PlayOptions),
-    /// Reads Spring Boot configuration, and shows what that pool will do
-    #[command(
-        after_help = "Example:\n  chapter31 inspect src/main/resources/application.yml --profile prod"
-    )]
+    /// Reads a Spring project, and shows where each @Async method runs and what will go wrong
+    #[command(after_help = INSPECT_EXAMPLES)]
     Inspect(InspectOptions),
     /// Offers a pool open-loop traffic, and measures it
     #[command(after_help = LOAD_EXAMPLES)]

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use bounded_executor::Executor;
-use spring_reader::{Admission, Ladder, Settings};
+use spring_reader::{Admission, Application, Finding, Ladder, Settings};
 
 use super::pool::configure_pool;
 use crate::resources;
@@ -24,8 +24,21 @@ pub struct ConfirmedLadder {
     pub confirmed: u64,
 }
 
+/// The ladder of an application's `spring.task.execution`, or `None` if Spring would fail.
+pub fn confirm_ladder_of(application: &Application) -> Result<Option<ConfirmedLadder>> {
+    let settings = &application.settings;
+    // Sizes that no pool can have get no finding where Boot makes no pool from them.
+    let can_start = settings.virtual_threads.value
+        || configure_pool(Executor::builder("ladder"), settings)
+            .build()
+            .is_ok();
+    (can_start && !application.findings.iter().any(Finding::is_error))
+        .then(|| confirm_ladder(settings))
+        .transpose()
+}
+
 /// Predicts the ladder of settings that Boot can start with. Fails if the executor disagrees.
-pub fn confirm_ladder(settings: &Settings) -> Result<ConfirmedLadder> {
+fn confirm_ladder(settings: &Settings) -> Result<ConfirmedLadder> {
     let predicted = Ladder::of(settings);
     // With virtual threads Boot makes no pool, so there is nothing to try.
     let confirmed = if settings.virtual_threads.value {

@@ -62,7 +62,7 @@ pub struct ControlsOptions {
 
 #[derive(Debug, Args)]
 pub struct ExplainOptions {
-    /// Experiments, as `list` names them
+    /// Experiments, as `list` names them, or findings, as `inspect` does
     #[arg(value_name = "NAME", required_unless_present = "markdown")]
     pub names: Vec<String>,
     /// Write the manual's page

@@ -43,6 +43,7 @@ fn run_experiments(
     pool.apply(Executor::builder("orders"))
         .build()
         .context("invalid pool")?;
+    let format = options.format.for_checks()?;
     let page = options.html.page_file(&[])?;
     let needs_database = experiments
         .iter()
@@ -71,10 +72,10 @@ fn run_experiments(
         },
     )?;
     if record.runs > 0 {
-        output::print(&match options.format.value {
-            Format::Text => report::text::checks(&record),
+        output::print(&match format {
             Format::Json => report::json::checks(&record)?,
             Format::Junit => report::junit::checks(&record)?,
+            _ => report::text::checks(&record),
         })?;
         output::note(report::text::summary(&record));
         if let Some(page) = page {

@@ -16,13 +16,22 @@ pub struct FormatOption {
 }
 
 impl FormatOption {
+    /// The format of a command that makes checks.
+    pub fn for_checks(&self) -> Result<Format> {
+        ensure!(
+            self.value != Format::Sarif,
+            "--format sarif is for `inspect` only"
+        );
+        Ok(self.value)
+    }
+
     /// The format of a command that makes no checks.
     pub fn text_or_json(&self, command: &str) -> Result<Format> {
         ensure!(
             self.value != Format::Junit,
             "--format junit is for checks only; `{command}` takes text or json"
         );
-        Ok(self.value)
+        self.for_checks()
     }
 }
 
@@ -49,6 +58,9 @@ pub enum Format {
     Text,
     Json,
     Junit,
+    // Only `inspect` takes it, and its help says so.
+    #[value(hide = true)]
+    Sarif,
 }
 
 /// Changes to the chapter's `orders` pool, or to the pool under `load`.

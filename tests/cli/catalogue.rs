@@ -91,10 +91,8 @@ fn every_experiment_is_explained_and_mapped_to_an_article() {
             .all(|part| text.contains(part)),
             "{text}"
         );
-        assert!(
-            root.join(text.lines().last().unwrap().trim()).is_file(),
-            "{text}"
-        );
+        let file = text.lines().skip_while(|line| *line != "Read").nth(1);
+        assert!(root.join(file.unwrap().trim()).is_file(), "{text}");
         assert!(articles.contains(&format!("`{name}`")), "{name}");
     }
     chapter31(&["explain", "outbx"])

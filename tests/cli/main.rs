@@ -2,11 +2,13 @@
 
 mod catalogue;
 mod chapter;
+mod explain;
 mod inspect;
 mod lab;
 mod limits;
 mod load;
 mod page_file;
 mod play;
+mod project;
 mod reports;
 mod usage;

@@ -8,6 +8,7 @@ mod connections;
 mod context;
 mod dispatch;
 mod evaluate;
+mod excerpt;
 mod executor;
 mod findings;
 pub mod input;
@@ -23,6 +24,7 @@ mod versions;
 
 pub use config::{JavaDuration, Origin};
 pub use connections::Connections;
+pub use excerpt::Excerpts;
 pub use executor::{Admission, Executor, Kind, Ladder, Policy, Pool, Setting, Settings, Step};
 pub use findings::{Code, Finding, RULES, Rule, Severity};
 pub use inspection::{Inspection, inspect};

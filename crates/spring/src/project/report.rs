@@ -4,6 +4,7 @@ use crate::config::Origin;
 use crate::connections::Connections;
 use crate::executor::{Executor, Settings};
 use crate::findings::Finding;
+use crate::inspection::Inspection;
 use crate::settled::Unknown;
 
 /// A repository, with one or more applications.
@@ -15,6 +16,27 @@ pub struct Project {
     pub notes: Vec<String>,
     /// How many Java and Kotlin files were found.
     pub source_files: usize,
+}
+
+/// Configuration alone, as a project with one application and no source.
+impl From<Inspection> for Project {
+    fn from(inspection: Inspection) -> Self {
+        let application = Application {
+            name: ".".into(),
+            rules: "Spring Boot 3.5".into(),
+            profiles: Vec::new(),
+            settings: inspection.settings,
+            executors: Vec::new(),
+            connections: Connections::unknown("no project was read", Origin::Default),
+            methods: Vec::new(),
+            findings: inspection.findings,
+        };
+        Self {
+            applications: vec![application],
+            notes: inspection.notes,
+            source_files: 0,
+        }
+    }
 }
 
 /// One Spring context: the beans that start together.
@@ -34,7 +56,7 @@ pub struct Application {
     pub connections: Connections,
     /// In the order of their files and lines.
     pub methods: Vec<AsyncMethod>,
-    /// With the most severe first. Those that a comment silences are left out.
+    /// With the most severe first. [`crate::Excerpts`] tells which of them a comment silences.
     pub findings: Vec<Finding>,
 }
 

@@ -1,0 +1,86 @@
+//! Reads what the user named: a project's directory, or configuration files.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail, ensure};
+use spring_reader::Project;
+
+use super::InspectOptions;
+
+const FILES_NOTE: &str = "This describes Boot's own executor only. Most applications define their \
+    pools in code: `chapter31 inspect DIR` reads the whole project, and says where each @Async \
+    method runs.";
+
+#[derive(Clone, Copy)]
+pub enum Subject<'a> {
+    Directory(&'a Path),
+    Files(&'a [PathBuf]),
+}
+
+impl<'a> Subject<'a> {
+    pub fn of(paths: &'a [PathBuf]) -> Result<Self> {
+        if let Some(directory) = paths.iter().find(|path| path.is_dir()) {
+            ensure!(
+                paths.len() == 1,
+                "{} is a directory, so it must be the only path: `inspect` takes one DIR, or configuration files",
+                directory.display()
+            );
+            return Ok(Self::Directory(directory));
+        }
+        for path in paths {
+            match path.extension().and_then(|extension| extension.to_str()) {
+                Some("java" | "kt" | "xml" | "gradle" | "kts") => bail!(
+                    "{} is read only as part of its project: run `chapter31 inspect DIR` on the project's directory",
+                    path.display()
+                ),
+                Some("yml" | "yaml" | "properties") => {}
+                // It may be a mistyped directory, which a message about extensions would not help.
+                _ => ensure!(
+                    path.exists(),
+                    "cannot read {}: there is no such file or directory",
+                    path.display()
+                ),
+            }
+        }
+        Ok(Self::Files(paths))
+    }
+
+    /// What the names of files in the report are relative to.
+    pub fn root(self) -> &'a Path {
+        match self {
+            Self::Directory(directory) => directory,
+            Self::Files(_) => Path::new("."),
+        }
+    }
+
+    pub fn read(self, options: &InspectOptions) -> Result<Project> {
+        match self {
+            Self::Directory(directory) => read_directory(directory, options),
+            Self::Files(files) => read_files(files, options),
+        }
+    }
+}
+
+fn read_directory(directory: &Path, options: &InspectOptions) -> Result<Project> {
+    let variables = std::env::vars_os().map(|(name, value)| {
+        let [name, value] = [name, value].map(|text| text.to_string_lossy().into_owned());
+        (name, value)
+    });
+    let options = spring_reader::Options {
+        profiles: options.profile.clone(),
+        boot: options.boot,
+        cpus: options.cpus.map(u32::from),
+        variables: variables.collect(),
+    };
+    spring_reader::inspect_project(directory, &options)
+}
+
+fn read_files(files: &[PathBuf], options: &InspectOptions) -> Result<Project> {
+    ensure!(
+        options.boot.is_none() && options.cpus.is_none(),
+        "--boot and --cpus apply to `inspect DIR` only"
+    );
+    let mut inspection = spring_reader::inspect(files, &options.profile)?;
+    inspection.notes.push(FILES_NOTE.into());
+    Ok(inspection.into())
+}
