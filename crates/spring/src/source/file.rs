@@ -70,6 +70,9 @@ impl SourceFile {
 
     /// Its package, found without parsing. Empty for the default package.
     pub fn package(&self) -> &str {
+        if let Some(Ok(parsed)) = self.parsed.get().map(Box::as_ref) {
+            return &parsed.unit.package;
+        }
         let mut rest = self.text.as_str();
         let is_in_name = |letter: char| letter.is_alphanumeric() || "_$.`".contains(letter);
         // Comments and annotations may come first.
