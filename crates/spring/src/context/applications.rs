@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use crate::program::{Class, Program};
+use crate::source::TypeKind;
 
 /// Where an application starts.
 pub struct Root<'a> {
@@ -18,23 +19,22 @@ pub fn find_applications<'a>(program: &'a Program<'a>) -> Vec<Root<'a>> {
         "" => ".".to_owned(),
         dir => dir.to_owned(),
     };
-    let words = program.annotation_words(&[
+    let mut classes = program.classes_annotating(&[
         "SpringBootApplication",
         "SpringCloudApplication",
         "EnableAutoConfiguration",
     ]);
-    let mut classes =
-        program.classes_mentioning(words, |file| modules[program.module_of(file)].is_built);
     classes.retain(|class| {
-        class.is_concrete()
+        class.kind != TypeKind::Annotation
             && program
                 .on_class(*class, "EnableAutoConfiguration")
                 .is_some()
     });
     // `@EnableAutoConfiguration` also turns up on ordinary configuration classes.
     let starts = |class: &Class<'a>| {
-        class.file.text.contains("main(")
-            || program.on_class(*class, "SpringBootApplication").is_some()
+        class.is_concrete()
+            && (class.file.text.contains("main(")
+                || program.on_class(*class, "SpringBootApplication").is_some())
     };
     if classes.iter().any(starts) {
         classes.retain(starts);

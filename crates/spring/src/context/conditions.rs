@@ -31,9 +31,9 @@ impl<'a> Context<'a> {
                 "Profile" if annotation.found.is(name) => self
                     .texts(annotation.items(&["value"]))
                     .and_then(|expressions| self.accepts_any(&expressions).ok_or_else(unsettled)),
-                "ConditionalOnProperty" | "ConditionalOnBooleanProperty" => {
-                    self.property_holds(&annotation)
-                }
+                "ConditionalOnProperty" | "ConditionalOnBooleanProperty" => self
+                    .property_holds(&annotation)
+                    .map_err(|why| Unknown::because(format!("{}, and {why}", unsettled()))),
                 "ConditionalOnMissingBean" => self
                     .beans_matching(&annotation, own)
                     .map(|beans| presence.unless.extend(beans))
@@ -67,22 +67,6 @@ impl<'a> Context<'a> {
             .iter()
             .map(|expression| self.environment.accepts_profiles(expression));
         Some(accepted.collect::<Option<Vec<_>>>()?.contains(&true))
-    }
-
-    pub(super) fn note_profiles(&mut self, class: Class<'a>, annotations: &'a [Annotation]) {
-        if let Some(profile) = self.program.annotation(class, annotations, "Profile") {
-            self.note_profile_expressions(
-                &self.texts(profile.items(&["value"])).unwrap_or_default(),
-            );
-        }
-    }
-
-    pub(super) fn note_profile_expressions(&mut self, expressions: &[String]) {
-        let names = expressions
-            .iter()
-            .flat_map(|expression| expression.split(['!', '&', '|', '(', ')', ' ']));
-        self.profiles_in_code
-            .extend(names.filter(|name| !name.is_empty()).map(str::to_owned));
     }
 
     fn property_holds(&self, annotation: &Annotated<'a>) -> Settled<bool> {
@@ -149,14 +133,21 @@ impl<'a> Context<'a> {
         is_followed.then(|| matching.map(|(index, _)| index).collect())
     }
 
-    /// The JDK, Spring's core and the project's own classes are always there.
+    /// The JDK, Spring's core and the project's own classes are always there. So is any class that a
+    /// module was compiled against, unless the module has a library that the application does not get.
     fn are_on_class_path(&self, annotation: &Annotated<'a>) -> bool {
+        let module = &self.program.modules.all[self.program.module_of(annotation.written().0.file)];
+        let has_all = module
+            .libraries
+            .iter()
+            .all(|library| library == "lombok" || self.libraries.contains(library.as_str()));
         let is_there = |literal| {
             self.class_literal(literal)
                 .is_some_and(|ty| match ty.class() {
                     Some(class) => self.contains(class.file),
                     None => {
-                        ty.is("EnableAsync")
+                        has_all
+                            || ty.is("EnableAsync")
                             || ty.is("Async")
                             || LISTED
                                 .iter()

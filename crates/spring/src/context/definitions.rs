@@ -58,7 +58,7 @@ impl<'a> Context<'a> {
             };
             let (class, annotations) = (method.class, &method.decl.annotations);
             let declared = self.declared_type(method);
-            self.note_profiles(class, annotations);
+
             let Some(own) = self.conditions(class, annotations, Some(&declared)) else {
                 continue;
             };
@@ -87,7 +87,7 @@ impl<'a> Context<'a> {
                 .all(|flag| annotation.flag(flag) != Some(false));
             bean.is_lazy |= self.program.on_class(owner, "Lazy").is_some()
                 && self.program.on_method(method, "Lazy").is_none();
-            self.note_made_classes(method, &bean.declared);
+            self.note_made_classes(method, &bean);
             let name = bean.name().to_lowercase();
             if bean.declared.is("Object")
                 && ["executor", "pool", "scheduler"]
@@ -157,7 +157,8 @@ impl<'a> Context<'a> {
     }
 
     /// Notes the project's classes whose instance the method may return.
-    fn note_made_classes(&mut self, method: Method<'a>, declared: &Type<'a>) {
+    fn note_made_classes(&mut self, method: Method<'a>, bean: &Bean<'a>) {
+        let declared = &bean.declared;
         let mut made = Vec::from_iter(declared.class().filter(|class| class.is_concrete()));
         let mut note =
             |expr: &Expr| {
@@ -180,7 +181,10 @@ impl<'a> Context<'a> {
                     .filter(|class| class.is_concrete()),
             );
         }
-        self.made_classes.extend(made);
+        self.made_classes.extend(
+            made.into_iter()
+                .map(|class| (class, bean.presence.doubts.clone())),
+        );
     }
 }
 

@@ -42,16 +42,16 @@ pub struct Context<'a> {
     pub blind_spot: Option<Unknown>,
     /// Set if there may be executors that cannot be seen, under any name.
     pub hidden_executors: Option<Unknown>,
-    /// The profiles that annotations and XML mention.
-    pub profiles_in_code: BTreeSet<String>,
+    /// The profiles that XML files mention.
+    pub profiles_in_xml: BTreeSet<String>,
     libraries: BTreeSet<&'a str>,
     /// What switches scheduling on.
     schedulings: Vec<Presence<'a>>,
     scans: Vec<Scan<'a>>,
-    /// The classes that were reached, and whether their conditions let them be beans.
-    visited: HashMap<Class<'a>, bool>,
-    /// The classes of the objects that `@Bean` methods and XML make.
-    made_classes: HashSet<Class<'a>>,
+    /// The classes that were reached, with the doubts about each. `None` if a condition rules it out.
+    visited: HashMap<Class<'a>, Option<Vec<Unknown>>>,
+    /// The classes of the objects that `@Bean` methods and XML make, with the doubts about each.
+    made_classes: HashMap<Class<'a>, Vec<Unknown>>,
     auto_configurations: Vec<String>,
     /// The simple names of the auto-configuration classes that the application excludes.
     excluded: HashSet<String>,
@@ -93,12 +93,12 @@ impl<'a> Context<'a> {
             enablers: Vec::new(),
             blind_spot: None,
             hidden_executors: None,
-            profiles_in_code: BTreeSet::new(),
+            profiles_in_xml: BTreeSet::new(),
             libraries: program.modules.class_path_libraries(root.module),
             schedulings: Vec::new(),
             scans: Vec::new(),
             visited: HashMap::new(),
-            made_classes: HashSet::new(),
+            made_classes: HashMap::new(),
             auto_configurations: Vec::new(),
             excluded: HashSet::new(),
             read_xml: HashSet::new(),
@@ -129,8 +129,20 @@ impl<'a> Context<'a> {
                     .conditions(class, &class.decl.annotations, None)
                     .is_some()
         };
-        self.made_classes.contains(&class)
-            || self.visited.get(&class).copied().unwrap_or_else(is_scanned)
+        self.made_classes.contains_key(&class)
+            || self
+                .visited
+                .get(&class)
+                .map_or_else(is_scanned, Option::is_some)
+    }
+
+    /// Conditions that the source does not settle, and that hold if the class is a bean.
+    pub fn doubts_about(&self, class: Class<'a>) -> &[Unknown] {
+        let visited = || self.visited.get(&class)?.as_ref();
+        self.made_classes
+            .get(&class)
+            .or_else(visited)
+            .map_or(&[], Vec::as_slice)
     }
 
     pub fn is_configurer(&self, bean: &Bean<'a>) -> bool {

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::{Context, Enabler, Inputs, Root};
 use crate::bean::Presence;
-use crate::program::{Annotated, Class, Program, Type};
+use crate::program::{Annotated, Class, Program, Type, simple_name};
 use crate::settled::Unknown;
-use crate::source::{Expr, SourceFile, TypeKind};
+use crate::source::{Expr, SourceFile};
 
 /// Chains of imports and scans are far shorter.
 const MAX_DEPTH: usize = 64;
@@ -47,9 +47,8 @@ pub struct Candidates<'a> {
 
 impl<'a> Candidates<'a> {
     pub fn find(program: &'a Program<'a>) -> Self {
-        let is_built = |file: &SourceFile| program.modules.all[program.module_of(file)].is_built;
-        let mut classes =
-            program.classes_mentioning(program.annotation_words(&CONFIGURING), is_built);
+        let is_built = |file: &SourceFile| program.is_built(file);
+        let mut classes = program.classes_annotating(&CONFIGURING);
         let supertypes = Vec::from_iter(
             program
                 .sources
@@ -61,10 +60,19 @@ impl<'a> Candidates<'a> {
         }
         // A subclass inherits `@Bean` methods and supertypes, and may mention none of the words.
         let is_base = |class: &Class<'a>| {
+            let matters = |name: &str| {
+                CONFIGURING.contains(&name) || SUPERTYPES.iter().any(|end| name.ends_with(end))
+            };
+            let annotations = class
+                .annotations
+                .iter()
+                .chain(class.methods.iter().flat_map(|method| &method.annotations));
+            let mut names = annotations
+                .map(|annotation| &annotation.name)
+                .chain(class.supertypes.iter().map(|parent| &parent.name));
             !class.modifiers.is_final
                 && !class.name.is_empty()
-                && class.kind != TypeKind::Annotation
-                && (program.on_class(*class, "Component").is_none() || class.modifiers.is_abstract)
+                && names.any(|name| matters(simple_name(name)))
         };
         let bases = Vec::from_iter(classes.iter().copied().filter(is_base));
         classes.extend(program.subtypes(bases));
@@ -121,7 +129,8 @@ impl<'a> Context<'a> {
     pub(super) fn register_root(&mut self, root: &Root<'a>, inputs: &Inputs<'a, '_>) {
         let certain = Presence::default();
         if let Some(class) = root.class {
-            return self.register(class, &certain, inputs, 0);
+            // Its own conditions hold, or there is no application to speak of.
+            return self.register_present(class, certain, inputs, 0);
         }
         // How it is started is not known, so everything counts.
         self.read_all_xml(inputs);
@@ -146,12 +155,22 @@ impl<'a> Context<'a> {
         if depth > MAX_DEPTH {
             return self.cannot_see(Unknown::because("its imports and scans nest too deeply"));
         }
-        self.note_profiles(class, &class.decl.annotations);
+
         let own = self.conditions(class, &class.decl.annotations, Some(&Type::Project(class)));
-        self.visited.insert(class, own.is_some());
-        let Some(presence) = own.map(|own| own.within(reached)) else {
-            return;
-        };
+        match own {
+            Some(own) => self.register_present(class, own.within(reached), inputs, depth),
+            None => drop(self.visited.insert(class, None)),
+        }
+    }
+
+    fn register_present(
+        &mut self,
+        class: Class<'a>,
+        presence: Presence<'a>,
+        inputs: &Inputs<'a, '_>,
+        depth: usize,
+    ) {
+        self.visited.insert(class, Some(presence.doubts.clone()));
         self.define_class(class, &presence);
         let ancestors = self.program.project_ancestors(class);
         for ancestor in &ancestors {

@@ -119,7 +119,11 @@ impl<'a> Context<'a> {
                     .filter(|name| !name.is_empty())
                     .map(str::to_owned),
             );
-            self.note_profile_expressions(&names);
+            self.profiles_in_xml.extend(
+                names
+                    .iter()
+                    .map(|name| name.trim_start_matches('!').to_owned()),
+            );
             match self.accepts_any(&names) {
                 Some(true) => {}
                 Some(false) => return None,
@@ -215,7 +219,7 @@ impl<'a> Context<'a> {
             if self.program.on_class(class, "Configuration").is_some() {
                 return self.register(class, &presence, inputs, depth);
             }
-            self.made_classes.insert(class);
+            self.made_classes.insert(class, presence.doubts.clone());
         }
         let unnamed = format!("{}#0", xml.class.as_deref().unwrap_or("bean"));
         let mut bean = Bean::new(unnamed, declared, Maker::Xml(&xml.value), origin);

@@ -6,18 +6,14 @@ use super::{Dispatcher, Returns, Route, Routed};
 use crate::evaluate::Value;
 use crate::program::{Class, Method, Program, Type};
 use crate::settled::Unknown;
-use crate::source::{SourceFile, TypeKind, Visibility};
+use crate::source::{TypeKind, Visibility};
 
 /// The methods that `@Async` covers in the whole repository, by module.
 pub struct AsyncClasses<'a>(BTreeMap<usize, Vec<(Method<'a>, bool)>>);
 
 impl<'a> AsyncClasses<'a> {
     pub fn find(program: &'a Program<'a>) -> Self {
-        let is_built = |file: &SourceFile| program.modules.all[program.module_of(file)].is_built;
-        let mut classes = program.classes_mentioning(
-            program.annotation_words(&["Async", "ApplicationModuleListener"]),
-            is_built,
-        );
+        let mut classes = program.classes_annotating(&["Async", "ApplicationModuleListener"]);
         classes.retain(|class| class.kind != TypeKind::Annotation);
         let annotated = Vec::from_iter(
             classes
@@ -148,19 +144,16 @@ impl<'a> Dispatcher<'a, '_> {
 
     fn route(&mut self, bean: Class<'a>, method: Method<'a>) -> Route {
         let context = self.context;
-        match (
-            context
-                .enablers
-                .iter()
-                .min_by_key(|enabler| enabler.doubts.len()),
-            &context.blind_spot,
-        ) {
+        // A starter often has `@EnableAsync` and the bean under one condition. If the bean exists, it holds.
+        let given = context.doubts_about(bean);
+        let doubts = context
+            .enablers
+            .iter()
+            .map(|enabler| enabler.doubts.iter().find(|doubt| !given.contains(doubt)));
+        match (doubts.min_by_key(Option::is_some), &context.blind_spot) {
             (None, None) => return Route::NotEnabled,
-            (None, Some(why)) => return Route::Unknown(why.clone()),
-            (Some(enabler), _) if !enabler.doubts.is_empty() => {
-                return Route::Unknown(enabler.doubts[0].clone());
-            }
-            _ => {}
+            (None, Some(why)) | (Some(Some(why)), _) => return Route::Unknown(why.clone()),
+            (Some(None), _) => {}
         }
         if let Some(obstacle) = self
             .obstacle(bean, method)

@@ -184,14 +184,29 @@ impl<'a> Program<'a> {
             })
     }
 
-    /// The words to search for to find every use of these library annotations: their own names, and
-    /// those of the project's annotations that carry one.
+    /// The types of the built files that may use one of these library annotations, directly or through
+    /// an annotation of the project's.
+    pub fn classes_annotating(&self, names: &[&str]) -> Vec<Class<'a>> {
+        let words = self.annotation_words(names);
+        // The word alone is often in a comment. Its import, or its qualified name, ends the same way.
+        let forms = Vec::from_iter(
+            words
+                .iter()
+                .flat_map(|word| [format!("@{word}"), format!(".{word}")]),
+        );
+        self.classes_mentioning(&words, |file| {
+            self.is_built(file) && forms.iter().any(|form| file.text.contains(form))
+        })
+    }
+
+    /// Their own names, and those of the project's annotations that carry one.
     pub fn annotation_words(&self, names: &[&str]) -> Vec<String> {
         let mut words = Vec::from_iter(names.iter().map(|name| name.to_string()));
         let mut searched = 0;
         while searched < words.len() {
             let near = self.classes_mentioning(&words[searched..], |file| {
-                file.text.contains("@interface") || file.text.contains("annotation class")
+                self.is_built(file)
+                    && (file.text.contains("@interface") || file.text.contains("annotation class"))
             });
             searched = words.len();
             for class in near

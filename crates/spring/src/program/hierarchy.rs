@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::rc::Rc;
 
 use super::{Class, Program, Type, library};
-use crate::source::SourceFile;
+use crate::source::{Language, SourceFile};
 
 /// Real hierarchies are far shallower. Without a limit, a generated chain of classes would
 /// take time in the square of its length.
@@ -93,7 +93,7 @@ impl<'a> Program<'a> {
         name: &str,
         keep: impl Fn(&SourceFile) -> bool,
     ) -> Vec<Class<'a>> {
-        self.classes_mentioning([name], |file| keep(file) && may_extend(&file.text, name))
+        self.classes_mentioning([name], |file| keep(file) && may_extend(file, name))
     }
 
     pub fn is_subclass(&self, class: Class<'a>, of: Class<'a>) -> bool {
@@ -122,10 +122,11 @@ impl<'a> Program<'a> {
         }
         let module = self.module_of(parent.file);
         let files = self.files_mentioning([&parent.name], |file| {
-            self.class_path_position(self.module_of(file), module)
-                .is_some()
-                && (self.indexes[file.index].get().is_some()
-                    || may_extend(&file.text, &parent.name))
+            self.is_built(file)
+                && self
+                    .class_path_position(self.module_of(file), module)
+                    .is_some()
+                && (self.indexes[file.index].get().is_some() || may_extend(file, &parent.name))
         });
         let named = files
             .into_iter()
@@ -142,20 +143,18 @@ impl<'a> Program<'a> {
 
 /// Whether the text has `name` in what may be the header of a type. Most files that mention a type
 /// only use it, and this saves parsing them.
-fn may_extend(text: &str, name: &str) -> bool {
-    const ENDS: [char; 3] = [';', '{', '}'];
-    text.split_inclusive(ENDS).any(|statement| {
-        let starts = [
-            "extends",
-            "implements",
-            "class ",
-            "object",
-            "interface ",
-            ") :",
-            "):",
-        ];
-        statement.contains(name)
-            && (starts.iter().any(|word| statement.contains(word))
-                || statement.ends_with('{') && statement.contains("new "))
+fn may_extend(file: &SourceFile, name: &str) -> bool {
+    let starts: &[&str] = match file.language {
+        Language::Java => &["extends", "implements"],
+        Language::Kotlin => &["class ", "object", "interface ", ") :", "):"],
+    };
+    let anonymous = format!("new {name}");
+    let mut statements = file.text.split_inclusive([';', '{', '}']);
+    statements.any(|statement| {
+        let before = statement.rfind(name).map(|at| &statement[..at]);
+        before.is_some_and(|before| {
+            starts.iter().any(|word| before.contains(word))
+                || statement.ends_with('{') && statement.contains(&anonymous)
+        })
     })
 }

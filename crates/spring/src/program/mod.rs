@@ -77,6 +77,11 @@ impl<'a> Program<'a> {
         positions.get(&other).copied()
     }
 
+    /// Whether the build lists the file's module.
+    pub fn is_built(&self, file: &SourceFile) -> bool {
+        self.modules.all[self.module_of(file)].is_built
+    }
+
     /// Whether code in `module` can use the file's types.
     pub fn can_see(&self, module: usize, file: &SourceFile) -> bool {
         self.class_path_position(module, self.module_of(file))

@@ -87,7 +87,7 @@ impl<'a> Repository<'a> {
                 .environment
                 .mentioned_profiles()
                 .iter()
-                .chain(&context.profiles_in_code)
+                .chain(&context.profiles_in_xml)
                 .cloned(),
         );
         Ok(Application {

@@ -78,15 +78,9 @@ pub fn inspect_project(dir: &Path, options: &Options) -> Result<Project> {
     let mut applications = inspected.collect::<Result<Vec<_>>>()?;
     applications.sort_by_key(|application| application.methods.is_empty());
 
-    let annotated = |profile: &&String| {
-        sources.mentioning("Profile").any(|file| {
-            file.text.contains(&format!("{profile}\""))
-                || file.text.contains(&format!("\"{profile} "))
-        })
-    };
     repository
         .mentioned_profiles
-        .extend(options.profiles.iter().filter(annotated).cloned());
+        .extend(profiles_in_annotations(&program, &options.profiles));
     unknown_profile::check(
         &options.profiles,
         &repository.mentioned_profiles,
@@ -124,4 +118,29 @@ fn inspect_class_path(dir: &Path, options: &Options, sources: &Sources) -> Resul
         notes: inspection.notes,
         source_files: 0,
     })
+}
+
+/// The profiles that a `@Profile` anywhere in the repository names. They only matter if some were chosen.
+fn profiles_in_annotations(program: &Program<'_>, chosen: &[String]) -> Vec<String> {
+    let files = program
+        .sources
+        .mentioning("Profile")
+        .filter(|_| !chosen.is_empty());
+    // A name may stand in a constant, so the chosen ones are also looked for as literals anywhere.
+    let is_literal =
+        |name: &&String| {
+            program.sources.files.iter().any(|file| {
+                file.text.contains(&format!("\"{name}\"")) && file.text.contains("PROFILE")
+            })
+        };
+    let arguments = files
+        .flat_map(|file| file.text.split("@Profile(").skip(1))
+        .filter_map(|rest| rest.lines().next());
+    let literals = arguments.flat_map(|line| line.split('"').skip(1).step_by(2));
+    let names = literals
+        .flat_map(|expression| expression.split(['!', '&', '|', '(', ')', ' ']))
+        .map(str::to_owned);
+    names
+        .chain(chosen.iter().filter(is_literal).cloned())
+        .collect()
 }

@@ -66,5 +66,5 @@ impl Repository<'_> {
 
 pub fn skipped(sources: &Sources) -> impl Iterator<Item = String> {
     let skipped = sources.skipped().into_iter();
-    skipped.map(|Skipped { path, reason }| format!("skipped {path}: {reason}"))
+    skipped.map(|Skipped { path, reason }| format!("{path} was not read in full: {reason}"))
 }

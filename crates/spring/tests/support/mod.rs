@@ -35,7 +35,10 @@ pub fn inspect_source(
     }
     let mut project = inspect_files(&files, options);
     assert!(
-        !project.notes.iter().any(|note| note.starts_with("skipped")),
+        !project
+            .notes
+            .iter()
+            .any(|note| note.contains("not read in full")),
         "{:?}",
         project.notes
     );
