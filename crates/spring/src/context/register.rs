@@ -133,8 +133,8 @@ impl<'a> Context<'a> {
             return self.register_present(class, certain, inputs, 0);
         }
         // How it is started is not known, so everything counts.
-        self.read_all_xml(inputs);
         self.scan(super::Scan::everything(certain), inputs, 0);
+        self.read_all_xml(inputs);
         if self.versions.has_boot || self.enablers.is_empty() {
             self.cannot_see(Unknown::because(
                 "no application class here starts this code",

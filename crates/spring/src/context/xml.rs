@@ -174,7 +174,16 @@ impl<'a> Context<'a> {
                 });
                 self.schedulings.push(presence);
             }
-            XmlElement::Scan { packages, .. } => {
+            XmlElement::Scan {
+                packages,
+                has_filters,
+            } => {
+                let mut presence = presence;
+                presence.doubts.extend(has_filters.then(|| {
+                    Unknown::because(format!(
+                        "the filters of the scan at {origin} are not followed"
+                    ))
+                }));
                 let scan = match packages
                     .iter()
                     .map(|package| self.expand(package))

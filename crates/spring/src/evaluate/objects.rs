@@ -99,8 +99,8 @@ impl<'a> Evaluator<'a, '_> {
                 let why = format!("{}'s constructor is not followed", class.name);
                 self.objects[id].escaped = Some(crate::settled::Unknown::because(&why));
                 let is_open = |field: &crate::program::Field<'a>| {
-                    !field.modifiers.is_static
-                        && !(field.modifiers.is_final && field.value.is_some())
+                    !(field.modifiers.is_static
+                        || field.modifiers.is_final && field.value.is_some())
                 };
                 let mut fields = Vec::from_iter(class.fields().filter(is_open));
                 if fields.len() != arguments.len() {

@@ -26,4 +26,4 @@ pub use facts::{
 };
 pub use file::{Language, SourceFile};
 pub use sources::{Skipped, Sources};
-pub use xml_facts::{XmlBean, XmlElement, XmlItem};
+pub use xml_facts::{XmlBean, XmlElement};

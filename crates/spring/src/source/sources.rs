@@ -102,11 +102,6 @@ impl Sources {
         positions.iter().map(|&at| &self.files[at as usize])
     }
 
-    pub fn file(&self, path: &str) -> Option<&SourceFile> {
-        let at = self.files.binary_search_by(|it| it.path.as_str().cmp(path));
-        Some(&self.files[at.ok()?])
-    }
-
     /// Parses these on all cores, so that [`SourceFile::unit`] is then free.
     pub fn parse_all(&self, files: &[&SourceFile]) {
         files.par_iter().for_each(|file| {

@@ -81,7 +81,7 @@ fn only_production_code_is_read() {
     assert_eq!(paths(&sources.files), code);
     assert_eq!(sources.other_files, others);
     assert_eq!(sources.skipped(), []);
-    let kotlin = sources.file(code[2]).unwrap();
+    let kotlin = &sources.files[2];
     assert_eq!((kotlin.index, kotlin.language), (2, Language::Kotlin));
 }
 
