@@ -10,6 +10,7 @@ use crate::config::{self, ClassPath, Diagnostics, Environment, Origin, UnreadSou
 use crate::connections::Connections;
 use crate::context::{Context, Root};
 use crate::dispatch::{self, Deployed, Dispatch, Obstacle, Returns, Route, Routed};
+use crate::executor::Kind;
 use crate::findings::{self, CodeFacts, Facts};
 use crate::versions::Versions;
 use crate::{executor, input};
@@ -52,6 +53,12 @@ impl<'a> Repository<'a> {
                 .map(|deployed| (deployed, used.contains(&std::ptr::from_ref(deployed)))),
         );
         executors.sort_by_key(|(_, is_used)| !is_used);
+        // Nothing can be said about a library's own executor, so it is listed only if a method runs on it.
+        executors.retain(|(Deployed { executor, .. }, is_used)| {
+            *is_used
+                || executor.origin != Origin::Default
+                || !matches!(executor.kind, Kind::Unknown(_))
+        });
         let listed = executors
             .iter()
             .map(|(deployed, _)| deployed.executor.clone())

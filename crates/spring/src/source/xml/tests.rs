@@ -1,5 +1,6 @@
 use super::parse;
-use crate::source::{XmlBean, XmlElement, XmlItem, mutation, show};
+use crate::source::xml_facts::XmlItem;
+use crate::source::{XmlBean, XmlElement, mutation, show};
 
 fn document(content: &str) -> String {
     format!(
