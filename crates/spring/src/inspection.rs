@@ -120,6 +120,9 @@ impl Inspection {
             binding: &binding,
             executors: vec![(&executor, true)],
         });
+        diagnostics
+            .notes
+            .append(&mut diagnostics.inactive_documents);
         for profile in profiles {
             if !environment.mentioned_profiles().contains(profile) {
                 let note = format!("no document or file is for the profile {profile:?}");

@@ -11,7 +11,7 @@ pub const EXPERIMENT: Experiment = Experiment {
         anything refused, so overload shows only as delay and memory.",
     spring: "This is the default, in the Framework and in Boot: a capacity of 2147483647.",
     difference: "The default queue holds 1024, and an unbounded one must be asked for by name.",
-    try_next: "Run `chapter31 inspect` on your own application.yml.",
+    try_next: "Run `chapter31 inspect` on your own project.",
     file: file!(),
     needs_database: false,
     procedure: &Procedure {

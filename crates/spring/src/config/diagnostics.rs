@@ -41,6 +41,8 @@ pub struct Diagnostics {
     pub templates: Vec<Origin>,
     /// YAML keys that only look indented, because the spaces before them are not ASCII.
     pub misindented_keys: Vec<Origin>,
+    /// Why each document that does not apply was left out. In a whole project that is no surprise.
+    pub inactive_documents: Vec<String>,
     /// What was not read, or was read in a way that may surprise.
     pub notes: Vec<String>,
 }

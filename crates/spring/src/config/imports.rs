@@ -166,7 +166,9 @@ impl<'a> ImportTree<'a> {
                 );
             }
             if !node.applies {
-                self.diagnostics.notes.extend(node.condition.why_left_out());
+                self.diagnostics
+                    .inactive_documents
+                    .extend(node.condition.why_left_out());
             }
             let mentioned = &mut self.environment.mentioned_profiles;
             mentioned.extend(node.condition.profile_names());
