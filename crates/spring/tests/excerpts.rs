@@ -46,6 +46,8 @@ fn java_keeps_its_code_and_qualifiers() {
             r#"@Bean(name = "io") @Async("…")"#,
         ),
         (r"f(\u0022SECRET\u0022)", "f(…"),
+        (r#"f("\u005c"SECRET")"#, r#"f("…""#),
+        ("f(\"open);\ng(\"SECRET\")", "f(\"…\"\ng(\"…\")"),
         ("f(\"${\", \"SECRET}\")", "f(\"…\", \"…\")"),
     ] {
         assert_eq!(quoted("A.java", text), shown);

@@ -61,6 +61,21 @@ fn deny_and_allow_decide_the_exit_code() {
 }
 
 #[test]
+fn denying_warnings_lets_a_note_pass() {
+    let project = Project::with_pool(POOL).mailer("@Async public void greet() { send(1); }");
+    assert_eq!(
+        project.findings("self-invocation", "severity"),
+        json!(["note"])
+    );
+    project.inspect(". --deny warning").exits(0);
+    let denied = project.inspect(". --deny note").exits(1);
+    assert_in_order(
+        &denied.stdout,
+        &["note self-invocation, denied", "1 note; 1 denied"],
+    );
+}
+
+#[test]
 fn a_comment_silences_its_own_line_and_the_next() {
     let project = Project::with_pool(POOL).mailer(
         r#"public void all() {

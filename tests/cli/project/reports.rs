@@ -142,7 +142,7 @@ fn what_is_not_settled_is_null_with_its_reason() {
         &project.inspect(".").stdout,
         &[
             "cpus * 2 unbounded ? abort",
-            "? queue: unknown because",
+            "? taskExecutor (queue): unknown because",
             "--cpus N",
         ],
     );

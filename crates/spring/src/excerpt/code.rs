@@ -68,11 +68,10 @@ fn token(text: &str, dollars: usize, language: Language) -> (Token, usize) {
 
 /// Like [`token`], for anything but a literal.
 fn plain_token(text: &str, language: Language) -> (Token, usize) {
-    let line_length = || text.find('\n').unwrap_or(text.len());
     match text.as_bytes() {
-        [b'/', b'/', ..] => (Token::Comment, line_length()),
+        [b'/', b'/', ..] => (Token::Comment, line_length(text)),
         [b'/', b'*', ..] => (Token::Comment, block_comment_length(text, language)),
-        [b'\\', ..] => (Token::Escape, line_length()),
+        [b'\\', ..] => (Token::Escape, line_length(text)),
         // A Kotlin name in backticks may have a quote in it.
         [b'`', ..] => {
             let end = text[1..].find(['`', '\n']);
@@ -80,6 +79,18 @@ fn plain_token(text: &str, language: Language) -> (Token, usize) {
         }
         _ => (Token::Code, text.ceil_char_boundary(1)),
     }
+}
+
+fn line_length(text: &str) -> usize {
+    text.find('\n').unwrap_or(text.len())
+}
+
+/// Java reads `\u0022` as a quote even in a literal, so the rest of that line cannot be trusted.
+fn starts_with_escaped_delimiter(text: &str) -> bool {
+    let digits = text
+        .strip_prefix("\\u")
+        .and_then(|it| it.trim_start_matches('u').get(..4));
+    matches!(digits, Some("0022" | "0027" | "005c" | "005C"))
 }
 
 fn block_comment_length(text: &str, language: Language) -> usize {
@@ -157,6 +168,12 @@ fn literal_length(text: &str, outermost: Literal, language: Language) -> usize {
                     let quotes = rest.len() - rest.trim_start_matches('"').len();
                     length = if is_raw { quotes } else { quote.len() };
                     open.pop();
+                } else if byte == b'\n' && !is_multi_line {
+                    // If it ran on, the next literal's text would be taken for code.
+                    length = 0;
+                    open.pop();
+                } else if !is_kotlin && starts_with_escaped_delimiter(rest) {
+                    length = line_length(rest);
                 } else if byte == b'\\' && !is_raw {
                     length = rest.ceil_char_boundary(2);
                     unescaped = at + length;

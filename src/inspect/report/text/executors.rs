@@ -40,8 +40,12 @@ pub fn write(page: &mut Page, application: &Application) {
         );
         page.table(&rows);
     }
+    write_unknowns(page, &application.executors);
     for executor in &application.executors {
-        write_details(page, executor, methods_on(executor));
+        let methods = methods_on(executor);
+        if !methods.is_empty() || (page.shows_all && executor.origin != Origin::Default) {
+            write_details(page, executor, methods);
+        }
     }
     for group in &groups {
         let (label, reason) = match &group[0].runs_on {
@@ -72,19 +76,40 @@ fn row(executor: &Executor, methods: usize) -> Vec<String> {
         Origin::File { name, line } => {
             format!("{}:{line}", name.rsplit('/').next().unwrap_or(name))
         }
-        _ if executor.name == "fallback" => "Spring".into(),
-        _ => "Spring Boot".into(),
+        _ => "built in".into(),
     };
     row.extend([methods.to_string(), place]);
     row
 }
 
-fn write_details(page: &mut Page, executor: &Executor, methods: &[&AsyncMethod]) {
-    let kind = &executor.kind;
-    let unknowns = || columns::unknowns(kind);
-    if methods.is_empty() && unknowns().next().is_none() && !page.shows_all {
-        return;
+/// The table's footnotes, with each reason once.
+fn write_unknowns(page: &mut Page, executors: &[Executor]) {
+    let (mut gaps, mut has_formula) = (Vec::new(), false);
+    for Executor { name, kind, .. } in executors {
+        let (formulas, others): (Vec<_>, Vec<_>) =
+            columns::unknowns(kind).partition(|(_, unknown)| unknown.formula.is_some());
+        has_formula |= !formulas.is_empty();
+        for (columns, reason) in columns::reasons(others.into_iter()) {
+            gaps.push(match kind {
+                Kind::Unknown(_) => (name.clone(), reason),
+                _ => (format!("{name} ({columns})"), reason),
+            });
+        }
     }
+    for alike in grouped(gaps, |(_, reason)| *reason) {
+        let names = Vec::from_iter(alike.iter().map(|(name, _)| name.as_str())).join(", ");
+        page.marked(1, '?', &format!("{names}: unknown because {}.", alike[0].1));
+    }
+    if has_formula {
+        page.marked(
+            1,
+            '?',
+            "cpus is the number of processors: give it with --cpus N.",
+        );
+    }
+}
+
+fn write_details(page: &mut Page, executor: &Executor, methods: &[&AsyncMethod]) {
     page.blank();
     match &executor.origin {
         Origin::Default => page.labelled(1, NAME, &executor.name, ""),
@@ -92,19 +117,9 @@ fn write_details(page: &mut Page, executor: &Executor, methods: &[&AsyncMethod])
     }
     if !methods.is_empty() {
         write_methods(page, methods);
-        if let Some(sentence) = when_full(kind) {
+        if let Some(sentence) = when_full(&executor.kind) {
             page.prose(2, &sentence);
         }
-    }
-    let without_formula = unknowns().filter(|(_, unknown)| unknown.formula.is_none());
-    for (names, reason) in columns::reasons(without_formula) {
-        page.prose(2, &format!("? {names}: unknown because {reason}."));
-    }
-    if unknowns().any(|(_, unknown)| unknown.formula.is_some()) {
-        page.prose(
-            2,
-            "Its size depends on the number of processors: give that with --cpus N.",
-        );
     }
 }
 
@@ -130,16 +145,19 @@ fn write_methods(page: &mut Page, methods: &[&AsyncMethod]) {
         several => format!("{} ({})", several[0].class, several.len()),
     }));
     if !hidden.is_empty() {
-        names.push(format!(
-            "and {} more classes, which --all lists",
-            hidden.len()
-        ));
+        names.push(format!("and {} more classes (see --all)", hidden.len()));
     }
     page.prose(2, &format!("{count}: {}", names.join(", ")));
 }
 
-/// What a pool does with more work than it can run, if the source settles that.
+/// What an executor does with more work than it can run, if the source settles that.
 fn when_full(kind: &Kind) -> Option<String> {
+    if let Kind::ThreadPerTask(limit) | Kind::Virtual(limit) = kind {
+        return Some(match limit.known()? {
+            Limit::AtMost(limit) => format!("Each task starts a thread, up to {limit} at a time."),
+            Limit::Unbounded => "Each task starts a thread, with no limit.".into(),
+        });
+    }
     let pool = kind.pool()?;
     if pool.queue.known()? == Limit::Unbounded {
         let threads = match pool.most_threads() {

@@ -78,6 +78,7 @@ fn write_kind(page: &mut Page, kind: &[&Reported<'_>], names_applications: bool)
     if messages.left_out > 0 {
         page.prose(2, kind[0].finding.rule.why);
         page.prose(2, "--all gives each line with its own message and fix.");
+        page.blank();
     }
     write_fix(page, kind);
 }
@@ -108,12 +109,12 @@ fn line_number(reported: &Reported<'_>) -> usize {
 
 fn write_place(page: &mut Page, first: &Reported<'_>, names_applications: bool) {
     match &first.finding.origin {
-        Origin::Default => page.line(2, "by default"),
+        Origin::Default => page.line(2, "a default, which no line changes"),
         origin => page.line(2, &origin.to_string()),
     }
     if names_applications {
         let (shown, hidden) = page.first_few(&first.applications, MAX_APPLICATIONS);
-        page.prose(3, &format!("in {}", listed(shown, hidden.len())));
+        page.prose(2, &format!("in {}", listed(shown, hidden.len())));
     }
 }
 
@@ -138,25 +139,25 @@ fn write_class(page: &mut Page, class: &[&Reported<'_>], messages: &mut Messages
     for alike in shown.chunk_by(|a, b| a.finding.message == b.finding.message) {
         for reported in alike {
             if let Some(source) = &reported.source {
-                page.line(2, &format!("{:>6} | {source}", line_number(reported)));
+                page.line(2, &format!("{:>5} | {source}", line_number(reported)));
             }
         }
         let finding = alike[0].finding;
         if page.shows_all || !is_quoted || messages.shown < MAX_MESSAGES {
-            page.prose(3, &finding.message);
+            page.marked(5, '=', &finding.message);
             messages.shown += 1;
         } else {
             messages.left_out += 1;
         }
         if page.shows_all {
-            write_code(page, finding.fix.as_deref().unwrap_or_default());
+            write_code(page, 7, finding.fix.as_deref().unwrap_or_default());
         }
     }
     if !hidden.is_empty() {
         let numbers = Vec::from_iter(hidden.iter().map(|it| line_number(it)));
         let (numbers, more) = page.first_few(&numbers, MAX_LINE_NUMBERS);
         page.prose(
-            3,
+            5,
             &format!("Also at lines {}.", listed(numbers, more.len())),
         );
         messages.left_out += hidden.len();
@@ -168,7 +169,7 @@ fn write_fix(page: &mut Page, kind: &[&Reported<'_>]) {
     page.prose(2, &format!("Fix: {}", rule.advice));
     if !page.shows_all {
         let fix = kind.iter().find_map(|it| it.finding.fix.as_deref());
-        write_code(page, fix.unwrap_or_default());
+        write_code(page, 4, fix.unwrap_or_default());
     }
     if let Some(experiment) = rule.experiment {
         page.line(2, &format!("See it happen: chapter31 run {experiment}"));
@@ -176,8 +177,8 @@ fn write_fix(page: &mut Page, kind: &[&Reported<'_>]) {
     page.line(2, &format!("More: chapter31 explain {}", rule.id));
 }
 
-fn write_code(page: &mut Page, code: &str) {
+fn write_code(page: &mut Page, depth: usize, code: &str) {
     for line in code.lines() {
-        page.line(4, line);
+        page.line(depth, line);
     }
 }

@@ -45,10 +45,14 @@ pub fn project_text(project: &Project, review: &Review<'_>, shows_all: bool) -> 
         page.heading("Notes");
         let (shown, hidden) = page.first_few(&project.notes, MAX_NOTES);
         for note in shown {
-            page.item(note);
+            page.marked(1, '-', note);
         }
         if !hidden.is_empty() {
-            page.item(&format!("and {} more, which --all lists", hidden.len()));
+            page.marked(
+                1,
+                '-',
+                &format!("and {} more, which --all lists", hidden.len()),
+            );
         }
     }
     page.blank();

@@ -66,10 +66,11 @@ impl Page {
         self.text += &paragraph(&visible_line(text), &INDENT.repeat(depth), WIDTH);
     }
 
-    /// One item of a list, wrapped.
-    pub fn item(&mut self, text: &str) {
-        let lines = paragraph(&visible_line(text), &INDENT.repeat(2), WIDTH);
-        self.text += &format!("{INDENT}- {}", lines.trim_start_matches(' '));
+    /// Wrapped text, with a mark in the margin of its first line.
+    pub fn marked(&mut self, depth: usize, mark: char, text: &str) {
+        let lines = paragraph(&visible_line(text), &INDENT.repeat(depth + 1), WIDTH);
+        let indent = INDENT.repeat(depth);
+        self.text += &format!("{indent}{mark} {}", lines.trim_start_matches(' '));
     }
 
     /// Rows in columns that are as wide as their widest cell.
