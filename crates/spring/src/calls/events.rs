@@ -12,6 +12,7 @@ use crate::source::Expr;
 
 /// Spring's own methods, and the usual names of a project's wrappers around them.
 const PUBLISHING: [&str; 3] = ["publishEvent", "multicastEvent", "publish"];
+const PUBLISHERS: [&str; 2] = ["ApplicationEventPublisher", "ApplicationContext"];
 
 /// An event's type, and the call that publishes it.
 pub type Publication<'a> = (StaticType<'a>, Site<'a>);
@@ -21,17 +22,24 @@ impl<'a> Analysis<'_, 'a> {
     pub fn publishers(&self, listener: Method<'a>) -> Vec<Caller<'a>> {
         let mut callers = Vec::new();
         for wanted in self.events_of(listener) {
-            let Some(class) = wanted
-                .base
-                .class()
-                .filter(|_| self.is_loaded(listener.class))
-            else {
+            let is_general = ["Object", "ApplicationEvent"]
+                .iter()
+                .any(|it| wanted.base.is(it));
+            let is_payload = ["String", "Long", "Integer", "UUID"]
+                .iter()
+                .any(|it| wanted.base.is(it));
+            let class = wanted.base.class();
+            // Spring itself publishes the events of the other library types.
+            if !(class.is_some() || is_general || is_payload) || !self.is_loaded(listener.class) {
                 continue;
-            };
+            }
             for (event, site) in self.publications(class).iter() {
+                let name = wanted.base.simple_name();
+                if class.is_none() && name != "Object" && !self.program.extends(&event.base, name) {
+                    continue;
+                }
                 let seen = self.as_ancestor(event, &|it| *it == wanted.base);
                 let given = seen.iter().flat_map(|it| it.arguments.iter());
-                let differ = |pair: (&Option<StaticType<'a>>, &Option<StaticType<'a>>)| matches!(pair, (Some(ours), Some(theirs)) if ours.base != theirs.base && !theirs.base.is("Object"));
                 if !given.zip(wanted.arguments.iter()).any(differ) {
                     let (site, targets) = (site.clone(), Rc::from([listener]));
                     callers.push(Caller {
@@ -83,10 +91,18 @@ impl<'a> Analysis<'_, 'a> {
         }
     }
 
-    /// Those of this class and of its subtypes.
-    fn publications(&self, class: Class<'a>) -> Rc<[Publication<'a>]> {
+    /// Those of this class and of its subtypes or, with none, of every type.
+    fn publications(&self, class: Option<Class<'a>>) -> Rc<[Publication<'a>]> {
         self.memos.publications.get(class, || {
-            let users = self.users(class, false).to_vec();
+            let users = match class {
+                Some(class) => self.users(class, false).to_vec(),
+                None => {
+                    let files = PUBLISHERS
+                        .iter()
+                        .flat_map(|it| self.program.sources.mentioning(it));
+                    files.filter(|file| self.context.contains(file)).collect()
+                }
+            };
             let files = self.files_with_word(users, |words| {
                 PUBLISHING.iter().any(|it| words.contains(it))
             });
@@ -98,12 +114,13 @@ impl<'a> Analysis<'_, 'a> {
                 Some((self.type_of(&site.outline, *site.arguments.first()?)?, site))
             });
             let is_wanted = |(event, site): &Publication<'a>| {
-                event
-                    .base
-                    .class()
-                    .is_some_and(|it| self.program.is_subclass(it, class))
-                    && self.is_loaded(site.class())
-                    && self.publishes(site)
+                let is_of = |class| {
+                    event
+                        .base
+                        .class()
+                        .is_some_and(|it| self.program.is_subclass(it, class))
+                };
+                class.is_none_or(is_of) && self.is_loaded(site.class()) && self.publishes(site)
             };
             with_event.filter(is_wanted).collect()
         })
@@ -115,7 +132,12 @@ impl<'a> Analysis<'_, 'a> {
             return site.name() != "publish";
         };
         let forwards = |wrapper: Method<'a>| {
-            let is_event = |inner: &Site<'a>, value: ValueId| matches!(inner.outline.values[value].term, Term::Variable(it, _) if wrapper.parameters.first().is_some_and(|first| first.name == it.name));
+            let event = wrapper.decl.parameters.first().map(|it| &it.name);
+            let is_event = |inner: &Site<'a>, value: ValueId| match inner.outline.values[value].term
+            {
+                Term::Variable(variable, _) => Some(&variable.name) == event,
+                _ => false,
+            };
             self.dispatch.routed(wrapper).is_none()
                 && self.sites_in(wrapper).iter().any(|inner| {
                     PUBLISHING.contains(&inner.name())
@@ -131,4 +153,10 @@ impl<'a> Analysis<'_, 'a> {
             .iter()
             .all(|&it| self.memos.wrappers.get(it, || forwards(it)))
     }
+}
+
+/// Whether an event's type argument is known to be another than the listener's.
+fn differ<'a>((given, wanted): (&Option<StaticType<'a>>, &Option<StaticType<'a>>)) -> bool {
+    let both = given.as_ref().zip(wanted.as_ref());
+    both.is_some_and(|(given, wanted)| given.base != wanted.base && !wanted.base.is("Object"))
 }

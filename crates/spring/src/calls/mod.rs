@@ -3,7 +3,8 @@
 //! A file that may hold such a call is reduced to an outline (`outline`, made by `walk`). Types and
 //! callees are then worked out only for the calls that a question reaches (`types`, `overloads`,
 //! `receivers`). The questions search upward through callers (`transactions`, `waits`) or downward
-//! through callees (`database`, `thread_locals`). Where the source does not settle one, the answer is no.
+//! through callees (`database`, `thread_locals`). Where the source does not settle one, the answer
+//! is no.
 
 mod analysis;
 mod async_calls;
@@ -16,6 +17,7 @@ mod memo;
 mod outline;
 mod overloads;
 mod receivers;
+mod templates;
 mod thread_locals;
 mod transactions;
 mod types;
@@ -78,7 +80,7 @@ impl<'c, 'a> Calls<'c, 'a> {
         reads
     }
 
-    /// The type of a parameter that is only valid during a request, unless every caller waits for the task.
+    /// The type of a parameter that is only valid during a request, unless every caller waits.
     pub fn outlived_parameter(&self, method: Method<'a>) -> Option<&'static str> {
         let parameter = self.analysis.request_parameter(method)?;
         (!self.analysis.is_always_awaited(method)).then_some(parameter)

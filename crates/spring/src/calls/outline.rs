@@ -25,6 +25,8 @@ pub struct Outline<'a> {
     pub calls: Vec<CallSite<'a>>,
     /// The positions in `calls` of those with each name.
     pub calls_named: FxHashMap<&'a str, Vec<usize>>,
+    /// The position in `calls` of each, by its address.
+    pub positions: FxHashMap<*const Call, usize>,
     /// Each `new`, by the simple name of its class.
     pub constructions: FxHashMap<&'a str, Vec<ValueId>>,
     pub bodies: FxHashMap<Method<'a>, Body>,
@@ -113,8 +115,10 @@ pub struct Place<'a> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Boundary {
     Method,
-    /// A call on this value, which starts a transaction if it is a template or a manager.
+    /// An earlier `getTransaction` on this value, which may be a transaction manager.
     OpenedBy(ValueId),
+    /// The code is in a function that is passed to the call with this address.
+    PassedTo(*const Call),
     /// The code may run after the transaction, or has checked for one itself.
     Unknown,
 }

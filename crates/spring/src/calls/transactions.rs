@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::callers::Caller;
-use super::outline::{Boundary, Outline, Place, ValueId};
+use super::outline::{Boundary, Outline, Place};
 use super::receivers::Receiver;
 use super::{Analysis, MAX_CALLS};
 use crate::program::{Method, Type};
@@ -68,10 +68,9 @@ impl<'a> Analysis<'_, 'a> {
                 .get((method, wanted, calls_left), || {
                     self.search_callers(method, wanted, calls_left)
                 }),
-            Boundary::OpenedBy(opener) => self
-                .opens_transaction(outline, opener, wanted)
+            boundary => self
+                .opens_in_code(outline, boundary, wanted)
                 .then_some(method),
-            Boundary::Unknown => None,
         }
     }
 
@@ -178,7 +177,10 @@ impl<'a> Analysis<'_, 'a> {
         let is_read_only = annotation.attribute(&["readOnly"]).is_some()
             && annotation.flag("readOnly") != Some(false);
         // Jakarta's annotation has the propagation as its value, and Spring's the name of a manager.
-        let is_spring = matches!(&annotation.found, Type::Library { package, .. } if package.starts_with("org.springframework"));
+        let is_spring = match &annotation.found {
+            Type::Library { package, .. } => package.starts_with("org.springframework"),
+            Type::Project(_) => false,
+        };
         let names: &[&str] = if is_spring {
             &["propagation"]
         } else {
@@ -197,37 +199,5 @@ impl<'a> Analysis<'_, 'a> {
             }
             _ => Propagation::Required { is_read_only },
         })
-    }
-
-    pub fn opens_transaction(
-        &self,
-        outline: &Rc<Outline<'a>>,
-        opener: ValueId,
-        wanted: Wanted,
-    ) -> bool {
-        let Some(ty) = self.type_of(outline, opener) else {
-            return false;
-        };
-        let is_opener = ["TransactionTemplate", "TransactionOperations"]
-            .iter()
-            .any(|it| self.program.extends(&ty.base, it))
-            || ty
-                .base
-                .known_name()
-                .is_some_and(|it| it.ends_with("TransactionManager"));
-        // Which of a file's templates a setter is called on is not followed.
-        let file = outline.scope_of(opener).class.file;
-        let (may_suspend, may_be_read_only) = self.memos.template_settings.get(file.index, || {
-            let suspending = [
-                "PROPAGATION_NOT_SUPPORTED",
-                "PROPAGATION_NEVER",
-                "PROPAGATION_SUPPORTS",
-            ];
-            (
-                suspending.iter().any(|it| file.text.contains(it)),
-                file.text.contains("setReadOnly") || file.text.contains("isReadOnly"),
-            )
-        });
-        is_opener && !may_suspend && (wanted == Wanted::Any || !may_be_read_only)
     }
 }

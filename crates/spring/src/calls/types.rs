@@ -80,8 +80,9 @@ impl<'a> Analysis<'_, 'a> {
             },
             Term::Cast(name, _) => written(name),
             Term::Variable(variable, values) => match &variable.declared_type {
-                Some(name) => written(name),
-                None => self.type_of(outline, *values.first()?),
+                // Lombok's `val` is no type.
+                Some(name) if name.name != "val" => written(name),
+                _ => self.type_of(outline, *values.first()?),
             },
             Term::Either(values) => {
                 let mut types = values

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::outline::{Boundary, Outline, Place, Site};
+use super::outline::{Outline, Place, Site};
 use super::transactions::Wanted;
 use super::{Analysis, MAX_CALLS};
 use crate::dispatch::Returns;
@@ -57,7 +57,7 @@ impl<'a> Analysis<'_, 'a> {
         threads: usize,
         calls_left: u8,
     ) -> Option<Method<'a>> {
-        let in_template = || matches!(place.boundary, Boundary::OpenedBy(it) if self.opens_transaction(outline, it, Wanted::Any));
+        let in_template = || self.opens_in_code(outline, place.boundary, Wanted::Any);
         let method = place.method.filter(|_| place.is_inline || in_template())?;
         if self.threads_of(method) == Some(threads) {
             return Some(method);

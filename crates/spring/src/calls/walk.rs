@@ -5,6 +5,7 @@ use std::mem;
 use rustc_hash::FxHashMap;
 
 use super::futures::Flow;
+use super::idioms;
 use super::outline::{Body, Boundary, Outline, Place, Scope, Term, Value, ValueId};
 use super::overloads::INTEGER_LITERAL;
 use crate::program::{Class, Method};
@@ -190,8 +191,15 @@ impl<'a> Walker<'a> {
     }
 
     fn statements(&mut self, statements: &'a [Expr], value: Option<&'a Expr>) -> ValueId {
+        let mut previous = None;
         for statement in statements {
-            self.value(statement);
+            previous = Some(match (kotlin_loop(statement), previous) {
+                (Some((variable, body)), Some(item)) => self.maybe(|walker| {
+                    walker.declare(variable, Some(item));
+                    walker.statements(std::slice::from_ref(body), None)
+                }),
+                _ => self.value(statement),
+            });
         }
         match value {
             Some(value) => self.value(value),
@@ -292,8 +300,13 @@ impl<'a> Walker<'a> {
                 walker.class(class, made_at);
             });
         }
-        let made = self.holding(Term::New(new, arguments.clone()), &arguments);
         let name = new.class.name.rsplit('.').next().unwrap_or_default();
+        let held = if idioms::is_container(name) {
+            arguments.clone()
+        } else {
+            Vec::new()
+        };
+        let made = self.holding(Term::New(new, arguments), &held);
         self.outline
             .constructions
             .entry(name)
@@ -393,4 +406,16 @@ impl<'a> Walker<'a> {
         }
         value
     }
+}
+
+/// The variable and the body of a Kotlin `for`. The statement before it gives the items.
+fn kotlin_loop(statement: &Expr) -> Option<(&Variable, &Expr)> {
+    let Expr::Maybe(pass) = statement else {
+        return None;
+    };
+    let [Expr::Local(variable), body] = &pass[..] else {
+        return None;
+    };
+    let has_no_value = matches!(&variable.value, Some(Expr::Other(parts)) if parts.is_empty());
+    has_no_value.then_some((variable, body))
 }

@@ -19,7 +19,7 @@ impl<'a> Walker<'a> {
                     self.add(Term::Unknown)
                 }
                 Expr::New(new) if new.body.is_some() => {
-                    self.construction(new, self.place_inside(call, receiver))
+                    self.construction(new, self.place_inside(call))
                 }
                 other => self.value(other),
             });
@@ -56,7 +56,7 @@ impl<'a> Walker<'a> {
     ) -> Vec<ValueId> {
         let items = receiver.filter(|_| idioms::visits_items(&call.name));
         let item = items.map(|items| self.holding(Term::Element(items), &[items]));
-        let place = self.place_inside(call, receiver);
+        let place = self.place_inside(call);
         let results = self.function(function, place, item);
         let is_mapped = idioms::effect(&call.name, call.arguments.len()) == Effect::Maps;
         // An `execute` returns its function's value, or has no use for it.
@@ -89,7 +89,12 @@ impl<'a> Walker<'a> {
             }),
             Expr::MethodRef(call) => {
                 let receiver = call.target.as_ref().map(|target| self.value(target));
-                let is_type = matches!(&call.target, Some(Expr::Name(name) | Expr::Field(_, name)) if name.ends_with("Future"));
+                let target = call.target.as_ref().and_then(Expr::dotted_name);
+                let last = target.as_deref().and_then(|it| it.rsplit('.').next());
+                let is_type = matches!(
+                    last,
+                    Some("Future" | "CompletableFuture" | "ListenableFuture")
+                );
                 self.at(place, |walker| match item {
                     // As in `CompletableFuture::join`, where the item is the receiver.
                     Some(_) if is_type => vec![walker.record(call, true, item, Vec::new())],
@@ -101,20 +106,17 @@ impl<'a> Walker<'a> {
     }
 
     /// Where a function runs that is passed to this call.
-    fn place_inside(&self, call: &Call, receiver: Option<ValueId>) -> Place<'a> {
+    fn place_inside(&self, call: &Call) -> Place<'a> {
         let name = call.name.as_str();
-        if let ("execute" | "executeWithoutResult", Some(template)) = (name, receiver) {
-            return Place {
-                boundary: Boundary::OpenedBy(template),
-                ..self.later()
-            };
-        }
         let is_lazy = self.is_reactive && !idioms::drops_result(name);
         let visits_now = idioms::visits_items(name) && !is_lazy && !is_parallel(call);
         if visits_now || idioms::calls_at_once(name) {
             self.place
         } else {
-            self.later()
+            Place {
+                boundary: Boundary::PassedTo(call),
+                ..self.later()
+            }
         }
     }
 
@@ -127,6 +129,7 @@ impl<'a> Walker<'a> {
     ) -> ValueId {
         let index = self.outline.calls.len();
         let result = self.add(Term::Result(index));
+        self.outline.positions.insert(call, index);
         self.follow_futures(call, receiver.or(self.subject()), &arguments, result);
         self.outline
             .calls_named
@@ -201,7 +204,10 @@ impl<'a> Walker<'a> {
     }
 
     fn is_mapped(&self, value: ValueId) -> bool {
-        matches!(self.outline.values[value].term, Term::Result(index) if self.outline.calls[index].call.name == "map")
+        match self.outline.values[value].term {
+            Term::Result(index) => self.outline.calls[index].call.name == "map",
+            _ => false,
+        }
     }
 }
 

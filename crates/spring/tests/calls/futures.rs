@@ -30,6 +30,10 @@ fn a_future_is_unread_only_if_nothing_can_see_it() {
                 array[0] = tasks.fetch(id);
                 report(array);
             }
+            Object yields(int kind) { return switch (kind) { default -> { var it = tasks.fetch(null); yield it; } }; }
+            void lombok() { val bean = tasks; bean.fetch(null); } // => unread-future
+            void pattern(Object any) { if (any instanceof Tasks it) it.fetch(null); } // => unread-future
+            void guarded() { try { tasks.fetch(null); } catch (RuntimeException e) {} } // => unread-future
             Object choose(int kind) { return switch (kind) { case 1 -> tasks.fetch(null); default -> null; }; }
         }",
     );

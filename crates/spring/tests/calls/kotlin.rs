@@ -61,11 +61,20 @@ fn futures_are_followed() {
                 else -> try { tasks.fetch(null) } catch (e: Exception) { tasks.fetch(null) }
             }
 
+            fun local(all: List<Tasks>) {
+                val future = tasks.fetch(null)
+                fun read() = future.join()
+                for (each in all) each.fetch(null) // => unread-future
+                val (one, two) = tasks.fetch(null) to tasks.fetch(null)
+            }
+
             suspend fun suspends() = tasks.fetch(null).await()
 
             @Async
             open fun bind(ids: List<String>) {
                 ids.map { tasks.fetch(it) }.forEach { it.join() } // => waits-on-own-pool
+                val some = ids.map { tasks.fetch(it) } // => waits-on-own-pool
+                for (each in some) each.get()
                 val all = ids.map(tasks::fetch) // => waits-on-own-pool
                 CompletableFuture.allOf(*all.toTypedArray()).join()
             }
@@ -98,6 +107,10 @@ fn transactions_are_followed() {
 
             @Transactional(readOnly = true)
             open fun show() = tasks.query(null).get() // => waits-in-transaction
+
+            private fun <T> inTransaction(attempts: Int = 1, work: () -> T) = template.execute { work() }
+
+            fun wrapped() = inTransaction { tasks.send(null) } // => async-in-transaction
 
             fun manual() {
                 template.execute { tasks.send(null) } // => async-in-transaction

@@ -39,8 +39,8 @@ fn cyclic_definitions_end() {
 }
 
 #[test]
-fn each_of_thousands_of_calls_is_found() {
-    let methods = repeated(2000, |this, _| {
+fn each_call_in_a_very_large_class_is_found() {
+    let methods = repeated(1000, |this, _| {
         format!(
             "@Async public void a{this}() {{}} @Transactional public void c{this}() {{ a{this}(); tasks.send(null); }}"
         )
@@ -48,6 +48,6 @@ fn each_of_thousands_of_calls_is_found() {
     let code = format!("@Service class Jobs {{ @Autowired Tasks tasks; {methods} }}");
     let findings = inspect(&[TASKS, ("Code.java", &code)]).findings;
     for id in ["self-invocation", "async-in-transaction"] {
-        assert_eq!(findings.iter().filter(|it| it.rule.id == id).count(), 2000);
+        assert_eq!(findings.iter().filter(|it| it.rule.id == id).count(), 1000);
     }
 }

@@ -106,6 +106,50 @@ fn a_transaction_can_be_opened_in_code() {
 }
 
 #[test]
+fn a_method_of_the_project_can_run_a_function_in_a_transaction() {
+    check_java(
+        "@Service class Runner {
+            @Autowired private TransactionTemplate template;
+            @Transactional public void annotated(Runnable work) { work.run(); }
+            public <T> T templated(String name, Supplier<T> work) { return template.execute(status -> work.get()); }
+            @Transactional public void afterwards(Runnable work) {
+                register(new TransactionSynchronization() { public void afterCommit() { work.run(); } });
+            }
+        }
+        @Service class Orders {
+            @Autowired private Runner runner;
+            @Autowired private Tasks tasks;
+            public void place() {
+                runner.annotated(() -> tasks.send(null)); // => async-in-transaction
+                runner.templated(null, () -> tasks.query(null).join()); // => async-in-transaction waits-in-transaction
+                runner.afterwards(() -> tasks.send(null));
+            }
+        }",
+    );
+}
+
+#[test]
+fn an_event_can_be_a_plain_value_or_generic() {
+    check_java(
+        "class Saved<T> {} class Order {} class User {} class OrderSaved extends Saved<Order> {}
+        @Component class Listeners {
+            @Async @EventListener public void on(String id) {}
+            @Async @EventListener public void on(Saved<Order> event) {}
+            @Async @EventListener public void on(ApplicationReadyEvent event) {}
+        }
+        @Service class Orders {
+            @Autowired private ApplicationEventPublisher events;
+            @Transactional public void place(String id, Long number) {
+                events.publishEvent(id); // => async-in-transaction
+                events.publishEvent(number);
+                events.publishEvent(new OrderSaved()); // => async-in-transaction
+                events.publishEvent(new Saved<User>());
+            }
+        }",
+    );
+}
+
+#[test]
 fn an_event_reaches_the_listeners_of_its_type() {
     check_java(
         "class Change {} class Created extends Change {} class Paid {} class Sent {} class Seen {} class Safe {}
