@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
 
-use super::callers::{Caller, CallersInFile};
+use super::callers::{Callers, CallersByTarget, CallersInFile};
 use super::events::Publication;
 use super::memo::Memo;
 use super::outline::{Outline, Site, ValueId};
@@ -45,7 +45,8 @@ pub struct Memos<'a> {
     pub targets: Memo<Dispatched<'a>, Rc<[Method<'a>]>>,
     pub objects: Memo<(Class<'a>, ValueId), Option<Receiver<'a>>>,
     pub fields: Memo<Field<'a>, Option<Receiver<'a>>>,
-    pub callers: Memo<Method<'a>, Rc<[Caller<'a>]>>,
+    pub callers: Memo<Method<'a>, Callers<'a>>,
+    pub callers_by_target: Memo<(Method<'a>, bool), Rc<CallersByTarget<'a>>>,
     pub callers_in_file: Memo<(usize, &'a str), Rc<CallersInFile<'a>>>,
     pub publications: Memo<Option<Class<'a>>, Rc<[Publication<'a>]>>,
     pub wrappers: Memo<Method<'a>, bool>,

@@ -1,5 +1,8 @@
 //! Each call of an `@Async` method, with all that the findings ask about it.
 
+use std::cell::OnceCell;
+use std::rc::Rc;
+
 use rustc_hash::FxHashSet;
 
 use super::Analysis;
@@ -42,6 +45,16 @@ pub struct Submission<'a> {
     pub waiting_task: Option<Method<'a>>,
 }
 
+/// What holds for every method that a call may run. Which of several beans is injected is not followed.
+struct Targets<'a> {
+    /// The one that messages name.
+    named: Method<'a>,
+    are_submitted: bool,
+    leave_thread: bool,
+    threads: Option<usize>,
+    need_connection: OnceCell<bool>,
+}
+
 impl<'a> Analysis<'_, 'a> {
     pub fn async_calls(&self) -> Vec<AsyncCall<'a>> {
         let enabled = self
@@ -49,23 +62,33 @@ impl<'a> Analysis<'_, 'a> {
             .methods
             .iter()
             .filter(|it| it.route != Route::NotEnabled && !it.method.modifiers.is_static);
-        let mut seen = FxHashSet::default();
+        let (mut seen_groups, mut seen_sites) = (FxHashSet::default(), FxHashSet::default());
         let mut calls = Vec::new();
         for target in enabled.flat_map(|it| self.and_overrides(it.method)) {
-            for caller in self.callers(target).iter() {
-                let Caller { site, .. } = caller;
-                let key = (site.class().file.index, site.index);
-                if !seen.contains(&key)
-                    && let Some(way) = self.way(caller, target)
-                {
-                    seen.insert(key);
-                    calls.push(AsyncCall {
-                        class: site.class(),
-                        line: site.call.line,
-                        caller: site.place.method,
-                        target,
-                        way,
-                    });
+            let callers = self.callers(target);
+            for group in callers
+                .groups
+                .iter()
+                .filter(|it| seen_groups.insert(Rc::as_ptr(it)))
+            {
+                let targets = self.in_common(target, &group[0].targets);
+                for caller @ Caller { site, .. } in group.iter() {
+                    // An event that has several listeners is reported for the first.
+                    let key = (site.class().file.index, site.index);
+                    if !seen_sites.contains(&key)
+                        && let Some(way) = self.way(caller, &targets)
+                    {
+                        seen_sites.insert(key);
+                        let (class, line, caller) =
+                            (site.class(), site.call.line, site.place.method);
+                        calls.push(AsyncCall {
+                            class,
+                            line,
+                            caller,
+                            target,
+                            way,
+                        });
+                    }
                 }
             }
         }
@@ -108,9 +131,12 @@ impl<'a> Analysis<'_, 'a> {
         callers.peek().is_some() && callers.all(waits)
     }
 
-    fn way(&self, caller: &Caller<'a>, target: Method<'a>) -> Option<Way<'a>> {
+    fn way(&self, caller: &Caller<'a>, targets: &Targets<'a>) -> Option<Way<'a>> {
+        let target = targets.named;
         if caller.receiver == Receiver::Bean || self.dispatch.is_woven {
-            return self.submission(caller, target).map(Way::Submitted);
+            return targets
+                .are_submitted
+                .then(|| Way::Submitted(self.submission(caller, targets)));
         }
         let routed = self.dispatch.routed(target)?;
         // Such a method, a getter for one, is not meant to be asynchronous, and works only this way.
@@ -129,43 +155,36 @@ impl<'a> Analysis<'_, 'a> {
         })
     }
 
-    fn submission(&self, caller: &Caller<'a>, target: Method<'a>) -> Option<Submission<'a>> {
-        let Caller {
-            site,
-            targets,
-            is_event,
-            ..
-        } = caller;
-        // Which of several beans is injected is not followed, so a fact must hold for all of them.
-        let all = |test: &dyn Fn(Method<'a>) -> bool| targets.iter().all(|it| test(*it));
-        if targets.first() != Some(&target)
-            || !all(&|it| {
-                self.dispatch
-                    .routed(it)
-                    .is_some_and(|it| self.dispatch.is_submitted(it))
-            })
-        {
-            return None;
+    fn in_common(&self, named: Method<'a>, all: &[Method<'a>]) -> Targets<'a> {
+        let is_submitted = |routed| self.dispatch.is_submitted(routed);
+        let threads = self.threads_of(named);
+        Targets {
+            named,
+            are_submitted: all
+                .iter()
+                .all(|&it| self.dispatch.routed(it).is_some_and(is_submitted)),
+            leave_thread: all.iter().all(|&it| self.leaves_thread(it)),
+            threads: threads.filter(|_| all.iter().all(|&it| self.threads_of(it) == threads)),
+            need_connection: OnceCell::new(),
         }
-        let has_future = !is_event && self.returns_future(target);
-        let leaves_thread = all(&|it| self.leaves_thread(it));
-        let holder = |held| {
-            (has_future && leaves_thread)
-                .then(|| self.holder(site, held))
-                .flatten()
-        };
-        let threads = self
-            .threads_of(target)
-            .filter(|&threads| all(&|it| self.threads_of(it) == Some(threads)));
-        Some(Submission {
+    }
+
+    fn submission(&self, caller: &Caller<'a>, targets: &Targets<'a>) -> Submission<'a> {
+        let Caller { site, is_event, .. } = caller;
+        let has_future = !is_event && self.returns_future(targets.named);
+        let holder =
+            |held| (has_future && targets.leave_thread).then(|| self.holder(site, held))?;
+        let transaction = || self.transaction_at(&site.outline, site.place, Wanted::Writing);
+        let need_connection = || caller.targets.iter().all(|&it| self.needs_connection(it));
+        Submission {
             is_event: *is_event,
             drops_future: has_future && !site.fate().is_read,
-            writing_transaction: leaves_thread
-                .then(|| self.transaction_at(&site.outline, site.place, Wanted::Writing))
-                .flatten(),
+            writing_transaction: targets.leave_thread.then(transaction).flatten(),
             waiting_transaction: holder(Held::Connection)
-                .filter(|_| all(&|it| self.needs_connection(it))),
-            waiting_task: threads.and_then(|threads| holder(Held::Thread(threads))),
-        })
+                .filter(|_| *targets.need_connection.get_or_init(need_connection)),
+            waiting_task: targets
+                .threads
+                .and_then(|threads| holder(Held::Thread(threads))),
+        }
     }
 }

@@ -21,41 +21,81 @@ pub struct Caller<'a> {
     pub is_event: bool,
 }
 
-/// The calls of one name in one file, by each method that they may run.
+/// Calls with the same targets. An interface's many implementations share one group.
+pub type Group<'a> = Rc<[Caller<'a>]>;
+
+/// The calls of one name in one file, by their callee.
 pub type CallersInFile<'a> = FxHashMap<Method<'a>, Vec<Caller<'a>>>;
 
+/// The calls of one callee, by each method that they may run.
+pub type CallersByTarget<'a> = FxHashMap<Method<'a>, Vec<Group<'a>>>;
+
+#[derive(Clone, Default)]
+pub struct Callers<'a> {
+    pub groups: Rc<[Group<'a>]>,
+}
+
+impl<'a> Callers<'a> {
+    pub fn iter(&self) -> impl Iterator<Item = &Caller<'a>> {
+        self.groups.iter().flat_map(|group| group.iter())
+    }
+}
+
 impl<'a> Analysis<'_, 'a> {
-    pub fn callers(&self, method: Method<'a>) -> Rc<[Caller<'a>]> {
+    pub fn callers(&self, method: Method<'a>) -> Callers<'a> {
         self.memos.callers.get(method, || {
-            let name = method.decl.name.as_str();
-            let mut callers = self.publishers(method);
-            for file in self.files_that_may_call(method) {
-                let in_file = self
-                    .memos
-                    .callers_in_file
-                    .get((file.index, name), || self.resolve_all(file, name).into());
-                callers.extend(in_file.get(&method).into_iter().flatten().cloned());
+            let is_wide = self.dispatch.routed(method).is_some();
+            let mut groups = vec![Group::from(self.publishers(method))];
+            for declared in self.program.and_overridden(method) {
+                let work = || self.group_calls(declared, is_wide).into();
+                let by_target = self.memos.callers_by_target.get((declared, is_wide), work);
+                groups.extend(by_target.get(&method).into_iter().flatten().cloned());
             }
-            callers.into()
+            groups.retain(|group| !group.is_empty());
+            Callers {
+                groups: groups.into(),
+            }
         })
+    }
+
+    fn group_calls(&self, callee: Method<'a>, is_wide: bool) -> CallersByTarget<'a> {
+        let name = callee.decl.name.as_str();
+        let users = match callee.modifiers.visibility {
+            Visibility::Private => vec![callee.class.file],
+            _ => self.users(callee.class, is_wide).to_vec(),
+        };
+        let mut groups: Vec<Vec<Caller<'a>>> = Vec::new();
+        let mut positions = FxHashMap::default();
+        for file in self.files_with_word(users, |words| words.contains(name)) {
+            let work = || self.resolve_all(file, name).into();
+            let in_file = self.memos.callers_in_file.get((file.index, name), work);
+            for caller in in_file.get(&callee).into_iter().flatten() {
+                let position = *positions
+                    .entry(Rc::as_ptr(&caller.targets))
+                    .or_insert(groups.len());
+                groups.resize_with(groups.len().max(position + 1), Vec::new);
+                groups[position].push(caller.clone());
+            }
+        }
+        let mut by_target = CallersByTarget::default();
+        for group in groups.into_iter().map(Group::from) {
+            for &target in group[0].targets.iter() {
+                by_target.entry(target).or_default().push(group.clone());
+            }
+        }
+        by_target
     }
 
     fn resolve_all(&self, file: &'a SourceFile, name: &str) -> CallersInFile<'a> {
         let mut found = CallersInFile::default();
         for site in self.outline(file).sites_named(name) {
-            let Some(callee) = self.callee(&site).filter(|_| self.is_loaded(site.class())) else {
-                continue;
-            };
-            let targets = self.targets(&site, &callee);
-            let receiver = self.receiver(&site, &callee);
-            let caller = Caller {
-                site,
-                receiver,
-                targets,
-                is_event: false,
-            };
-            for &target in caller.targets.iter() {
-                found.entry(target).or_default().push(caller.clone());
+            if let Some(callee) = self.callee(&site).filter(|_| self.is_loaded(site.class())) {
+                found.entry(callee.method).or_default().push(Caller {
+                    receiver: self.receiver(&site, &callee),
+                    targets: self.targets(&site, &callee),
+                    is_event: false,
+                    site,
+                });
             }
         }
         found
@@ -69,18 +109,6 @@ impl<'a> Analysis<'_, 'a> {
                 || self.context.is_bean(top)
                 || !self.beans_of(top).is_empty()
         })
-    }
-
-    fn files_that_may_call(&self, method: Method<'a>) -> Vec<&'a SourceFile> {
-        if method.modifiers.visibility == Visibility::Private {
-            return vec![method.class.file];
-        }
-        let is_async = self.dispatch.routed(method).is_some();
-        let mut files = Vec::new();
-        for declared in self.program.and_overridden(method) {
-            files.extend(self.users(declared.class, is_async).iter());
-        }
-        self.files_with_word(files, |words| words.contains(method.name.as_str()))
     }
 
     /// Parses those of the files whose words pass `test`, and returns them in order.

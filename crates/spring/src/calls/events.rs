@@ -21,6 +21,7 @@ impl<'a> Analysis<'_, 'a> {
     /// The calls that reach a listener before they return. One that waits for the commit has none.
     pub fn publishers(&self, listener: Method<'a>) -> Vec<Caller<'a>> {
         let mut callers = Vec::new();
+        let targets = Rc::from([listener]);
         for wanted in self.events_of(listener) {
             let is_general = ["Object", "ApplicationEvent"]
                 .iter()
@@ -41,7 +42,7 @@ impl<'a> Analysis<'_, 'a> {
                 let seen = self.as_ancestor(event, &|it| *it == wanted.base);
                 let given = seen.iter().flat_map(|it| it.arguments.iter());
                 if !given.zip(wanted.arguments.iter()).any(differ) {
-                    let (site, targets) = (site.clone(), Rc::from([listener]));
+                    let (site, targets) = (site.clone(), Rc::clone(&targets));
                     callers.push(Caller {
                         site,
                         receiver: Receiver::Bean,

@@ -141,7 +141,7 @@ impl<'a> Analysis<'_, 'a> {
         }
         let callers = self.callers(method);
         self.dispatch.is_woven
-            || callers.is_empty()
+            || callers.groups.is_empty()
             || callers.iter().any(|it| it.receiver == Receiver::Bean)
     }
 
