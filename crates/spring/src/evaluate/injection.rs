@@ -14,9 +14,8 @@ impl<'a> Evaluator<'a, '_> {
     /// The arguments that Spring calls a method or a constructor with.
     pub(super) fn inject_parameters(&mut self, method: Method<'a>) -> Arguments<'a> {
         let parameters = method.decl.parameters.iter();
-        // On a setter, `@Value` and `@Qualifier` stand on the method.
-        let is_setter =
-            method.name.starts_with("set") && self.program.on_method(method, "Bean").is_none();
+        // On a setter, whatever its name, `@Value` and `@Qualifier` stand on the method.
+        let is_setter = self.program.on_method(method, "Bean").is_none();
         let injected = parameters.map(|parameter| {
             let on_method = is_setter && parameter.annotations.is_empty();
             let annotations = if on_method {

@@ -2,10 +2,11 @@
 
 use std::rc::Rc;
 
+use crate::bean::{Bean, Maker};
 use crate::config::Origin;
 use crate::evaluate::arithmetic::convert;
 use crate::evaluate::calls::Invocation;
-use crate::evaluate::value::Injection;
+use crate::evaluate::value::{Frame, Injection};
 use crate::evaluate::{Evaluator, Value};
 use crate::executor::Setting;
 use crate::limit::Limit;
@@ -157,6 +158,7 @@ impl<'a> Evaluator<'a, '_> {
         let Value::Object(id) = builder else {
             return None;
         };
+        let mut ordered = Vec::new();
         for (index, bean) in self.around.beans.iter().enumerate() {
             let mut customizers = BUILDERS.iter().filter(|(_, built, _)| built == product);
             if self.program.extends(&bean.declared, "TaskDecorator") {
@@ -170,10 +172,41 @@ impl<'a> Evaluator<'a, '_> {
                     .first()
                     .cloned()
                     .map_or_else(|| self.bean(index), Value::Unknown);
-                self.add_customizer(id, customizer);
+                ordered.push((self.order(bean, &customizer), customizer));
             }
         }
+        ordered.sort_by_key(|(order, _)| *order);
+        if let [(None, first), _, ..] = &mut ordered[..] {
+            *first = Value::unknown("the order of the customizers is not settled");
+        }
+        for (_, customizer) in ordered {
+            self.add_customizer(id, customizer);
+        }
         Some(builder)
+    }
+
+    /// A bean's place among those of its type, from `Ordered` or `@Order`. Without either it is last.
+    fn order(&mut self, bean: &Bean<'a>, value: &Value<'a>) -> Option<i64> {
+        let program = self.program;
+        let class = self.object(value).and_then(|object| object.class);
+        let on_method = match bean.maker {
+            Maker::Method { method, .. } => program.on_method(method, "Order"),
+            _ => None,
+        };
+        let annotation = on_method.or_else(|| program.on_hierarchy(class?, "Order"));
+        let order = match annotation.and_then(|order| order.attribute(&["value"])) {
+            _ if class
+                .is_some_and(|class| !program.methods_named(class, "getOrder").is_empty()) =>
+            {
+                self.call_on(value.clone(), Invocation::by_spring("getOrder", []))
+            }
+            Some((owner, order)) => self.eval(&mut Frame::new(Some(owner), Value::Null), order),
+            None => Value::int(i32::MAX),
+        };
+        match order {
+            Value::Int(order, _) => Some(order),
+            _ => None,
+        }
     }
 
     fn add_customizer(&mut self, builder: usize, customizer: Value<'a>) {

@@ -10,6 +10,8 @@ const MILLISECOND: i128 = 1_000_000;
 pub fn constant(owner: &str, name: &str) -> Option<Value<'static>> {
     match (owner, name) {
         ("Integer" | "Int", "MAX_VALUE") => Some(Value::int(i32::MAX)),
+        ("Ordered", "HIGHEST_PRECEDENCE") => Some(Value::int(i32::MIN)),
+        ("Ordered", "LOWEST_PRECEDENCE") => Some(Value::int(i32::MAX)),
         ("Short", "MAX_VALUE") => Some(Value::int(i16::MAX)),
         ("Boolean", "TRUE" | "FALSE") => Some(Value::Bool(name == "TRUE")),
         ("TimeUnit", _) => unit(name).map(Value::Duration),
