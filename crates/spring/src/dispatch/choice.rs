@@ -3,6 +3,8 @@
 //! Some beans exist only under conditions that the source does not settle. The choice is then made
 //! for every combination of those, and counts only if it is always the same.
 
+use std::collections::HashSet;
+
 use super::executors::Candidate;
 use super::{Dispatcher, Route};
 use crate::bean::{Bean, Maker};
@@ -56,9 +58,19 @@ impl<'a> Dispatcher<'a, '_> {
         Ok(match choice {
             Choice::Executor(executor) => Route::Executor(executor),
             Choice::Several => {
-                return Err(Unknown::because(
-                    "several beans have that name or qualifier",
-                ));
+                let mut matching = self
+                    .candidates
+                    .iter()
+                    .filter(|candidate| is_match(candidate));
+                let mut names = HashSet::new();
+                let several = "several beans have that name or qualifier";
+                // Of two beans with one name, one may replace the other.
+                if !matching
+                    .all(|candidate| names.insert(self.context.beans[candidate.bean].name()))
+                {
+                    return Err(Unknown::because(several));
+                }
+                Route::NoSuchExecutor(several.into())
             }
             _ => {
                 self.require_all_visible()?;
