@@ -137,6 +137,11 @@ impl Environment {
             .is_some_and(|unread| unread.name == super::profiles::UNSETTLED)
     }
 
+    /// Records that something at this place chooses profiles in a way that is not followed.
+    pub fn cannot_tell_profiles(&mut self, origin: &Origin) {
+        self.cannot_read(super::profiles::UNSETTLED, origin);
+    }
+
     /// Records an unread source, unless there is one already.
     pub fn cannot_read(&mut self, name: &str, origin: &Origin) {
         self.unread_source.get_or_insert_with(|| UnreadSource {

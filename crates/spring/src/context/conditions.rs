@@ -42,6 +42,14 @@ impl<'a> Context<'a> {
                 "ConditionalOnWebApplication" if self.is_servlet_application() => {
                     Ok(annotation.constant(&["type"]) != Some("REACTIVE"))
                 }
+                "ConditionalOnThreading" if self.environment.why_unsettled().is_none() => {
+                    annotation
+                        .constant(&["value"])
+                        .map(|threading| {
+                            (threading == "VIRTUAL") == self.is_on("spring.threads.virtual.enabled")
+                        })
+                        .ok_or_else(unsettled)
+                }
                 "ConditionalOnClass" if self.are_on_class_path(&annotation) => Ok(true),
                 // The project's own annotation has a condition on it, which comes up in its turn.
                 _ if name.starts_with("Conditional") && annotation.found.class().is_none() => {

@@ -36,7 +36,16 @@ impl<'a> Context<'a> {
             class.origin(class.line),
         );
         let bean = self.with_flags(bean, class, &class.decl.annotations);
-        self.beans.push(Bean {
+        if self.program.extends(&bean.declared, "Executor")
+            && self.program.on_class(class, "Priority").is_some()
+        {
+            self.hidden_executors
+                .get_or_insert(Unknown::because(format!(
+                    "the @Priority of {} is not followed",
+                    class.name
+                )));
+        }
+        self.add(Bean {
             presence: presence.clone(),
             ..bean
         });
@@ -102,9 +111,49 @@ impl<'a> Context<'a> {
             }
             // Of two methods with one bean name, Spring takes the first whose conditions hold.
             if names.insert(bean.name().to_owned()) || !bean.presence.doubts.is_empty() {
-                self.beans.push(bean);
+                self.add(bean);
             }
         }
+    }
+
+    fn add(&mut self, mut bean: Bean<'a>) {
+        let factory = bean.declared.class();
+        if let Some(product) = factory.and_then(|class| self.program.executor_made_by(class)) {
+            bean.declared = product;
+        }
+        // Placeholders are expanded in aliases, and not in the name.
+        for alias in bean.names.iter_mut().skip(1) {
+            if let Ok(expanded) = self.expand(alias) {
+                *alias = expanded;
+            }
+        }
+        let is_executor = |bean: &Bean<'a>| self.program.extends(&bean.declared, "Executor");
+        let namesake = self.beans.iter().position(|earlier| {
+            earlier.name() == bean.name() && earlier.presence.is_certain() && is_executor(earlier)
+        });
+        match namesake.filter(|_| bean.presence.is_certain() && is_executor(&bean)) {
+            Some(earlier) if self.replaces(&bean, &self.beans[earlier]) => {
+                self.beans[earlier] = bean
+            }
+            Some(_) => {
+                let why = Unknown::because(format!("several beans are named {}", bean.name()));
+                self.hidden_executors.get_or_insert(why);
+                self.beans.push(bean);
+            }
+            None => self.beans.push(bean),
+        }
+    }
+
+    /// Whether a `@Bean` method replaces an earlier one's bean of the same name. Between modules
+    /// the order is that of the class path, which is not certain.
+    fn replaces(&self, later: &Bean<'a>, earlier: &Bean<'a>) -> bool {
+        let module = |bean: &Bean<'a>| match bean.maker {
+            Maker::Method { owner, .. } => Some(self.program.module_of(owner.file)),
+            _ => None,
+        };
+        self.is_on("spring.main.allow-bean-definition-overriding")
+            && module(later).is_some()
+            && module(later) == module(earlier)
     }
 
     fn with_flags(
@@ -119,7 +168,10 @@ impl<'a> Context<'a> {
         Bean {
             is_primary: find("Primary").is_some(),
             is_fallback: find("Fallback").is_some(),
-            is_lazy: find("Lazy").is_some_and(|lazy| lazy.flag("value") != Some(false)),
+            is_lazy: find("Lazy").map_or_else(
+                || self.is_on("spring.main.lazy-initialization"),
+                |lazy| lazy.flag("value") != Some(false),
+            ),
             qualifiers: Vec::from_iter(qualifier),
             ..bean
         }

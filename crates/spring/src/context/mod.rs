@@ -9,6 +9,7 @@ mod auto_configuration;
 mod conditions;
 mod definitions;
 mod framework_beans;
+mod launcher;
 mod register;
 mod scan;
 mod xml;
@@ -181,6 +182,14 @@ impl<'a> Context<'a> {
         resolved
             .map(|resolved| resolved.text)
             .map_err(|unresolved| Unknown::because(unresolved.to_string()))
+    }
+
+    /// Whether one of Boot's switches that are off by default is on.
+    fn is_on(&self, key: &str) -> bool {
+        self.versions.has_boot
+            && self
+                .expand(&format!("${{{key}:false}}"))
+                .is_ok_and(|flag| flag.trim().eq_ignore_ascii_case("true"))
     }
 
     fn cannot_see(&mut self, why: Unknown) {

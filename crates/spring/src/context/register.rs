@@ -26,7 +26,7 @@ const CONFIGURING: [&str; 12] = [
     "EnableWebSocket",
 ];
 /// The ends of the names of the types that make a class matter if it extends one.
-const SUPERTYPES: [&str; 9] = [
+const SUPERTYPES: [&str; 10] = [
     "Executor",
     "ExecutorService",
     "Scheduler",
@@ -36,6 +36,7 @@ const SUPERTYPES: [&str; 9] = [
     "ExecutorCustomizer",
     "TaskDecorator",
     "BeanPostProcessor",
+    "FactoryBean",
 ];
 
 /// The classes that can matter to `@Async` if they are beans, in the whole repository.
@@ -129,8 +130,10 @@ impl<'a> Context<'a> {
     pub(super) fn register_root(&mut self, root: &Root<'a>, inputs: &Inputs<'a, '_>) {
         let certain = Presence::default();
         if let Some(class) = root.class {
+            self.note_configuration_in_code(class);
             // Its own conditions hold, or there is no application to speak of.
-            return self.register_present(class, certain, inputs, 0);
+            self.register_present(class, certain, inputs, 0);
+            return self.register_further_sources(class, inputs);
         }
         // How it is started is not known, so everything counts.
         self.scan(super::Scan::everything(certain), inputs, 0);

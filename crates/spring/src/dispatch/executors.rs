@@ -8,6 +8,15 @@ use crate::executor::{Executor, Kind};
 use crate::limit::Limit;
 use crate::program::Type;
 use crate::settled::{Settled, Sourced};
+use crate::source::SourceFile;
+
+/// How Java and Kotlin set a pool's size.
+const RESIZING: [&str; 4] = [
+    "setCorePoolSize",
+    "setMaxPoolSize",
+    "setMaximumPoolSize",
+    "PoolSize =",
+];
 
 /// A bean that is an executor. It has the same position as its entry in `Dispatch::executors`.
 pub struct Candidate {
@@ -17,6 +26,25 @@ pub struct Candidate {
 }
 
 impl<'a> Dispatcher<'a, '_> {
+    /// Starts the components that may resize a pool which another bean makes.
+    pub(super) fn start_resizers(&mut self) {
+        let context = self.context;
+        let resizes = |file: &SourceFile| {
+            context.contains(file) && RESIZING.iter().any(|text| file.text.contains(text))
+        };
+        for class in context
+            .program
+            .classes_mentioning(["ThreadPoolTaskExecutor", "ThreadPoolExecutor"], resizes)
+        {
+            if context.program.on_class(class, "Component").is_some()
+                && context.is_bean(class)
+                && context.doubts_about(class).is_empty()
+            {
+                self.evaluator.start_component(class);
+            }
+        }
+    }
+
     pub(super) fn describe_executor_beans(&mut self) {
         let program = self.context.program;
         for (index, bean) in self.context.beans.iter().enumerate() {

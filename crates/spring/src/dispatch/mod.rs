@@ -53,6 +53,7 @@ pub fn dispatch<'a>(
         has_broad_aspect: proxy::has_broad_aspect(context),
     };
     dispatcher.dispatch.is_woven = context.enablers.iter().any(|enabler| enabler.is_aspectj);
+    dispatcher.start_resizers();
     dispatcher.describe_executor_beans();
     dispatcher.route_methods(classes);
     dispatcher.dispatch

@@ -24,7 +24,10 @@ impl<'a> Evaluator<'a, '_> {
         );
         let value = self.afresh(|this| {
             let value = match bean.maker {
-                Maker::Constructor(class) => return this.singleton(class),
+                Maker::Constructor(class) => {
+                    let value = this.singleton(class);
+                    return this.product(value);
+                }
                 Maker::Method { owner, method } => this.call_bean_method(owner, method),
                 Maker::Xml(expr) => {
                     let mut frame = Frame::new(None, Value::Null);
@@ -50,10 +53,40 @@ impl<'a> Evaluator<'a, '_> {
             {
                 this.call_on(value.clone(), Invocation::by_spring(&name, []));
             }
+            let value = this.product(value);
             this.post_process("postProcessAfterInitialization", value, bean.name())
         });
         self.bean_values.insert(index, value.clone());
         value
+    }
+
+    /// What a `FactoryBean` of the project's own makes. Any other bean stands for itself.
+    fn product(&mut self, bean: Value<'a>) -> Value<'a> {
+        let class = self.object(&bean).and_then(|object| object.class);
+        let Some(factory) = class.filter(|class| self.program.executor_made_by(*class).is_some())
+        else {
+            return bean;
+        };
+        let has_get_object = !self.program.methods_named(factory, "getObject").is_empty();
+        let name = if has_get_object {
+            "getObject"
+        } else {
+            "createInstance"
+        };
+        self.call_on(bean, Invocation::by_spring(name, []))
+    }
+
+    /// Runs what a component does while the application starts.
+    pub fn start_component(&mut self, class: Class<'a>) {
+        self.afresh(|this| {
+            let component = this.singleton(class);
+            let is = |name| this.program.extends(&Type::Project(class), name);
+            if is("CommandLineRunner") || is("ApplicationRunner") {
+                let arguments = Value::unknown("it comes from the command line");
+                this.call_on(component, Invocation::by_spring("run", [arguments]));
+            }
+            Value::Null
+        });
     }
 
     /// What a method with no parameters returns when Spring calls it on a bean.

@@ -96,6 +96,18 @@ impl<'a> Program<'a> {
         self.classes_mentioning([name], |file| keep(file) && may_extend(file, name))
     }
 
+    /// The type of executor that the class makes, if it is a `FactoryBean` of executors.
+    pub fn executor_made_by(&self, factory: Class<'a>) -> Option<Type<'a>> {
+        self.project_ancestors(factory)
+            .into_iter()
+            .find_map(|class| {
+                let mut parents = class.decl.supertypes.iter();
+                let parent = parents.find(|parent| parent.name.ends_with("FactoryBean"))?;
+                let product = self.resolve(class, &parent.arguments.first()?.name);
+                self.extends(&product, "Executor").then_some(product)
+            })
+    }
+
     pub fn is_subclass(&self, class: Class<'a>, of: Class<'a>) -> bool {
         self.ancestors(class).contains(&Type::Project(of))
     }
