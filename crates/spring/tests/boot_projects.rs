@@ -204,3 +204,14 @@ fn every_project_gets_the_answers_of_real_boot() {
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
+
+#[test]
+fn aspectj_mode_has_no_thread_for_each_task() {
+    let source = "@SpringBootApplication @EnableAsync(mode = AdviceMode.ASPECTJ) class App {
+            @Bean ExecutorService workers() { return Executors.newFixedThreadPool(3); }
+        }
+        @Service class Jobs { @Async public void send() {} }";
+    let application = support::inspect_source("App.java", source, "", &Options::default());
+    assert_eq!(support::routes(&application), ["?"]);
+    assert!(!support::finding_ids(&application).contains(&"ambiguous-executor"));
+}

@@ -139,6 +139,10 @@ impl<'a> Dispatcher<'a, '_> {
         match self.in_every_case(|_| true, |case| self.default_bean(case, prefers_boot))? {
             Choice::Executor(executor) => Ok(Route::Executor(executor)),
             Choice::Several => Err(Unknown::because("several beans are named taskExecutor")),
+            // Only the proxy has the fallback.
+            _ if self.dispatch.is_woven => Err(Unknown::because(
+                "no executor qualifies as the default, and AspectJ then runs it on its caller",
+            )),
             _ => Ok(Route::Executor(self.fallback())),
         }
     }
