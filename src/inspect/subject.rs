@@ -62,15 +62,11 @@ impl<'a> Subject<'a> {
 }
 
 fn read_directory(directory: &Path, options: &InspectOptions) -> Result<Project> {
-    let variables = std::env::vars_os().map(|(name, value)| {
-        let [name, value] = [name, value].map(|text| text.to_string_lossy().into_owned());
-        (name, value)
-    });
     let options = spring_reader::Options {
         profiles: options.profile.clone(),
         boot: options.boot,
         cpus: options.cpus.map(u32::from),
-        variables: variables.collect(),
+        variables: spring_reader::process_variables(),
     };
     spring_reader::inspect_project(directory, &options)
 }

@@ -28,21 +28,23 @@ pub struct Inspection {
 ///
 /// Fails if a file cannot be read or parsed. A value that Boot would refuse is a [`Finding`].
 pub fn inspect(files: &[PathBuf], profiles: &[String]) -> Result<Inspection> {
-    let variables = std::env::vars_os().map(|(name, value)| {
-        (
-            name.to_string_lossy().into(),
-            value.to_string_lossy().into(),
-        )
-    });
     match files {
         [directory] if directory.is_dir() => {
-            Inspection::of_class_path(directory, profiles, variables.collect())
+            Inspection::of_class_path(directory, profiles, process_variables())
         }
         _ => {
             let files = files.iter().map(|file| ConfigFile::read(file));
-            Inspection::of_files(files.collect::<Result<_>>()?, profiles, variables.collect())
+            Inspection::of_files(files.collect::<Result<_>>()?, profiles, process_variables())
         }
     }
+}
+
+/// This process's environment variables.
+pub fn process_variables() -> BTreeMap<String, String> {
+    let text = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
+    std::env::vars_os()
+        .map(|(name, value)| (text(name), text(value)))
+        .collect()
 }
 
 impl Inspection {

@@ -27,7 +27,7 @@ pub use connections::Connections;
 pub use excerpt::Excerpts;
 pub use executor::{Admission, Executor, Kind, Ladder, Policy, Pool, Setting, Settings, Step};
 pub use findings::{Code, Finding, RULES, Rule, Severity};
-pub use inspection::{Inspection, inspect};
+pub use inspection::{Inspection, inspect, process_variables};
 pub use limit::Limit;
 pub use modules::Version;
 pub use project::{Application, AsyncMethod, Options, Project, RunsOn, inspect_project};

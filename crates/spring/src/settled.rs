@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::config::Origin;
+use crate::config::{Environment, Origin, UnreadSource};
 
 /// Why the source does not settle something.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -25,6 +25,16 @@ impl Unknown {
 impl fmt::Display for Unknown {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.reason)
+    }
+}
+
+impl Environment {
+    /// Why no configured value can be relied on, if none can.
+    pub fn why_unsettled(&self) -> Option<Unknown> {
+        let UnreadSource { name, .. } = self.unread_source()?;
+        Some(Unknown::because(format!(
+            "it can be set by {name}, which cannot be read here"
+        )))
     }
 }
 

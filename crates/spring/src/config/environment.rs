@@ -14,7 +14,6 @@ use super::profiles::Profiles;
 use super::property::{Origin, Property, is_below, list_of, relaxed_name};
 use super::unread::UnreadSource;
 use super::variables::Variables;
-use crate::settled::Unknown;
 
 const INLINE_JSON: &str = "SPRING_APPLICATION_JSON";
 
@@ -121,14 +120,6 @@ impl Environment {
     /// Something that we cannot read, and that may override any value here.
     pub fn unread_source(&self) -> Option<&UnreadSource> {
         self.unread_source.as_ref()
-    }
-
-    /// Why no configured value can be relied on, if none can.
-    pub fn why_unsettled(&self) -> Option<Unknown> {
-        let UnreadSource { name, .. } = self.unread_source()?;
-        Some(Unknown::because(format!(
-            "it can be set by {name}, which cannot be read here"
-        )))
     }
 
     /// Whether it is not known which profiles are active.

@@ -14,6 +14,7 @@ pub use model::{Deployed, Dispatch, Lifecycle, Obstacle, Returns, Route, Routed}
 use crate::context::Context;
 use crate::evaluate::{Evaluator, Surroundings};
 use crate::executor::Settings;
+use crate::program::Class;
 
 /// The name of an executor that an `AsyncConfigurer` makes, and that is no bean.
 const CONFIGURER: &str = "asyncConfigurer";
@@ -27,6 +28,7 @@ struct Dispatcher<'a, 'c> {
     candidates: Vec<executors::Candidate>,
     /// By qualifier. The default executor has the empty one.
     routes: HashMap<String, Route>,
+    proxies: HashMap<Class<'a>, proxy::Proxy>,
     opens_kotlin_classes: bool,
     has_broad_aspect: bool,
 }
@@ -49,6 +51,7 @@ pub fn dispatch<'a>(
         dispatch: Dispatch::default(),
         candidates: Vec::new(),
         routes: HashMap::new(),
+        proxies: HashMap::new(),
         opens_kotlin_classes: proxy::has_final_kotlin_configuration(context),
         has_broad_aspect: proxy::has_broad_aspect(context),
     };

@@ -6,8 +6,8 @@ use crate::context::Context;
 use crate::program::{Class, Method, Type};
 use crate::source::{Language, Modifiers, Visibility};
 
-#[derive(PartialEq)]
-enum Proxy {
+#[derive(Clone, Copy, PartialEq)]
+pub enum Proxy {
     Class,
     Interface,
     /// It depends on a library's type, or on advice that is not followed.
@@ -71,8 +71,13 @@ const WITHOUT_ADVICE: [&str; 24] = [
 
 impl<'a> Dispatcher<'a, '_> {
     /// What keeps a call from reaching `method`, as `bean` has it, through the proxy.
-    pub(super) fn obstacle(&self, bean: Class<'a>, method: Method<'a>) -> Option<Obstacle> {
-        let proxy = self.proxy(bean);
+    pub(super) fn obstacle(&mut self, bean: Class<'a>, method: Method<'a>) -> Option<Obstacle> {
+        let proxy = self
+            .proxies
+            .get(&bean)
+            .copied()
+            .unwrap_or_else(|| self.proxy(bean));
+        self.proxies.insert(bean, proxy);
         match method.modifiers {
             _ if proxy == Proxy::Class && self.is_final(bean, bean.modifiers) => {
                 Some(Obstacle::FinalClass)

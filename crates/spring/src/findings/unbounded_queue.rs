@@ -4,7 +4,7 @@ use crate::limit::Limit;
 pub const RULE: Rule = Rule {
     id: "unbounded-queue",
     severity: Severity::Warning,
-    summary: "The pool's queue has no bound, which is Boot's default.",
+    summary: "The pool's queue has no bound. That is the default, in Boot and in code.",
     why: "When tasks arrive faster than they end, they pile up in memory. Nothing is refused, so \
         callers see no sign of overload while the waits grow.",
     example: Code::Properties("spring.task.execution.pool.core-size=4"),

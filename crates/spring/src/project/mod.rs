@@ -10,8 +10,6 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 pub use report::{Application, AsyncMethod, Project, RunsOn};
 
-use crate::config::Origin;
-use crate::connections::Connections;
 use crate::context::{Candidates, find_applications};
 use crate::dispatch::AsyncClasses;
 use crate::findings::unknown_profile;
@@ -100,24 +98,7 @@ fn inspect_class_path(dir: &Path, options: &Options, sources: &Sources) -> Resul
     let mut inspection =
         Inspection::of_class_path(dir, &options.profiles, options.variables.clone())?;
     inspection.notes.extend(notes::skipped(sources));
-    let application = Application {
-        name: ".".into(),
-        rules: "Spring Boot 3.5".into(),
-        profiles: options.profiles.clone(),
-        settings: inspection.settings,
-        executors: Vec::new(),
-        connections: Connections::unknown(
-            "there is no source to show which pool is used",
-            Origin::Default,
-        ),
-        methods: Vec::new(),
-        findings: inspection.findings,
-    };
-    Ok(Project {
-        applications: vec![application],
-        notes: inspection.notes,
-        source_files: 0,
-    })
+    Ok(inspection.into())
 }
 
 /// The profiles that a `@Profile` anywhere in the repository names. They only matter if some were chosen.
