@@ -15,6 +15,7 @@ pub use secrets::without_secrets;
 use crate::inspect::{self, InspectOptions};
 use crate::lab;
 use crate::lab::options::{ChapterOptions, ControlsOptions, ExplainOptions, RunOptions};
+use crate::load::size::{self, SizeOptions};
 use crate::load::{self, LoadOptions};
 use crate::play::{self, PlayOptions};
 use crate::ui::Verdict;
@@ -40,8 +41,17 @@ Exit codes: 0 no error and nothing denied; 1 Spring would fail, or a finding is 
 const LOAD_EXAMPLES: &str = "\
 Examples:
   chapter31 load --core 4 --queue 0 --rate 200 --work sleep:20ms --for 10s
-  chapter31 load --config application.yml --rate 200,400,800,1600 --html knee.html
-  chapter31 load --core 16 --queue 100 --work db:5ms --connections 4 --rate 600";
+  chapter31 load --config . --rate 200 --work db:40ms --max-refused 1%
+  chapter31 load --core 4,8,16 --queue 100 --connections 5,10 --work db:exp:20ms --rate 300 --html sweep.html
+
+Exit codes: 0 every run met the goal, or there is none; 1 a run missed it; 2 bad usage, input or database.";
+
+const SIZE_EXAMPLES: &str = "\
+Example:
+  chapter31 size --rate 200 --work db:5ms,sleep:20ms --max-refused 1% --max-p99 200ms
+
+Without --max-refused the goal is 0.1%.
+Exit codes: 0 the settings met the goal; 1 it cannot be met; 2 bad usage or no usable database.";
 
 /// Proves how asynchronous work is submitted, run and seen to fail.
 ///
@@ -82,9 +92,12 @@ enum Command {
     /// Reads a Spring project, and shows where each @Async method runs and what will go wrong
     #[command(after_help = INSPECT_EXAMPLES)]
     Inspect(InspectOptions),
-    /// Offers a pool open-loop traffic, and measures it
+    /// Offers a pool open-loop traffic, measures it, and names the bottleneck
     #[command(after_help = LOAD_EXAMPLES)]
     Load(LoadOptions),
+    /// Proposes threads, queue and connections for a rate and a goal, and confirms them by a run
+    #[command(after_help = SIZE_EXAMPLES)]
+    Size(SizeOptions),
 }
 
 impl Cli {
@@ -99,6 +112,7 @@ impl Cli {
             Some(Command::Play(options)) => play::run(options),
             Some(Command::Inspect(options)) => inspect::run(options),
             Some(Command::Load(options)) => load::run(options),
+            Some(Command::Size(options)) => size::run(options),
         }
     }
 }

@@ -14,9 +14,9 @@ use anyhow::{Result, anyhow, bail};
 
 use confirm::confirm_ladder_of;
 pub use options::InspectOptions;
-pub use pool::configure_pool;
+
 use review::Review;
-use subject::Subject;
+pub use subject::Subject;
 
 use crate::ui::options::Format;
 use crate::ui::text::visible;
@@ -29,7 +29,7 @@ pub fn run(options: &InspectOptions) -> Result<Verdict> {
 
 fn inspect(options: &InspectOptions) -> Result<Verdict> {
     let subject = Subject::of(&options.paths)?;
-    let project = subject.read(options)?;
+    let project = subject.read(&options.profile, options.boot, options.cpus)?;
     let review = Review::of(&project, subject.root(), options);
     let ladder = || confirm_ladder_of(&project.applications[0]);
     output::print(&match options.format {

@@ -1,11 +1,10 @@
 //! Reads what the user named: a project's directory, or configuration files.
 
+use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
-use spring_reader::Project;
-
-use super::InspectOptions;
+use spring_reader::{Project, Version};
 
 const FILES_NOTE: &str = "This describes Boot's own executor only. Most applications define their \
     pools in code: `chapter31 inspect DIR` reads the whole project, and says where each @Async \
@@ -22,7 +21,7 @@ impl<'a> Subject<'a> {
         if let Some(directory) = paths.iter().find(|path| path.is_dir()) {
             ensure!(
                 paths.len() == 1,
-                "{} is a directory, so it must be the only path: `inspect` takes one DIR, or configuration files",
+                "{} is a directory, so it must be the only path: name one DIR, or configuration files",
                 directory.display()
             );
             return Ok(Self::Directory(directory));
@@ -53,30 +52,30 @@ impl<'a> Subject<'a> {
         }
     }
 
-    pub fn read(self, options: &InspectOptions) -> Result<Project> {
-        match self {
-            Self::Directory(directory) => read_directory(directory, options),
-            Self::Files(files) => read_files(files, options),
-        }
+    pub fn read(
+        self,
+        profiles: &[String],
+        boot: Option<Version>,
+        cpus: Option<NonZeroU32>,
+    ) -> Result<Project> {
+        let files = match self {
+            Self::Files(files) => files,
+            Self::Directory(directory) => {
+                let options = spring_reader::Options {
+                    profiles: profiles.to_vec(),
+                    boot,
+                    cpus: cpus.map(u32::from),
+                    variables: spring_reader::process_variables(),
+                };
+                return spring_reader::inspect_project(directory, &options);
+            }
+        };
+        ensure!(
+            boot.is_none() && cpus.is_none(),
+            "--boot and --cpus apply to a project's DIR only"
+        );
+        let mut inspection = spring_reader::inspect(files, profiles)?;
+        inspection.notes.push(FILES_NOTE.into());
+        Ok(inspection.into())
     }
-}
-
-fn read_directory(directory: &Path, options: &InspectOptions) -> Result<Project> {
-    let options = spring_reader::Options {
-        profiles: options.profile.clone(),
-        boot: options.boot,
-        cpus: options.cpus.map(u32::from),
-        variables: spring_reader::process_variables(),
-    };
-    spring_reader::inspect_project(directory, &options)
-}
-
-fn read_files(files: &[PathBuf], options: &InspectOptions) -> Result<Project> {
-    ensure!(
-        options.boot.is_none() && options.cpus.is_none(),
-        "--boot and --cpus apply to `inspect DIR` only"
-    );
-    let mut inspection = spring_reader::inspect(files, &options.profile)?;
-    inspection.notes.push(FILES_NOTE.into());
-    Ok(inspection.into())
 }

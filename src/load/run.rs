@@ -1,13 +1,12 @@
-//! What was measured at one rate.
+//! What was measured in one scenario.
 
 use std::time::Duration;
 
-use super::Percentiles;
+use super::meter::Sums;
+use super::{Percentiles, Scenario};
 
 /// More lateness than this is no longer the timer's ordinary jitter.
 const TOLERATED_LAG: Duration = Duration::from_millis(10);
-/// Less is tolerated once the generator has run tasks itself, as that is then the likely cause.
-const TOLERATED_LAG_UNDER_CALLER_RUNS: Duration = Duration::from_millis(1);
 
 /// Why the generator stopped offering tasks.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
@@ -31,7 +30,7 @@ pub enum StopReason {
 /// `offered` is the sum of `rejected`, `discarded`, `completed`, `failed` and `abandoned`.
 #[derive(Debug)]
 pub struct Run {
-    pub rate: f64,
+    pub scenario: Scenario,
     pub stop_reason: StopReason,
     /// Whether a signal arrived. If it came during the drain after a cap, `stop_reason` is the cap.
     pub is_interrupted: bool,
@@ -44,6 +43,8 @@ pub struct Run {
     pub discarded: u64,
     pub completed: u64,
     pub failed: u64,
+    /// Of requests and tasks. They are among the failed.
+    pub connection_timeouts: u64,
     /// Queued or running when the run was stopped.
     pub abandoned: u64,
     pub ran_on_caller: u64,
@@ -52,6 +53,9 @@ pub struct Run {
     pub wait: Option<Percentiles>,
     pub run: Option<Percentiles>,
     pub connection_wait: Option<Percentiles>,
+    /// From the arrival to the end of its task.
+    pub latency: Option<Percentiles>,
+    pub sums: Sums,
     /// How late the generator submitted the tasks.
     pub lag: Option<Percentiles>,
     /// If the run ended with arrivals still to offer, how late the next one was by then.
@@ -67,19 +71,24 @@ impl Run {
         self.completed as f64 / self.elapsed.as_secs_f64()
     }
 
-    /// The share of the offered tasks that the pool rejected or discarded.
-    pub fn rejected_or_discarded_share(&self) -> f64 {
-        (self.rejected + self.discarded) as f64 / self.offered.max(1) as f64
+    pub fn share(&self, count: u64) -> f64 {
+        count as f64 / self.offered.max(1) as f64
+    }
+
+    /// Those that the application turned away: the pool rejected or discarded the task, or no
+    /// connection came in time.
+    pub fn refused(&self) -> u64 {
+        self.rejected + self.discarded + self.connection_timeouts
+    }
+
+    pub fn refused_share(&self) -> f64 {
+        self.share(self.refused())
     }
 
     /// How far the generator fell behind its schedule, if that is enough to matter.
     pub fn fell_behind(&self) -> Option<Duration> {
-        let tolerated = match self.ran_on_caller {
-            0 => TOLERATED_LAG,
-            _ => TOLERATED_LAG_UNDER_CALLER_RUNS,
-        };
         let (p99, max) = self.lag.map(|lag| (lag.p99, lag.max)).unwrap_or_default();
-        (p99.max(self.overdue) > tolerated).then(|| max.max(self.overdue))
+        (p99.max(self.overdue) > TOLERATED_LAG).then(|| max.max(self.overdue))
     }
 
     /// Whether some waits were cut off, so that the true percentiles may be higher.

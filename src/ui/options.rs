@@ -63,7 +63,7 @@ pub enum Format {
     Sarif,
 }
 
-/// Changes to the chapter's `orders` pool, or to the pool under `load`.
+/// Changes to the chapter's `orders` pool, .
 #[derive(Debug, Args, Clone, Copy, Default, PartialEq, Eq)]
 #[command(next_help_heading = "Pool")]
 pub struct PoolOptions {

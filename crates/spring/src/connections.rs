@@ -1,8 +1,8 @@
 //! The application's pool of database connections, where that is the Hikari pool that Boot makes.
 
-use crate::config::{Environment, Origin, Syntax, convert, placeholders};
+use crate::config::{Environment, Origin};
 use crate::context::Context;
-use crate::settled::{Settled, Sourced, Unknown};
+use crate::settled::{Sourced, Unknown};
 
 const DEFAULT_SIZE: i32 = 10;
 const DEFAULT_TIMEOUT_MS: i32 = 30_000;
@@ -37,32 +37,54 @@ pub struct Connections {
 }
 
 impl Connections {
-    pub(crate) fn unknown(reason: impl Into<String>, origin: Origin) -> Self {
-        let unknown = Unknown::because(reason);
+    fn unknown((reason, origin): (String, Origin)) -> Self {
+        let why = Unknown::because(reason);
         Self {
-            size: Sourced {
-                value: Err(unknown.clone()),
-                origin: origin.clone(),
-            },
-            timeout_ms: Sourced {
-                value: Err(unknown),
-                origin,
-            },
+            size: Sourced::unknown(&why, origin.clone()),
+            timeout_ms: Sourced::unknown(&why, origin),
         }
     }
 
     pub(crate) fn of(context: &Context<'_>) -> Self {
-        if let Some((reason, origin)) = obstacle(context) {
-            return Self::unknown(reason, origin);
+        let library = OTHER_POOLS.iter().find(|it| context.uses_library(it));
+        let replaced = library.map(|library| {
+            (
+                format!("{library} may replace Boot's pool of connections"),
+                Origin::Default,
+            )
+        });
+        let own = || {
+            Some((
+                "the project makes a DataSource of its own".into(),
+                own_data_source(context)?,
+            ))
+        };
+        replaced
+            .or_else(own)
+            .map_or_else(|| Self::configured(&context.environment), Self::unknown)
+    }
+
+    /// As far as the configuration shows.
+    pub(crate) fn configured(environment: &Environment) -> Self {
+        let other_type = environment
+            .get("spring.datasource.type")
+            .filter(|it| !it.value.contains("HikariDataSource"));
+        if let Some(property) =
+            other_type.or_else(|| environment.get("spring.datasource.jndi-name"))
+        {
+            return Self::unknown((
+                "the configuration chooses another pool than Hikari".into(),
+                property.origin,
+            ));
         }
-        let environment = &context.environment;
         Self {
-            size: setting(environment, "maximum-pool-size", DEFAULT_SIZE, |size| {
-                (size >= 1).then_some(size)
-            }),
-            timeout_ms: setting(
-                environment,
-                "connection-timeout",
+            size: environment.number(
+                "spring.datasource.hikari.maximum-pool-size",
+                DEFAULT_SIZE,
+                |size| (size >= 1).then_some(size),
+            ),
+            timeout_ms: environment.number(
+                "spring.datasource.hikari.connection-timeout",
                 DEFAULT_TIMEOUT_MS.into(),
                 |timeout| match timeout {
                     0 => Some(i32::MAX.into()),
@@ -73,63 +95,10 @@ impl Connections {
     }
 }
 
-/// `accept` gives what Hikari makes of a number, or `None` if it refuses it.
-fn setting<T>(
-    environment: &Environment,
-    name: &str,
-    default: T,
-    accept: impl Fn(i32) -> Option<T>,
-) -> Sourced<T> {
-    let key = format!("spring.datasource.hikari.{name}");
-    let Some(property) = environment.get(&key) else {
-        return Sourced::by_default(default);
-    };
-    let value: Settled<T> = match placeholders::resolve(&property, environment) {
-        Ok(resolved) => convert::integer(&resolved.text, Syntax::Text)
-            .and_then(accept)
-            .ok_or_else(|| Unknown::because(format!("{key} is no number that Hikari takes"))),
-        Err(_) => Err(Unknown::because(format!(
-            "{key} has a placeholder with no value"
-        ))),
-    };
-    Sourced {
-        value,
-        origin: property.origin,
-    }
-}
-
-/// Why those keys may not describe the application's connections.
-fn obstacle(context: &Context<'_>) -> Option<(String, Origin)> {
-    let environment = &context.environment;
-    if let Some(source) = environment.unread_source() {
-        return Some((environment.why_unsettled()?.reason, source.origin.clone()));
-    }
-    let other_type = environment
-        .get("spring.datasource.type")
-        .filter(|it| !it.value.contains("HikariDataSource"));
-    if let Some(property) = other_type.or_else(|| environment.get("spring.datasource.jndi-name")) {
-        return Some((
-            "the configuration chooses another pool than Hikari".into(),
-            property.origin,
-        ));
-    }
-    if let Some(library) = OTHER_POOLS.iter().find(|it| context.uses_library(it)) {
-        return Some((
-            format!("{library} may replace Boot's pool of connections"),
-            Origin::Default,
-        ));
-    }
-    if let Some(origin) = own_data_source(context) {
-        return Some(("the project makes a DataSource of its own".into(), origin));
-    }
-    let has_jdbc = WITH_HIKARI.iter().any(|it| context.uses_library(it))
-        || environment.get("spring.datasource.url").is_some();
-    (!has_jdbc).then(|| {
-        (
-            "no build file or key shows a JDBC database".into(),
-            Origin::Default,
-        )
-    })
+/// Whether a build file or a key shows that the application has a JDBC database at all.
+pub fn has_jdbc(context: &Context<'_>) -> bool {
+    WITH_HIKARI.iter().any(|it| context.uses_library(it))
+        || context.environment.has_keys_below("spring.datasource")
 }
 
 fn own_data_source(context: &Context<'_>) -> Option<Origin> {

@@ -6,16 +6,24 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 
 use crate::config::{self, ClassPath, ConfigFile, Diagnostics, Environment, Problem, UnreadSource};
+use crate::connections::Connections;
 use crate::dispatch::Deployed;
-use crate::executor::{self, Settings};
+use crate::executor::{self, Executor, Kind, Pool, Settings};
 use crate::findings::{self, Facts, Finding};
 use crate::input::Input;
+use crate::request_threads::RequestThreads;
 
 /// What a configuration means for Boot's own task executor.
 #[derive(Debug)]
 pub struct Inspection {
     /// The effective settings.
     pub settings: Settings,
+    /// The executor that Boot makes from them.
+    pub executor: Executor,
+    /// Hikari's limits, if it is the application's pool of connections.
+    pub connections: Connections,
+    /// Tomcat's, if it is the application's web server.
+    pub request_threads: RequestThreads,
     /// What is wrong or risky, with the fatal findings first.
     pub findings: Vec<Finding>,
     /// What was not read, or was read in a way that may surprise.
@@ -134,7 +142,25 @@ impl Inspection {
         diagnostics
             .notes
             .extend(environment.unread_source().map(UnreadSource::note));
+        let mut executor = executor.executor;
+        match (environment.why_unsettled(), &mut executor.kind) {
+            // No key sets the policy.
+            (Some(why), Kind::Pool(pool)) => {
+                *pool = Pool {
+                    policy: pool.policy.clone(),
+                    ..Pool::unknown(&why)
+                }
+            }
+            (Some(why), Kind::Virtual(limit)) => limit.value = Err(why),
+            _ => {}
+        }
         Self {
+            executor,
+            connections: Connections::configured(environment),
+            request_threads: RequestThreads::of_tomcat(
+                environment,
+                binding.settings.virtual_threads.value,
+            ),
             settings: binding.settings,
             findings,
             notes: diagnostics.notes,

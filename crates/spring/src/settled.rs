@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::config::{Environment, Origin, UnreadSource};
+use crate::config::{Environment, Origin, Syntax, UnreadSource, convert, placeholders};
 
 /// Why the source does not settle something.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -29,6 +29,31 @@ impl fmt::Display for Unknown {
 }
 
 impl Environment {
+    /// A key that takes an `int`. `accept` gives what is made of the number, or `None` if it is refused.
+    pub fn number<T>(
+        &self,
+        key: &str,
+        default: T,
+        accept: impl Fn(i32) -> Option<T>,
+    ) -> Sourced<T> {
+        if let Some((why, unread)) = self.why_unsettled().zip(self.unread_source()) {
+            return Sourced::unknown(&why, unread.origin.clone());
+        }
+        let Some(property) = self.get(key) else {
+            return Sourced::by_default(default);
+        };
+        let value = match placeholders::resolve(&property, self) {
+            Ok(resolved) => convert::integer(&resolved.text, Syntax::Text)
+                .and_then(accept)
+                .ok_or("is no number that it can be"),
+            Err(_) => Err("has a placeholder with no value"),
+        };
+        Sourced {
+            value: value.map_err(|cause| Unknown::because(format!("{key} {cause}"))),
+            origin: property.origin,
+        }
+    }
+
     /// Why no configured value can be relied on, if none can.
     pub fn why_unsettled(&self) -> Option<Unknown> {
         let UnreadSource { name, .. } = self.unread_source()?;
@@ -51,6 +76,13 @@ pub struct Sourced<T> {
 }
 
 impl<T> Sourced<T> {
+    pub(crate) fn unknown(why: &Unknown, origin: Origin) -> Self {
+        Self {
+            value: Err(why.clone()),
+            origin,
+        }
+    }
+
     pub(crate) fn by_default(value: T) -> Self {
         Self {
             value: Ok(value),

@@ -1,76 +1,145 @@
-//! The reports of `load`. Text and `html` share the `table`s, and all three formats share the `notes`.
+//! The reports of `load`. Text and `html` share the `table`s, and all three formats share the `notes`
+//! and the `verdict`.
 
+mod charts;
 mod html;
 mod json;
 mod notes;
 mod plot;
+mod swept;
 mod table;
+mod verdict;
 
 use std::time::Duration;
 
-use bounded_executor::Snapshot;
-
+use humantime::format_duration;
+pub use json::entry;
 pub use notes::notes;
+use swept::Setting;
 pub use table::Table;
 
-use crate::load::{LoadOptions, Run};
-use crate::ui::limit::{queue_limit, thread_limit};
+use crate::load::goal::Goal;
+use crate::load::settings::Source;
+use crate::load::{Run, Scenario};
 use crate::ui::text::{counted, visible};
 
 pub struct Report<'a> {
-    pub options: &'a LoadOptions,
-    /// A snapshot of an unused pool, which gives the settings.
-    pub pool: Snapshot,
-    pub connections: Option<usize>,
+    /// All that were to be run. There is at least one.
+    pub scenarios: &'a [Scenario],
+    /// Its name in the project that `--config` names.
+    pub executor: Option<String>,
+    pub sources: &'a [Source],
+    pub goal: Goal,
     pub runs: Vec<Run>,
 }
 
 impl Report<'_> {
-    pub fn pool(&self) -> String {
-        let Snapshot {
-            core,
-            max,
-            queue,
-            policy,
+    /// What is about to be run and, with a project, where each value came from.
+    pub fn heading(&self) -> Vec<String> {
+        let Scenario {
+            pool,
+            connections,
+            traffic,
             ..
-        } = self.pool;
-        let (max, queue) = (thread_limit(max), queue_limit(queue));
-        let pool = format!("core={core} max={max} queue={queue} policy={policy}");
-        let files = self
-            .options
-            .config
-            .iter()
-            .map(|file| file.display().to_string());
-        match Vec::from_iter(files).join(", ").as_str() {
-            "" => pool,
-            files => format!("{pool}, based on {}", visible(files)),
+        } = &self.scenarios[0];
+        let swept = Vec::from_iter(self.pool_settings().into_iter().map(Setting::heading));
+        let sweep =
+            (!swept.is_empty()).then(|| format!(" at first, sweeping {}", swept.join(", ")));
+        let shared = connections.map(|count| {
+            format!(
+                " on {} with a timeout of {}",
+                counted(count, "connection"),
+                format_duration(traffic.connection_timeout)
+            )
+        });
+        let arrivals = if traffic.burst > 1 {
+            format!("Poisson bursts of {}", traffic.burst)
+        } else {
+            "Poisson arrivals".into()
+        };
+        let mut lines = vec![
+            format!("pool: {pool}{}", sweep.unwrap_or_default()),
+            format!(
+                "work: {}{}, {arrivals} with seed {}",
+                traffic.work,
+                shared.unwrap_or_default(),
+                traffic.seed
+            ),
+        ];
+        if traffic.can_block_callers(pool) {
+            let habits = [
+                (traffic.has_virtual_callers, ", virtual"),
+                (traffic.caller_in_transaction, ", each in a transaction"),
+                (traffic.caller_waits, ", each waiting for its task"),
+            ];
+            let habits = String::from_iter(
+                habits
+                    .into_iter()
+                    .filter_map(|(applies, words)| applies.then_some(words)),
+            );
+            lines.push(format!("callers: {}{habits}", traffic.callers));
         }
+        if let Some(executor) = &self.executor {
+            lines.push(format!("executor: {executor}"));
+            lines.extend(self.sources.iter().map(
+                |Source {
+                     setting,
+                     value,
+                     from,
+                 }| format!("  {setting:<20}{value:<13} {from}"),
+            ));
+        }
+        lines.iter().map(|line| visible(line)).collect()
     }
 
-    pub fn work(&self) -> String {
-        let LoadOptions { work, seed, .. } = self.options;
-        let shared = self
-            .connections
-            .map(|count| format!(" on {}", counted(count, "connection")));
-        format!(
-            "{work}{}, Poisson arrivals with seed {seed}",
-            shared.unwrap_or_default()
-        )
+    /// The swept settings other than the rate.
+    fn pool_settings(&self) -> Vec<Setting> {
+        let mut swept = Setting::swept(self.scenarios);
+        swept.retain(|setting| *setting != Setting::Rate);
+        swept
     }
 
-    /// Every run's notes, each after its rate.
-    pub fn notes(&self) -> impl Iterator<Item = String> {
-        self.runs.iter().flat_map(|run| {
-            let at_rate = move |note| visible(&format!("At {}/s, {note}.", run.rate));
-            notes(run).into_iter().map(at_rate)
+    /// The settings that tell one run from another.
+    fn identifying(&self) -> Vec<Setting> {
+        [vec![Setting::Rate], self.pool_settings()].concat()
+    }
+
+    /// What `remarks` says of each run, after that run's settings.
+    fn about_each(&self, remarks: impl Fn(&Run) -> Vec<String>) -> Vec<String> {
+        let settings = self.identifying();
+        let about = |run: &Run| {
+            let at = swept::label(&settings, &run.scenario);
+            remarks(run)
+                .into_iter()
+                .map(move |remark| visible(&format!("At {at}, {remark}")))
+        };
+        self.runs.iter().flat_map(about).collect()
+    }
+
+    fn notes(&self) -> Vec<String> {
+        self.about_each(|run| notes(run).into_iter().map(|note| note + ".").collect())
+    }
+
+    fn misses(&self) -> Vec<String> {
+        self.about_each(|run| {
+            self.goal
+                .misses(run)
+                .into_iter()
+                .map(|miss| format!("the goal is missed: {miss}."))
+                .collect()
         })
+    }
+
+    fn verdicts(&self) -> Vec<String> {
+        self.about_each(|run| vec![verdict::verdict(run)])
     }
 
     pub fn text(&self) -> String {
         let tables = self.tables().into_iter().map(|table| table.text());
-        let notes = self.notes().map(|note| note + "\n").collect::<String>();
-        let parts = tables.chain(Some(notes).filter(|notes| !notes.is_empty()));
-        Vec::from_iter(parts).join("\n")
+        let remarks = [self.notes(), self.misses(), self.verdicts()]
+            .into_iter()
+            .filter(|lines| !lines.is_empty());
+        Vec::from_iter(tables.chain(remarks.map(|lines| lines.join("\n") + "\n"))).join("\n")
     }
 }
 

@@ -1,7 +1,7 @@
 //! What a reader must know before trusting a run's figures.
 
 use super::time;
-use crate::load::{MAX_QUEUE_LEN, MAX_THREADS, Run, StopReason};
+use crate::load::{MAX_QUEUE_LEN, MAX_THREADS, MAX_VIRTUAL_THREADS, Run, StopReason, Threads};
 use crate::ui::text::counted;
 
 pub fn notes(run: &Run) -> Vec<String> {
@@ -16,7 +16,12 @@ pub fn notes(run: &Run) -> Vec<String> {
             "the queue reached the cap of {MAX_QUEUE_LEN} tasks"
         ))),
         StopReason::ThreadCap => Some(stopped(&format!(
-            "the pool reached the cap of {MAX_THREADS} threads"
+            "the pool reached the cap of {} threads",
+            if run.scenario.pool.threads == Threads::Virtual {
+                MAX_VIRTUAL_THREADS
+            } else {
+                MAX_THREADS
+            }
         ))),
         StopReason::NoThread => Some(stopped("the operating system refused another thread")),
         StopReason::NoConnection => Some(stopped("a connection could not be opened")),
@@ -28,15 +33,8 @@ pub fn notes(run: &Run) -> Vec<String> {
         ));
     }
     if let Some(lag) = run.fell_behind() {
-        let cause = match run.ran_on_caller {
-            0 => "the machine did not keep up".into(),
-            tasks => format!(
-                "it ran {} itself under caller-runs",
-                counted(tasks as usize, "task")
-            ),
-        };
         notes.push(format!(
-            "the generator fell behind by up to {}, as {cause}; the waits include that delay",
+            "the generator fell behind by up to {}, as the machine did not keep up; the waits include that delay",
             time(lag)
         ));
     }
@@ -54,7 +52,7 @@ pub fn notes(run: &Run) -> Vec<String> {
     if let Some(failure) = &run.first_failure {
         notes.push(format!(
             "{} failed, the first with: {failure}",
-            counted(run.failed as usize, "task")
+            counted((run.failed - run.connection_timeouts) as usize, "task")
         ));
     }
     notes

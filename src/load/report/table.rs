@@ -1,4 +1,4 @@
-//! The tables that text and HTML share: a row for each rate.
+//! The tables that text and HTML share: a row for each run.
 
 use std::time::Duration;
 
@@ -20,9 +20,12 @@ impl Report<'_> {
             ("completed", |run| run.completed.to_string()),
             ("rejected", |run| run.rejected.to_string()),
         ];
-        let rare: [Column; 4] = [
+        let rare: [Column; 5] = [
             ("discarded", |run| run.discarded.to_string()),
-            ("failed", |run| run.failed.to_string()),
+            ("timed out", |run| run.connection_timeouts.to_string()),
+            ("failed otherwise", |run| {
+                (run.failed - run.connection_timeouts).to_string()
+            }),
             ("abandoned", |run| run.abandoned.to_string()),
             ("on caller", |run| run.ran_on_caller.to_string()),
         ];
@@ -31,7 +34,7 @@ impl Report<'_> {
                 .filter(|(_, cell)| self.runs.iter().any(|run| cell(run) != "0")),
         );
         tasks.extend::<[Column; 4]>([
-            ("refused", |run| percent(run.rejected_or_discarded_share())),
+            ("refused", |run| percent(run.refused_share())),
             ("throughput/s", |run| format!("{:.1}", run.throughput())),
             ("peak threads", |run| run.peak_threads.to_string()),
             ("peak queue", |run| run.peak_queue_len.to_string()),
@@ -45,7 +48,7 @@ impl Report<'_> {
             ("run p50", |run| cell(run.run, |times| times.p50)),
             ("run p99", |run| cell(run.run, |times| times.p99)),
         ];
-        if self.connections.is_some() {
+        if self.scenarios[0].connections.is_some() {
             times.extend::<[Column; 2]>([
                 ("connection p50", |run| {
                     wait(run, run.connection_wait, |times| times.p50)
@@ -55,16 +58,27 @@ impl Report<'_> {
                 }),
             ]);
         }
+        times.push(("latency p99", |run| {
+            wait(run, run.latency, |times| times.p99)
+        }));
         [self.table("Tasks", &tasks), self.table("Times", &times)]
     }
 
     fn table(&self, title: &'static str, columns: &[Column]) -> Table {
-        let rate: Column = ("rate/s", |run| run.rate.to_string());
-        let columns = [&[rate], columns].concat();
-        let row = |run| columns.iter().map(|(_, cell)| cell(run)).collect();
+        let settings = self.identifying();
+        let row = |run: &Run| {
+            let values = settings.iter().map(|setting| setting.value(&run.scenario));
+            values
+                .chain(columns.iter().map(|(_, cell)| cell(run)))
+                .collect()
+        };
         Table {
             title,
-            headings: columns.iter().map(|(heading, _)| *heading).collect(),
+            headings: settings
+                .iter()
+                .map(|setting| setting.heading())
+                .chain(columns.iter().map(|(heading, _)| *heading))
+                .collect(),
             rows: self.runs.iter().map(row).collect(),
         }
     }

@@ -14,7 +14,7 @@ fn a_wrong_path_or_option_is_named() {
         ("pom.xml", "run `chapter31 inspect DIR`"),
         ("src/main/java/shop/App.java", "run `chapter31 inspect DIR`"),
         ("absent", "no such file or directory"),
-        ("a.yml --cpus 4", "apply to `inspect DIR` only"),
+        ("a.yml --cpus 4", "apply to a project's DIR only"),
         (". --cpus 0", "--cpus"),
         (". --boot three", "--boot"),
         (". --deny warnings", "Did you mean `warning`?"),

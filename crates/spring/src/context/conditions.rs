@@ -167,7 +167,7 @@ impl<'a> Context<'a> {
             && annotation.items(&["value"]).into_iter().all(is_there)
     }
 
-    pub(super) fn is_servlet_application(&self) -> bool {
+    pub fn is_servlet_application(&self) -> bool {
         let starters = [
             "spring-boot-starter-web",
             "spring-boot-starter-webmvc",

@@ -100,6 +100,18 @@ impl Policy {
 }
 
 impl Pool {
+    /// One of which nothing is known.
+    pub fn unknown(why: &Unknown) -> Self {
+        Self {
+            core: Sourced::unknown(why, Origin::Default),
+            max: Sourced::unknown(why, Origin::Default),
+            queue: Sourced::unknown(why, Origin::Default),
+            policy: Sourced::unknown(why, Origin::Default),
+            keep_alive_ms: Sourced::unknown(why, Origin::Default),
+            core_timeout: Sourced::unknown(why, Origin::Default),
+        }
+    }
+
     /// The most threads that it ever has, if that is known. A queue with no bound never fills, so
     /// such a pool stays at its core size, or at one thread.
     pub fn most_threads(&self) -> Option<Limit<i32>> {

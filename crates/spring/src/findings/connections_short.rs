@@ -2,6 +2,7 @@ use std::collections::HashSet;
 
 use super::{Code, CodeFacts, Finding, Rule, Severity};
 use crate::config::Origin;
+use crate::connections::has_jdbc;
 use crate::executor::Kind;
 use crate::limit::Limit;
 
@@ -61,6 +62,9 @@ class Audit {
 };
 
 pub fn check(code: &CodeFacts<'_, '_>, findings: &mut Vec<Finding>) {
+    if !has_jdbc(code.context) {
+        return;
+    }
     let Some(size) = code.connections.size.known() else {
         return;
     };

@@ -12,6 +12,7 @@ use crate::context::{Context, Root};
 use crate::dispatch::{self, Deployed, Dispatch, Obstacle, Returns, Route, Routed};
 use crate::executor::Kind;
 use crate::findings::{self, CodeFacts, Facts};
+use crate::request_threads::RequestThreads;
 use crate::versions::Versions;
 use crate::{executor, input};
 
@@ -109,6 +110,10 @@ impl<'a> Repository<'a> {
                 .map(|routed| method(&dispatch, routed))
                 .collect(),
             findings,
+            request_threads: RequestThreads::of(
+                &context,
+                binding.settings.virtual_threads.value && context.versions.has_virtual_threads(),
+            ),
             settings: binding.settings,
         })
     }

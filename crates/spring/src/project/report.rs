@@ -5,6 +5,7 @@ use crate::connections::Connections;
 use crate::executor::{Executor, Settings};
 use crate::findings::Finding;
 use crate::inspection::Inspection;
+use crate::request_threads::RequestThreads;
 use crate::settled::Unknown;
 
 /// A repository, with one or more applications.
@@ -26,8 +27,9 @@ impl From<Inspection> for Project {
             rules: "Spring Boot 3.5".into(),
             profiles: Vec::new(),
             settings: inspection.settings,
-            executors: Vec::new(),
-            connections: Connections::unknown("no project was read", Origin::Default),
+            executors: vec![inspection.executor],
+            connections: inspection.connections,
+            request_threads: inspection.request_threads,
             methods: Vec::new(),
             findings: inspection.findings,
         };
@@ -54,6 +56,8 @@ pub struct Application {
     pub executors: Vec<Executor>,
     /// The limits of its pool of database connections.
     pub connections: Connections,
+    /// Those of its web server.
+    pub request_threads: RequestThreads,
     /// In the order of their files and lines.
     pub methods: Vec<AsyncMethod>,
     /// With the most severe first. [`crate::Excerpts`] tells which of them a comment silences.

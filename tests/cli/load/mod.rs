@@ -1,5 +1,10 @@
 //! `load`. Nothing here depends on the machine's speed: work that must not end takes an hour.
 
+mod incidents;
+mod projects;
+mod size;
+mod sweeps;
+
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
@@ -127,24 +132,6 @@ fn a_backlog_drains_and_its_waits_count_from_the_schedule() {
 }
 
 #[test]
-fn caller_runs_holds_the_generator_up_and_the_report_says_so() {
-    let line = "--queue 0 --policy caller-runs --rate 1000 --for 20ms --work sleep:1h --drain 1s";
-    let run = run(line);
-    assert_eq!(
-        [count(&run, "offered"), count(&run, "ran_on_caller")],
-        [2, 1]
-    );
-    assert!(
-        run["generator_fell_behind"] == true && run["ending"] == "out-of-time",
-        "{run}"
-    );
-    let text = load(line, &[]).exits(0).stdout;
-    for part in ["on caller", "wait p99", ">=", "the generator fell behind"] {
-        assert!(text.contains(part), "{text}");
-    }
-}
-
-#[test]
 fn a_pool_without_bounds_stops_at_a_cap() {
     let flood = "--rate 10000000 --for 1h --work sleep:1h --drain 0";
     let tasks = run(&format!("--queue unbounded {flood}"));
@@ -246,8 +233,8 @@ fn spring_configuration_gives_the_pool_and_options_override_it() {
         .says("Boot would fail")
         .says("is below");
     with("spring.threads.virtual.enabled=true", "--for 1ms")
-        .exits(2)
-        .says("virtual threads are on");
+        .exits(0)
+        .says("a virtual thread for each task, max=unbounded");
 }
 
 #[test]
@@ -264,6 +251,16 @@ fn bad_options_are_named() {
         ("--for 100years", "at most 24h"),
         ("--work nap:1s", "sleep:D, cpu:D or db:D"),
         ("--work cpu:", "a duration looks like"),
+        ("--work db:1ms,", "sleep:D, cpu:D or db:D"),
+        ("--work db:p50=9ms", "a duration looks like"),
+        ("--work db:about:9ms", "exp:MEAN or p50=D:p99=D"),
+        ("--work db:p50=9ms:p99=1ms", "p99 at least p50"),
+        ("--burst 0", "--burst"),
+        ("--callers 0", "--callers"),
+        ("--max-refused 1", "a share is a percentage"),
+        ("--max-refused 101%", "a share is a percentage"),
+        ("--threads virtual --core 4", "no --core or --queue"),
+        ("--executor mail", "--config"),
         ("--connections 2", "applies to db: work"),
         ("--work db:1ms --connections 0", "--connections"),
         ("--core 4 --max 2", "must not exceed"),
