@@ -3,14 +3,33 @@
 use std::iter;
 use std::time::Duration;
 
-use super::work::exponential;
+/// The generator that `java.util.Random` is specified to be. With it a seed gives the same arrivals
+/// here as in a Java program, so the two can be compared without the noise of sampling.
+struct JavaRandom(u64);
+
+impl JavaRandom {
+    const MULTIPLIER: u64 = 0x5_DEEC_E66D;
+
+    fn new(seed: u64) -> Self {
+        Self(seed ^ Self::MULTIPLIER)
+    }
+
+    fn bits(&mut self, count: u32) -> u64 {
+        self.0 = self.0.wrapping_mul(Self::MULTIPLIER).wrapping_add(11) % (1 << 48);
+        self.0 >> (48 - count)
+    }
+
+    fn next_double(&mut self) -> f64 {
+        ((self.bits(26) << 27) + self.bits(27)) as f64 / (1u64 << 53) as f64
+    }
+}
 
 /// Times since the start. Bursts come with exponential gaps, so that the mean rate is `rate`.
 pub fn schedule(rate: f64, burst: usize, seed: u64) -> impl Iterator<Item = Duration> {
     // The gaps add up unrounded, so a high rate does not drift.
-    let (mut random, mut seconds) = (fastrand::Rng::with_seed(seed), 0.0);
+    let (mut random, mut seconds) = (JavaRandom::new(seed), 0.0);
     let bursts = iter::repeat_with(move || {
-        seconds += exponential(&mut random) * burst as f64 / rate;
+        seconds -= (1.0 - random.next_double()).ln() * burst as f64 / rate;
         Duration::from_secs_f64(seconds)
     });
     bursts.flat_map(move |at| iter::repeat_n(at, burst))
@@ -19,6 +38,11 @@ pub fn schedule(rate: f64, burst: usize, seed: u64) -> impl Iterator<Item = Dura
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_seed_gives_the_numbers_that_it_gives_in_java() {
+        assert_eq!(JavaRandom::new(42).next_double(), 0.727_563_680_032_868_1);
+    }
 
     #[test]
     fn gaps_are_exponential_around_the_rate() {

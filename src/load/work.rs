@@ -64,7 +64,7 @@ impl Length {
 }
 
 /// With a mean of 1.
-pub fn exponential(random: &mut Rng) -> f64 {
+fn exponential(random: &mut Rng) -> f64 {
     -(1.0 - random.f64()).ln()
 }
 

@@ -23,7 +23,14 @@ pub fn cells(kind: &Kind) -> [Cell<'_>; 4] {
         ],
         Kind::ThreadPerTask(limit) | Kind::Virtual(limit) => [
             Cell::Absent,
-            cell(limit, Cell::Size),
+            // Having no limit is what such an executor is, and no setting of it.
+            cell(limit, |limit| {
+                if limit == Limit::Unbounded {
+                    Cell::Absent
+                } else {
+                    Cell::Size(limit)
+                }
+            }),
             Cell::Absent,
             Cell::Absent,
         ],
