@@ -1,13 +1,5 @@
-//! Real connections, handed out in the order that HikariCP hands them out.
-//!
-//! Our own pool serves its waiters first come, first served. Hikari does not: a thread that gives a
-//! connection back wakes the first waiter, but can take it again before that waiter runs, and the
-//! waiter then goes to the back. Under overload a few threads keep all the connections, and the rest
-//! time out where a fair pool would only make them wait. `load` must show that, so it puts such a
-//! gate in front of the pool.
+//! The real connections of a run, behind a [`Gate`] that hands them out as Hikari does.
 
-use std::collections::VecDeque;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -15,26 +7,23 @@ use bounded_executor::stop_signal;
 use futures_util::TryStreamExt;
 use futures_util::stream::FuturesUnordered;
 use task_postgres::Database;
-use tokio::sync::{Barrier, oneshot};
+use tokio::sync::Barrier;
 
+use super::gate::{Gate, Waiter};
 use super::meter::{Spent, WorkError};
 use super::values::MAX_DURATION;
 use crate::database::{LabDatabase, require_search_path};
+
+tokio::task_local! {
+/// Set throughout a request, and so also in a task that runs on its caller.
+pub static WAITER: Waiter;
+}
 
 pub struct Connections {
     pub db: Database,
     timeout: Duration,
     gate: Gate,
 }
-
-struct Gate(Mutex<GateState>);
-
-struct GateState {
-    free: usize,
-    waiters: VecDeque<oneshot::Sender<()>>,
-}
-
-struct Pass<'a>(&'a Gate);
 
 impl Connections {
     /// Opens every connection before the run, so that logging in does not count as waiting for one.
@@ -82,7 +71,10 @@ impl Connections {
         let ended = until_stopped(async {
             let _pass = self
                 .gate
-                .enter(asked + self.timeout)
+                .enter(
+                    WAITER.try_get().unwrap_or(Waiter::Worker),
+                    asked + self.timeout,
+                )
                 .await
                 .ok_or(WorkError::ConnectionTimeout)?;
             got = Some(Instant::now());
@@ -102,89 +94,5 @@ pub async fn until_stopped<T>(
         biased;
         ended = work => ended,
         () = stop_signal() => Err(WorkError::Stopped),
-    }
-}
-
-impl Gate {
-    fn new(free: usize) -> Self {
-        Self(Mutex::new(GateState {
-            free,
-            waiters: VecDeque::new(),
-        }))
-    }
-
-    fn state(&self) -> MutexGuard<'_, GateState> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    async fn enter(&self, deadline: Instant) -> Option<Pass<'_>> {
-        loop {
-            let woken = {
-                let mut state = self.state();
-                if state.free > 0 {
-                    state.free -= 1;
-                    return Some(Pass(self));
-                }
-                if Instant::now() >= deadline {
-                    return None;
-                }
-                // While no connection comes back, nothing else removes those who have given up.
-                while state
-                    .waiters
-                    .pop_front_if(|waiter| waiter.is_closed())
-                    .is_some()
-                {}
-                let (wake, woken) = oneshot::channel();
-                state.waiters.push_back(wake);
-                woken
-            };
-            // Look again after a timeout too, or a wake-up that came with it would be lost.
-            let _ = tokio::time::timeout_at(deadline.into(), woken).await;
-        }
-    }
-}
-
-impl Drop for Pass<'_> {
-    fn drop(&mut self) {
-        let mut state = self.0.state();
-        state.free += 1;
-        while state
-            .waiters
-            .pop_front()
-            .is_some_and(|waiter| waiter.send(()).is_err())
-        {}
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::pin::pin;
-
-    use futures_util::FutureExt;
-
-    use super::*;
-
-    #[tokio::test]
-    async fn a_waiter_that_is_overtaken_goes_to_the_back() {
-        let (gate, never) = (Gate::new(1), Instant::now() + MAX_DURATION);
-        let held = gate.enter(never).await;
-        let (mut first, mut second) = (pin!(gate.enter(never)), pin!(gate.enter(never)));
-        assert!(
-            first.as_mut().now_or_never().is_none() && second.as_mut().now_or_never().is_none()
-        );
-        assert!(gate.enter(Instant::now()).await.is_none());
-
-        drop(held);
-        let again = gate
-            .enter(never)
-            .now_or_never()
-            .expect("the same thread takes it again");
-        assert!(first.as_mut().now_or_never().is_none());
-        drop(again);
-        assert!(first.as_mut().now_or_never().is_none());
-        let served = second.await;
-        assert!(served.is_some());
-        drop(served);
-        assert!(first.await.is_some());
     }
 }

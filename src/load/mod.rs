@@ -13,6 +13,7 @@ mod bottleneck;
 mod command;
 mod configured;
 mod connections;
+mod gate;
 mod generator;
 mod goal;
 mod histogram;
