@@ -71,10 +71,8 @@ fn tasks_time_out_on_connections_and_that_counts_as_refused() {
         [count(&run, "connection_timeouts"), count(&run, "failed")],
         [timeouts; 2]
     );
-    assert_eq!(
-        run["refused_share"],
-        timeouts as f64 / (timeouts + 2) as f64
-    );
+    let refused = run["refused_share"].as_f64().unwrap() * count(&run, "offered") as f64;
+    assert_eq!(refused.round() as u64, timeouts);
     assert_eq!(run["bottleneck"], "connections");
 }
 
