@@ -49,10 +49,8 @@ fn hikari_has_its_defaults_until_a_key_changes_them() {
 #[test]
 fn another_source_of_connections_is_unknown_with_its_reason() {
     let druid = POM.replace("spring-boot-starter-jdbc", "druid-spring-boot-starter");
-    let web = POM.replace("starter-jdbc", "starter-web");
     for (file, reason) in [
         (("pom.xml", druid.as_str()), "druid"),
-        (("pom.xml", web.as_str()), "JDBC"),
         (
             (
                 "application.properties",

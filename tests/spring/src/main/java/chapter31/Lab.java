@@ -15,7 +15,6 @@ import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.scheduling.concurrent.ThreadPoolTaskExecutor;
 
 /** Prints one experiment's evidence, and closes what it opened. */
-@SuppressWarnings("try")
 public final class Lab implements AutoCloseable {
     /** Order comes from latches. This only ends an experiment that is broken. */
     private static final long PATIENCE_SECONDS = 60;
@@ -135,9 +134,13 @@ public final class Lab implements AutoCloseable {
     }
 
     @Override
-    public void close() throws Exception {
+    public void close() {
         while (!opened.isEmpty()) {
-            opened.pop().close();
+            try {
+                opened.pop().close();
+            } catch (Exception failure) {
+                throw new IllegalStateException("cannot tidy up", failure);
+            }
         }
     }
 }
