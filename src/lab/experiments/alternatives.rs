@@ -15,9 +15,9 @@ pub const EXPERIMENT: Experiment = Experiment {
         three on three threads, and tokio runs three on none of their own. All refuse the \
         rest, as does a pool fed by a timer. Only a producer that awaits room is slowed down \
         instead.",
-    spring: "`ThreadPoolTaskExecutor`, `SimpleAsyncTaskExecutor`, virtual threads, Reactor's \
-        back-pressure, and `@Scheduled` with `@Async`. The second and third are unlimited by \
-        default.",
+    spring: "`ThreadPoolTaskExecutor`, `SimpleAsyncTaskExecutor` on platform or virtual threads, \
+        and `@Scheduled` with `@Async`. `SimpleAsyncTaskExecutor` is unlimited by default. Given a \
+        limit, it blocks the caller there, unless it is told to reject.",
     difference: "Every kind has a limit, and the same proxy, policies and counters.",
     try_next: "Run `outbox` for the last alternative, a durable queue between processes.",
     file: file!(),

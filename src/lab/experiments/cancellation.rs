@@ -13,7 +13,8 @@ pub const EXPERIMENT: Experiment = Experiment {
         slot until then. A running body cannot be interrupted safely. It gets a flag, and \
         unless it reads that flag its transaction commits.",
     spring: "The slot is kept too. `CompletableFuture.cancel(true)` returns true and interrupts \
-        nothing, so the future says cancelled while the row is committed.",
+        nothing, so the future says cancelled while the row is committed. If the method returns a \
+        plain `Future`, the worker is interrupted.",
     difference: "`cancel` says whether the body was stopped, and the handle keeps the true result.",
     try_next: "Play `exercises/4-cancel.pool`.",
     file: file!(),

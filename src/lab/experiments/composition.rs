@@ -13,9 +13,10 @@ pub const EXPERIMENT: Experiment = Experiment {
         the caller.",
     why: "Both are submitted before either is awaited, so each has a worker. A handle is an \
         ordinary future: combining two makes a third, which costs no thread while it waits.",
-    spring: "`thenCombine` and `exceptionally` on `CompletableFuture`. Only the method bodies run \
-        on the pool; a continuation runs on whichever thread completes the future, or \
-        attaches to it late.",
+    spring: "`thenCombine` and `exceptionally` on `CompletableFuture`. Only the method bodies are \
+        sure to run on the pool. A continuation runs on the thread that completes the future, or \
+        on one that attaches it late, and `thenApplyAsync` leaves the pool unless it is given the \
+        executor.",
     difference: "A continuation always runs in the task that awaits it.",
     try_next: "Run `inner-future` to see the cost of combining on a worker instead.",
     file: file!(),

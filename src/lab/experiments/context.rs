@@ -14,9 +14,9 @@ pub const EXPERIMENT: Experiment = Experiment {
     why: "A decorator captures the value on the caller and installs it around the body. \
         Afterwards it puts back the old one. On a worker that leaves nothing for later code \
         to find; under caller-runs it leaves the caller as it was.",
-    spring: "`TaskDecorator` does the same, but the usual one clears when it is done, which under \
-        `CallerRunsPolicy` erases the caller's context. Inheritable thread-locals are copied \
-        only when a thread starts, so a pooled worker keeps its first submitter's.",
+    spring: "A `TaskDecorator` that restores does the same. The guide's clears when it is done, \
+        which under `CallerRunsPolicy` erases the caller's context. Inheritable thread-locals are \
+        copied only when a thread starts, so a pooled worker keeps its first submitter's.",
     difference: "The ready-made decorators restore, and a task's panic cannot skip that step.",
     try_next: "Run `chapter31 controls context` to see the clearing decorator fail.",
     file: file!(),

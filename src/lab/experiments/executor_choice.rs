@@ -10,8 +10,8 @@ pub const EXPERIMENT: Experiment = Experiment {
     why: "A name on the method wins, then one on the type. Only a method with no name goes \
         down the chain: the configured default, the sole executor, the one called \
         `taskExecutor`, and the fallback.",
-    spring: "The same order. An unknown name throws at the first call, and an ambiguous default \
-        quietly becomes an unlimited thread per task.",
+    spring: "The same order. With an unknown name the context starts, and the call throws. An \
+        ambiguous default becomes an unlimited thread per task, although nobody asked for one.",
     difference: "Both mistakes fail when the proxy is built, listing the candidates. The fallback \
         exists only if you add one.",
     try_next: "Run `isolation` to see why a service wants several executors.",

@@ -14,9 +14,10 @@ pub const EXPERIMENT: Experiment = Experiment {
     why: "Neither kind of shutdown waits; the wait is a separate call with a deadline. Queued \
         database work needs its connections, so they must close after the pool has \
         terminated.",
-    spring: "Draining needs both `waitForTasksToCompleteOnShutdown` and an await period. By \
-        default queued tasks are dropped and their `CompletableFuture`s never complete. A \
-        missed deadline is a logged warning.",
+    spring: "Draining needs both `waitForTasksToCompleteOnShutdown` and an await period, and a \
+        `DataSource` that closes after the pool. By default queued tasks are dropped and their \
+        `CompletableFuture`s never complete. A missed deadline is a logged warning that names only \
+        the executor.",
     difference: "Abandoned tasks say so, and a missed deadline returns what was running and queued.",
     try_next: "Play `exercises/5-shutdown.pool`. No shutdown survives a crash: for that, run \
         `outbox`.",

@@ -7,8 +7,8 @@ pub const EXPERIMENT: Experiment = Experiment {
     claim: "A saturated I/O pool does not delay the CPU pool; one shared pool does.",
     why: "A task that waits on a slow peer holds a thread like any other. In a shared pool, \
         unrelated work queues behind it. A pool for each kind of work confines the damage.",
-    spring: "The same, with one executor bean for each kind. Defining any of them turns off \
-        Boot's own, so a bare `@Async` then falls to a thread per task.",
+    spring: "The same, with one executor bean for each kind. With two such beans and no default, a \
+        bare `@Async` uses neither, and gets a thread per task.",
     difference: "With several executors and no default, a method that names none is an error.",
     try_next: "Run `executor-choice` to see how each method finds its pool.",
     file: file!(),

@@ -9,8 +9,9 @@ pub const EXPERIMENT: Experiment = Experiment {
     why: "Gauges and counters are read from the executor at each scrape, and every submission \
         has exactly one outcome. The histograms are fed when a task starts and when it ends, \
         so a refused task is in neither.",
-    spring: "Micrometer exports the JDK's approximate counts. Its completed count includes failed \
-        and cancelled tasks and leaves out caller-run ones, and refusals are not counted.",
+    spring: "The JDK's pool has counts, but no timings. Its completed count includes failed and \
+        cancelled tasks, leaves out caller-run ones, and lags behind the futures. Refusals are not \
+        counted.",
     difference: "The counters balance: submissions equal outcomes plus what is queued and running.",
     try_next: "Start `cargo run --bin order-service` in the repository, and read `/metrics`.",
     file: file!(),

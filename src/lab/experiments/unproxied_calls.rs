@@ -12,9 +12,9 @@ pub const EXPERIMENT: Experiment = Experiment {
     why: "Only the proxy submits. A constructor has no proxy of itself yet, and the raw target \
         never had one. The cure is always to make the call through a proxy: from another \
         type, or from one that the type is given for itself.",
-    spring: "The same for `this` in `@PostConstruct`. A call to another bean from there is \
-        asynchronous. `AopContext.currentProxy()` does not help a bean that is proxied only \
-        for `@Async`.",
+    spring: "The same for `this` in a constructor or in `@PostConstruct`. A call to another bean \
+        from `@PostConstruct` is asynchronous. Even with `exposeProxy = true`, \
+        `AopContext.currentProxy()` throws in a bean that is proxied only for `@Async`.",
     difference: "No method is exempt for being private: the proxy's method has the same visibility.",
     try_next: "Run `self-invocation`, the simplest case.",
     file: file!(),

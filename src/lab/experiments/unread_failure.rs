@@ -10,8 +10,8 @@ pub const EXPERIMENT: Experiment = Experiment {
     claim: "A failure whose handle was dropped unread still reaches the failure handler.",
     why: "The worker and the handle share the result, and whichever lets go last sees that \
         nobody took it. So a failure has exactly one reader.",
-    spring: "A future's failure goes only to that future. If nobody calls `get`, it is neither \
-        handled nor logged.",
+    spring: "A future's failure goes only to that future. If nobody reads it, it never reaches the \
+        `AsyncUncaughtExceptionHandler`, even when the future is garbage collected.",
     difference: "It is reported, and the default handler logs it.",
     try_next: "Run `failures` for the two ordinary routes.",
     file: file!(),
