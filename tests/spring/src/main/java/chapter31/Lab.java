@@ -10,9 +10,12 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
+import javax.sql.DataSource;
 import org.springframework.context.annotation.AnnotationConfigApplicationContext;
 import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.jdbc.datasource.DataSourceTransactionManager;
 import org.springframework.scheduling.concurrent.ThreadPoolTaskExecutor;
+import org.springframework.transaction.support.TransactionTemplate;
 
 /** Prints one experiment's evidence, and closes what it opened. */
 public final class Lab implements AutoCloseable {
@@ -67,6 +70,29 @@ public final class Lab implements AutoCloseable {
         return closeLater(new AnnotationConfigApplicationContext(classes));
     }
 
+    /** The same, with a JdbcTemplate, a transaction manager and a TransactionTemplate on this source. */
+    public AnnotationConfigApplicationContext start(DataSource source, Class<?>... classes) {
+        return closeLater(context(source, classes));
+    }
+
+    /** Such a context, for a process that has no lab. The caller closes it. */
+    public static AnnotationConfigApplicationContext context(DataSource source, Class<?>... classes) {
+        var context = new AnnotationConfigApplicationContext();
+        var transactions = new DataSourceTransactionManager(source);
+        context.registerBean(DataSourceTransactionManager.class, () -> transactions);
+        context.registerBean(TransactionTemplate.class, () -> new TransactionTemplate(transactions));
+        context.registerBean(JdbcTemplate.class, () -> new JdbcTemplate(source));
+        context.register(classes);
+        context.refresh();
+        return context;
+    }
+
+    /** Shuts the pool down, and waits until its accepted tasks have run and it has terminated. */
+    public static void drain(ThreadPoolTaskExecutor pool) {
+        pool.initiateShutdown();
+        until(pool.getThreadPoolExecutor()::isTerminated);
+    }
+
     /** A pool that is not yet initialized, as a {@code @Bean} method returns it. */
     public static ThreadPoolTaskExecutor pool(int core, int max, int queue) {
         var pool = new ThreadPoolTaskExecutor();
@@ -84,6 +110,8 @@ public final class Lab implements AutoCloseable {
         config.setConnectionInitSql("set search_path = " + schema);
         config.setMaximumPoolSize(connections);
         config.setConnectionTimeout(timeoutMillis);
+        // Hikari would also apply a short timeout to logging in, which a busy machine can miss.
+        config.addDataSourceProperty("loginTimeout", String.valueOf(PATIENCE_SECONDS));
         var source = closeLater(new HikariDataSource(config));
         var jdbc = new JdbcTemplate(source);
         jdbc.execute("create schema " + schema);
