@@ -14,9 +14,9 @@ pub const EXPERIMENT: Experiment = Experiment {
     why: "The transaction keeps its connection until it ends, and it cannot end until the task \
         has had one. With ten connections it takes ten such callers at once. A hook that \
         runs after the commit finds the connection back in the pool.",
-    spring: "The task blocks in the connection pool until its timeout. Spring's `afterCommit` \
-        runs before the connection is returned, so waiting for the task there still starves \
-        it.",
+    spring: "The task waits for a connection until the timeout, and gets \
+        `CannotGetJdbcConnectionException`. `afterCommit` runs before the connection is \
+        returned, so waiting for the task there still starves it.",
     difference: "The error says who holds the connections, and hooks run once the lease is back.",
     try_next: "Run `chapter31 load --core 8 --queue 100 --rate 300 --work db:10ms --connections 2`.",
     file: file!(),

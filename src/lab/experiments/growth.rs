@@ -13,7 +13,8 @@ pub const EXPERIMENT: Experiment = Experiment {
         only a full queue starts more threads. Each of those runs the task that started it, \
         so that task overtakes the queue. Threads beyond the core size exit once they have idled \
         for the keep-alive.",
-    spring: "The same: this is `ThreadPoolExecutor`'s order. Boot also lets core threads expire.",
+    spring: "The same: this is `ThreadPoolExecutor`'s order. With `allowCoreThreadTimeOut`, core \
+        threads expire too.",
     difference: "None.",
     try_next: "Run `chapter31 run growth --queue 3`, or play `exercises/2-growth.pool`.",
     file: file!(),

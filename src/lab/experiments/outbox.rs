@@ -16,8 +16,9 @@ pub const EXPERIMENT: Experiment = Experiment {
         rolls back with it. A relay deletes it only after delivering it. When a relay dies, \
         the server releases its lock, and another relay takes the message up. So it may \
         arrive twice, under one id.",
-    spring: "There is none built in. A task in the executor's queue dies with the process, and \
-        the chapter ends by calling for a durable protocol.",
+    spring: "The nearest thing in the Framework is an `@Async` `@TransactionalEventListener`. It \
+        runs only after a commit, but its message dies with the process. The chapter ends by \
+        calling for a durable protocol.",
     difference: "`task-postgres` ships that protocol, with retries and dead letters.",
     try_next: "Run `scripts/chaos` in the repository, which also crashes the server.",
     file: file!(),

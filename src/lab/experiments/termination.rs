@@ -9,8 +9,8 @@ pub const EXPERIMENT: Experiment = Experiment {
     why: "A shutdown refuses new work and lets accepted work end. Terminated means more: every \
         worker thread has been joined. A lease is counted until its connection is back in \
         the pool.",
-    spring: "The executor is sure to be terminated after the context closes only if an await \
-        period is set; otherwise that is a race.",
+    spring: "By default `close()` does not wait for the workers to exit, so the executor may not \
+        have terminated when it returns. With an await period it waits.",
     difference: "A wait that runs out returns what is still running. The chapter describes this check \
         without printing it, so the label is ours.",
     try_next: "Run `graceful-shutdown` to see what becomes of queued work.",

@@ -9,7 +9,7 @@ pub const EXPERIMENT: Experiment = Experiment {
         grows.",
     why: "Extra threads start only when the queue is full, and this one never is. Nor is \
         anything refused, so overload shows only as delay and memory.",
-    spring: "This is the default, in the Framework and in Boot: a capacity of 2147483647.",
+    spring: "This is `ThreadPoolTaskExecutor`'s default: a capacity of 2147483647.",
     difference: "The default queue holds 1024, and an unbounded one must be asked for by name.",
     try_next: "Run `chapter31 inspect` on your own project.",
     file: file!(),

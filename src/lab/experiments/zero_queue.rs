@@ -11,8 +11,8 @@ pub const EXPERIMENT: Experiment = Experiment {
         worker counts as free again.",
     spring: "Capacity 0 selects a `SynchronousQueue`, and the second call throws. This is the \
         chapter's prediction question.",
-    difference: "The JDK completes a future before its worker is back waiting, so more than half of \
-        strictly alternating calls are refused there. Here none is.",
+    difference: "The JDK completes a future before its worker is back at the queue, so even \
+        calls that take turns can be refused there. Here none is.",
     try_next: "Run `chapter31 run zero-queue --max 2`, and explain the first result.",
     file: file!(),
     needs_database: false,
