@@ -7,6 +7,7 @@ import com.zaxxer.hikari.HikariDataSource;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.Future;
 import java.util.function.BiConsumer;
 import java.util.function.Supplier;
 import org.springframework.context.annotation.AnnotationConfigApplicationContext;
@@ -25,6 +26,11 @@ public class GracefulShutdown implements Experiment {
         @Async("workers")
         public CompletableFuture<String> call(Supplier<String> body) {
             return CompletableFuture.completedFuture(body.get());
+        }
+
+        @Async("workers")
+        public Future<String> callPlain() {
+            return CompletableFuture.completedFuture("ran");
         }
     }
 
@@ -80,6 +86,7 @@ public class GracefulShutdown implements Experiment {
         lab.check("stopping now resolves every handle", "running: interrupted; queued: cancelled",
                 stop(lab, (context, pool) -> pool.shutdown()));
         missDeadline(lab);
+        plainFuture(lab);
 
         String dropped = "running: interrupted; queued: its CompletableFuture never completes";
         lab.only("by default, a closing context interrupts a task that outlasts the stop phase, and drops the queue", dropped,
@@ -130,6 +137,17 @@ public class GracefulShutdown implements Experiment {
             case CANCELLED -> "cancelled";
             case SUCCESS, FAILED -> "ran";
         };
+    }
+
+    private void plainFuture(Lab lab) {
+        var context = lab.start(Defaults.class, Worker.class);
+        Worker worker = context.getBean(Worker.class);
+        lab.only("a pool's threads keep the JVM alive", "the worker is not a daemon",
+                worker.call(() -> "the worker is " + (Thread.currentThread().isDaemon() ? "a daemon" : "not a daemon")).join());
+        hold(worker, lab.latch());
+        Future<String> plain = worker.callPlain();
+        context.getBean(ThreadPoolTaskExecutor.class).shutdown();
+        lab.only("stopping now does cancel a queued plain Future", "the future is CANCELLED", "the future is " + plain.state());
     }
 
     private void missDeadline(Lab lab) {

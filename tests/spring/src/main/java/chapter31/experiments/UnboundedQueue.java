@@ -5,6 +5,7 @@ import chapter31.Lab;
 import java.util.concurrent.CountDownLatch;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
+import org.springframework.core.convert.support.DefaultConversionService;
 import org.springframework.core.task.TaskRejectedException;
 import org.springframework.scheduling.concurrent.ThreadPoolTaskExecutor;
 
@@ -56,6 +57,8 @@ public class UnboundedQueue implements Experiment {
         var orders = context.getBean("orders", ThreadPoolTaskExecutor.class);
         lab.only("the queue is unbounded by default", "a capacity of 2147483647",
                 "a capacity of " + orders.getThreadPoolExecutor().getQueue().remainingCapacity());
+        lab.only("Spring does not convert the guide's Integer.MAX to a number", "the conversion throws ConversionFailedException",
+                "the conversion throws " + Lab.outcome(() -> new DefaultConversionService().convert("Integer.MAX", int.class)));
         String backlog = submitEight(orders, release);
         lab.check("unbounded queue never reaches max", "1 of 4 threads", threads(orders));
         lab.check("unbounded queue refuses nothing while the backlog grows", "7 queued, 0 refused", backlog);
