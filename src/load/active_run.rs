@@ -33,7 +33,7 @@ pub async fn measure(
     let connections = match database.zip(scenario.connections) {
         None => None,
         Some((lab, count)) => tokio::select! {
-            opened = Connections::open(lab, count, traffic.connection_timeout) => Some(opened?),
+            opened = Connections::open(lab, count, scenario) => Some(opened?),
             code = &mut *signal => return Ok(Some(code)),
         },
     };

@@ -11,6 +11,8 @@ use super::{MAX_VIRTUAL_THREADS, Run, StopReason};
 
 /// A mean wait below this is the machine's noise, however short the work is.
 const NEGLIGIBLE_WAIT: Duration = Duration::from_millis(5);
+/// With less than this, handing a task over costs about as much as the task, and no capacity follows.
+const SHORTEST_USE: Duration = Duration::from_micros(100);
 /// A resource is the cause if this share of the tasks' time went on waiting for it…
 const TELLING_WAIT: f64 = 0.15;
 /// …or if the traffic needs this share of all that it can give.
@@ -57,7 +59,7 @@ fn working(spent: Spent) -> Duration {
 }
 
 impl Run {
-    /// `None` if the traffic does not use the resource, it has no limit, or no task completed.
+    /// `None` if the traffic does not use the resource, it has no limit, or too little was measured.
     pub fn supply(&self, resource: Bottleneck) -> Option<Supply> {
         let (scenario, done, requests) = (&self.scenario, self.sums.completed, self.sums.requests);
         let held = |spent| mean(spent, |spent| spent.connection_held);
@@ -76,7 +78,7 @@ impl Run {
             ),
             Bottleneck::Cpu => (cores(), mean(done, |spent| spent.cpu_used)),
         };
-        (done.count > 0 && !each.is_zero() && count <= MAX_VIRTUAL_THREADS).then_some(Supply {
+        (done.count > 0 && each >= SHORTEST_USE && count <= MAX_VIRTUAL_THREADS).then_some(Supply {
             resource,
             count,
             each,

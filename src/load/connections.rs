@@ -3,21 +3,17 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use bounded_executor::stop_signal;
+use bounded_executor::{Policy, stop_signal};
 use futures_util::TryStreamExt;
 use futures_util::stream::FuturesUnordered;
 use task_postgres::Database;
 use tokio::sync::Barrier;
 
-use super::gate::{Gate, Waiter};
+use super::Scenario;
+use super::gate::Gate;
 use super::meter::{Spent, WorkError};
 use super::values::MAX_DURATION;
 use crate::database::{LabDatabase, require_search_path};
-
-tokio::task_local! {
-/// Set throughout a request, and so also in a task that runs on its caller.
-pub static WAITER: Waiter;
-}
 
 pub struct Connections {
     pub db: Database,
@@ -27,7 +23,7 @@ pub struct Connections {
 
 impl Connections {
     /// Opens every connection before the run, so that logging in does not count as waiting for one.
-    pub async fn open(lab: &LabDatabase, count: usize, timeout: Duration) -> Result<Self> {
+    pub async fn open(lab: &LabDatabase, count: usize, scenario: &Scenario) -> Result<Self> {
         let options = lab
             .options()
             .application_name(format!("{}_load", lab.schema()));
@@ -50,10 +46,12 @@ impl Connections {
             .try_for_each(async |_| Ok(()))
             .await
             .with_context(|| format!("cannot open --connections {count}"))?;
+        let callers_compete = scenario.traffic.caller_in_transaction
+            || scenario.pool.policy == Some(Policy::CallerRuns);
         Ok(Self {
             db,
-            timeout,
-            gate: Gate::new(count),
+            timeout: scenario.traffic.connection_timeout,
+            gate: Gate::new(count, !callers_compete),
         })
     }
 
@@ -71,10 +69,7 @@ impl Connections {
         let ended = until_stopped(async {
             let _pass = self
                 .gate
-                .enter(
-                    WAITER.try_get().unwrap_or(Waiter::Worker),
-                    asked + self.timeout,
-                )
+                .enter(asked + self.timeout)
                 .await
                 .ok_or(WorkError::ConnectionTimeout)?;
             got = Some(Instant::now());

@@ -12,34 +12,30 @@ use std::time::Instant;
 
 use tokio::sync::oneshot;
 
-/// In Hikari a waiting worker wins that race more often than it does here, so one connection in this many
-/// goes straight to it. The number is fitted to runs on real Spring, which showed no such gap for callers.
+/// Where only the pool's workers compete, the waiter wins that race more often in Hikari than it does
+/// here, so one connection in this many goes straight to it. The number is fitted to runs on real
+/// Spring, which showed no such gap where callers compete too.
 const HAND_OVER_EVERY: u64 = 5;
-
-/// Who waits for a connection.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Waiter {
-    Worker,
-    Caller,
-}
 
 #[derive(Clone)]
 pub struct Gate(Arc<Mutex<State>>);
 
 struct State {
     free: usize,
+    is_for_workers_only: bool,
     returns: u64,
     /// Each is sent a pass, or only woken to race for one.
-    waiters: VecDeque<(Waiter, oneshot::Sender<Option<Pass>>)>,
+    waiters: VecDeque<oneshot::Sender<Option<Pass>>>,
 }
 
 /// The right to one connection, until it is dropped.
 pub struct Pass(Gate);
 
 impl Gate {
-    pub fn new(free: usize) -> Self {
+    pub fn new(free: usize, is_for_workers_only: bool) -> Self {
         Self(Arc::new(Mutex::new(State {
             free,
+            is_for_workers_only,
             returns: 0,
             waiters: VecDeque::new(),
         })))
@@ -49,7 +45,7 @@ impl Gate {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub async fn enter(&self, waiter: Waiter, deadline: Instant) -> Option<Pass> {
+    pub async fn enter(&self, deadline: Instant) -> Option<Pass> {
         loop {
             let woken = {
                 let mut state = self.state();
@@ -62,7 +58,7 @@ impl Gate {
                 }
                 state.forget_those_who_left();
                 let (wake, woken) = oneshot::channel();
-                state.waiters.push_back((waiter, wake));
+                state.waiters.push_back(wake);
                 woken
             };
             // Look again after a timeout too, or a wake-up that came with it would be lost.
@@ -75,11 +71,7 @@ impl Gate {
 
 impl State {
     fn forget_those_who_left(&mut self) {
-        while self
-            .waiters
-            .pop_front_if(|(_, wake)| wake.is_closed())
-            .is_some()
-        {}
+        while self.waiters.pop_front_if(|wake| wake.is_closed()).is_some() {}
     }
 }
 
@@ -88,10 +80,9 @@ impl Drop for Pass {
         let mut state = self.0.state();
         state.returns += 1;
         state.forget_those_who_left();
-        if state.returns.is_multiple_of(HAND_OVER_EVERY)
-            && let Some((_, wake)) = state
-                .waiters
-                .pop_front_if(|(waiter, _)| *waiter == Waiter::Worker)
+        if state.is_for_workers_only
+            && state.returns.is_multiple_of(HAND_OVER_EVERY)
+            && let Some(wake) = state.waiters.pop_front()
         {
             // If the waiter has just left, the pass is dropped again, which takes the lock.
             drop(state);
@@ -102,7 +93,7 @@ impl Drop for Pass {
         while state
             .waiters
             .pop_front()
-            .is_some_and(|(_, wake)| wake.send(None).is_err())
+            .is_some_and(|wake| wake.send(None).is_err())
         {}
     }
 }
@@ -118,12 +109,15 @@ mod tests {
 
     #[tokio::test]
     async fn a_thread_takes_its_connection_back_and_the_waiter_goes_to_the_back() {
-        let (gate, never) = (Gate::new(1), Instant::now() + Duration::from_secs(3600));
-        let mut held = gate.enter(Waiter::Worker, never).await;
+        let (gate, never) = (
+            Gate::new(1, true),
+            Instant::now() + Duration::from_secs(3600),
+        );
+        let mut held = gate.enter(never).await;
         let mut waiters = [
-            pin!(gate.enter(Waiter::Worker, never)),
-            pin!(gate.enter(Waiter::Worker, never)),
-            pin!(gate.enter(Waiter::Worker, never)),
+            pin!(gate.enter(never)),
+            pin!(gate.enter(never)),
+            pin!(gate.enter(never)),
         ];
         let mut served = || {
             waiters
@@ -131,15 +125,15 @@ mod tests {
                 .position(|waiter| waiter.now_or_never().is_some())
         };
         assert_eq!(served(), None);
-        assert!(gate.enter(Waiter::Worker, Instant::now()).await.is_none());
+        assert!(gate.enter(Instant::now()).await.is_none());
 
         for _ in 1..HAND_OVER_EVERY {
             drop(held);
-            held = gate.enter(Waiter::Worker, Instant::now()).await;
+            held = gate.enter(Instant::now()).await;
             assert!(held.is_some() && served().is_none());
         }
         drop(held);
-        assert!(gate.enter(Waiter::Worker, Instant::now()).await.is_none());
+        assert!(gate.enter(Instant::now()).await.is_none());
         assert_eq!(served(), Some((HAND_OVER_EVERY as usize - 1) % 3));
     }
 }

@@ -9,8 +9,7 @@ use tokio::runtime::Handle;
 
 use super::StopReason;
 use super::arrivals::schedule;
-use super::connections::WAITER;
-use super::gate::Waiter;
+
 use super::histogram::TimeHistogram;
 use super::meter::Arrival;
 use super::pool_watcher::PoolWatcher;
@@ -91,9 +90,7 @@ impl Generator {
             Some((callers, watcher)) => {
                 let application = Arc::clone(application);
                 // Boxed once it starts, so that a request that is still queued stays small.
-                let request = async move {
-                    Box::pin(WAITER.scope(Waiter::Caller, request(application, arrival))).await
-                };
+                let request = async move { Box::pin(request(application, arrival)).await };
                 match self
                     .runtime
                     .block_on(callers.execute_async(request))
