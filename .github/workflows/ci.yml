@@ -30,6 +30,31 @@ jobs:
       - name: Packaging
         run: scripts/packaging
 
+  spring:
+    runs-on: ubuntu-latest
+    timeout-minutes: 20
+    services:
+      postgres:
+        image: postgres:18
+        env:
+          POSTGRES_USER: spring_lab
+          POSTGRES_PASSWORD: throwaway
+        ports: ["127.0.0.1:5432:5432"]
+        # Over TCP, because the image first starts a temporary server that listens only on its socket.
+        options: --health-cmd "pg_isready -h 127.0.0.1 -U spring_lab" --health-interval 2s --health-retries 30
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-java@v5
+        with:
+          distribution: temurin
+          java-version: 21
+          cache: maven
+      - run: scripts/spring
+        env:
+          PGURL: postgres://spring_lab:throwaway@127.0.0.1:5432/spring_lab
+      - name: The evidence is what Spring does
+        run: git diff --exit-code evidence/spring.txt
+
   weakened-orderings:
     runs-on: ubuntu-latest
     timeout-minutes: 60

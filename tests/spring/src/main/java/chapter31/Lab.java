@@ -2,6 +2,7 @@ package chapter31;
 
 import com.zaxxer.hikari.HikariConfig;
 import com.zaxxer.hikari.HikariDataSource;
+import java.nio.charset.StandardCharsets;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.Objects;
@@ -12,10 +13,12 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 import javax.sql.DataSource;
 import org.springframework.context.annotation.AnnotationConfigApplicationContext;
+import org.springframework.core.NestedExceptionUtils;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.jdbc.datasource.DataSourceTransactionManager;
 import org.springframework.scheduling.concurrent.ThreadPoolTaskExecutor;
 import org.springframework.transaction.support.TransactionTemplate;
+import org.springframework.util.StringUtils;
 
 /** Prints one experiment's evidence, and closes what it opened. */
 public final class Lab implements AutoCloseable {
@@ -107,6 +110,7 @@ public final class Lab implements AutoCloseable {
         var config = new HikariConfig();
         String schema = "spring_" + UUID.randomUUID().toString().replace("-", "");
         config.setJdbcUrl(System.getenv("CHAPTER31_JDBC_URL"));
+        config.setPassword(password());
         config.setConnectionInitSql("set search_path = " + schema);
         config.setMaximumPoolSize(connections);
         config.setConnectionTimeout(timeoutMillis);
@@ -117,6 +121,15 @@ public final class Lab implements AutoCloseable {
         jdbc.execute("create schema " + schema);
         opened.push(() -> jdbc.execute("drop schema " + schema + " cascade"));
         return source;
+    }
+
+    /** The password of PGURL, decoded. The decoder's own message would show a part of it. */
+    public static String password() {
+        try {
+            return StringUtils.uriDecode(System.getenv("CHAPTER31_JDBC_PASSWORD"), StandardCharsets.UTF_8);
+        } catch (IllegalArgumentException malformed) {
+            throw new IllegalArgumentException("write a % in the password of PGURL as %25");
+        }
     }
 
     /** A latch that holds tasks until it is counted down, or the experiment ends. */
@@ -154,6 +167,16 @@ public final class Lab implements AutoCloseable {
             return String.valueOf(call.call());
         } catch (Exception thrown) {
             return thrown.getClass().getSimpleName();
+        }
+    }
+
+    /** What the call returns, or the name and message of the exception at the root of what it throws. */
+    public static String rootCause(Callable<?> call) {
+        try {
+            return String.valueOf(call.call());
+        } catch (Exception thrown) {
+            Throwable root = NestedExceptionUtils.getMostSpecificCause(thrown);
+            return root.getClass().getSimpleName() + ": " + root.getMessage();
         }
     }
 
