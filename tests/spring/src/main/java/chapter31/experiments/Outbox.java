@@ -158,6 +158,7 @@ public class Outbox implements Experiment {
 
         public static void main(String[] arguments) {
             var source = new DriverManagerDataSource(arguments[0]);
+            source.setPassword(Lab.password());
             try (var context = Lab.context(source, Config.class, Victim.class, Listener.class, Relay.class)) {
                 send(context, "interrupted", true);
                 context.getBean(Relay.class).deliverOne();
