@@ -86,7 +86,7 @@ enum Command {
     RelayProcess,
     /// Plays pool scripts on the real executor, and checks their predictions
     #[command(
-        after_help = "Example:\n  chapter31 play - <<'END'\n  pool core=1 max=1 queue=0\n  submit a\n  submit b => b rejected; threads=1 running=a queued=0\nEND"
+        after_help = "Example:\n  chapter31 play - <<'END'\n  pool core=1 max=1 queue=0\n  submit a\n  submit b => b rejected\nEND"
     )]
     Play(PlayOptions),
     /// Reads a Spring project, and shows where each @Async method runs and what will go wrong

@@ -6,7 +6,7 @@ use maud::{Markup, html};
 
 use super::PlayedStep;
 use crate::timeline::{Timeline, picture};
-use crate::ui::page::{badge, page, value};
+use crate::ui::page::{badge, page, prose};
 use crate::ui::text::{clipped, counted, visible};
 
 /// The page shows this many pools, and then up to as many again that have a wrong prediction.
@@ -44,7 +44,13 @@ impl<'a> HtmlReport<'a> {
         table.steps += 1;
         table.has_wrong_prediction |= !step.passed;
         if table.listed.len() < limit_for(MAX_STEPS, !step.passed) {
-            step.result = clipped(&step.result, MAX_RESULT_CHARS);
+            let java = step.differs.as_mut().map(|java| &mut java.result);
+            for text in [Some(&mut step.result), step.mistake.as_mut(), java]
+                .into_iter()
+                .flatten()
+            {
+                *text = clipped(text, MAX_RESULT_CHARS);
+            }
             table.listed.push(step);
         }
     }
@@ -87,6 +93,22 @@ fn limit_for(limit: usize, is_wrong: bool) -> usize {
     if is_wrong { 2 * limit } else { limit }
 }
 
+fn result(step: &PlayedStep<'_>) -> Markup {
+    html! {
+        td data-heading="Result" {
+            div {
+                code { (visible(&step.result)) }
+                @if let Some(java) = &step.differs {
+                    p.cut {
+                        "This differs on purpose from " (java.from) ", which gives " code { (visible(&java.result)) }
+                        ". " (java.reason) " Either result is a right prediction."
+                    }
+                }
+            }
+        }
+    }
+}
+
 fn section(table: &PoolSteps<'_>, timeline: &Timeline) -> Markup {
     let listed = &table.listed;
     let has_predictions = listed.iter().any(|step| step.prediction.is_some());
@@ -101,10 +123,16 @@ fn section(table: &PoolSteps<'_>, timeline: &Timeline) -> Markup {
                         tr {
                             td.quiet { (step.line) }
                             td { code { (visible(step.step)) } }
-                            (value("Result", &step.result))
+                            (result(step))
                             @match step.prediction {
                                 Some(prediction) => td data-heading="Predicted" {
-                                    span { (badge(step.passed)) @if !step.passed { " " code { (visible(prediction)) } } }
+                                    div {
+                                        (badge(step.passed))
+                                        @if let Some(mistake) = &step.mistake {
+                                            " " code { (visible(prediction)) }
+                                            p.quiet { (prose(mistake)) }
+                                        }
+                                    }
                                 },
                                 None => @if has_predictions { td {} },
                             }

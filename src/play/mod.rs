@@ -1,8 +1,10 @@
 //! `play`: pool scripts, which have one step a line and are played on the real executor.
 //!
-//! `parse` reads a script, and `player` carries its steps out. `command` hands each result, as a
-//! `played_step`, to the reports: text, `json` and `html`.
+//! `parse` reads a script, and `player` carries its steps out. A call goes to the proxied `service`;
+//! `caller` holds the script's transaction, and `rows` its table. Each `step_result` is compared with
+//! its `prediction`, and `command` hands both, as a `played_step`, to the reports: text, `json` and `html`.
 
+mod caller;
 mod command;
 mod html;
 mod json;
@@ -10,6 +12,10 @@ mod options;
 mod parse;
 mod played_step;
 mod player;
+mod prediction;
+mod rows;
+mod service;
+mod step_result;
 
 pub use command::run;
 pub use options::PlayOptions;

@@ -8,7 +8,7 @@ use bounded_executor::{Capacity, Policy};
 use crate::ui::input::{Input, quote};
 use crate::ui::suggest;
 
-const STEPS: [&str; 10] = [
+const STEPS: [&str; 15] = [
     "pool",
     "submit",
     "finish",
@@ -19,6 +19,22 @@ const STEPS: [&str; 10] = [
     "prestart",
     "shutdown",
     "shutdown-now",
+    "call",
+    "begin",
+    "write",
+    "commit",
+    "rollback",
+];
+
+const CALL_WORDS: [&str; 8] = [
+    "on-self",
+    "void",
+    "unread",
+    "reads",
+    "writes",
+    "fails",
+    "transactional",
+    "requires-new",
 ];
 
 pub struct Line<'a> {
@@ -27,6 +43,8 @@ pub struct Line<'a> {
     pub text: &'a str,
     pub step: Step<'a>,
     pub prediction: Option<&'a str>,
+    /// It has a `=>` with nothing after it, as the questions in an exercise do.
+    pub is_unanswered: bool,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -41,6 +59,41 @@ pub enum Step<'a> {
     Prestart,
     Shutdown,
     ShutdownNow,
+    Call(&'a str, Call),
+    Begin,
+    Write(&'a str),
+    Commit,
+    Rollback,
+}
+
+impl Step<'_> {
+    pub fn needs_database(self) -> bool {
+        match self {
+            Self::Call(_, call) => call.reads || call.writes || call.propagation.is_some(),
+            _ => matches!(
+                self,
+                Self::Begin | Self::Write(_) | Self::Commit | Self::Rollback
+            ),
+        }
+    }
+}
+
+/// The words after `call NAME`.
+#[derive(Debug, Clone, Copy)]
+pub struct Call {
+    pub on_self: bool,
+    pub void: bool,
+    pub unread: bool,
+    pub reads: bool,
+    pub writes: bool,
+    pub fails: bool,
+    pub propagation: Option<Propagation>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Propagation {
+    Required,
+    RequiresNew,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -52,21 +105,13 @@ pub struct PoolSettings {
     pub core_timeout: bool,
 }
 
-impl Line<'_> {
-    /// Ignores spacing. A line without a prediction matches every result.
-    pub fn prediction_matches(&self, result: &str) -> bool {
-        let letters = |text: &str| text.replace(char::is_whitespace, "");
-        self.prediction
-            .is_none_or(|prediction| prediction == result || letters(prediction) == letters(result))
-    }
-}
-
 pub fn parse(input: &Input) -> Result<Vec<Line<'_>>> {
     let mut lines = Vec::new();
     for (number, line) in (1..).zip(input.text.lines()) {
         let line = line
             .split_once('#')
             .map_or(line, |(before_comment, _)| before_comment);
+        let has_arrow = line.contains("=>");
         let (text, prediction) = line.split_once("=>").unwrap_or((line, ""));
         let (text, prediction) = (
             text.trim(),
@@ -79,6 +124,7 @@ pub fn parse(input: &Input) -> Result<Vec<Line<'_>>> {
                 text,
                 step,
                 prediction,
+                is_unanswered: has_arrow && prediction.is_none(),
             });
         }
     }
@@ -109,6 +155,22 @@ fn step(text: &str) -> Result<Step<'_>> {
         "finish" => Step::Finish(task()?),
         "fail" => Step::Fail(task()?),
         "cancel" => Step::Cancel(task()?),
+        "call" => {
+            let name = task()?;
+            ensure!(
+                !CALL_WORDS.contains(&name),
+                "`call` needs a task's name first, as in `call a {name}`"
+            );
+            Step::Call(name, call(&mut words)?)
+        }
+        "begin" => Step::Begin,
+        "write" => Step::Write(
+            words
+                .next()
+                .context("`write` needs a row's name, as in `write order`")?,
+        ),
+        "commit" => Step::Commit,
+        "rollback" => Step::Rollback,
         "expire" => Step::Expire,
         "prestart" => Step::Prestart,
         "shutdown" => Step::Shutdown,
@@ -143,6 +205,43 @@ fn step(text: &str) -> Result<Step<'_>> {
         ),
         None => Ok(step),
     }
+}
+
+fn call<'a>(words: impl Iterator<Item = &'a str>) -> Result<Call> {
+    let mut given = Vec::new();
+    for word in words {
+        ensure!(
+            CALL_WORDS.contains(&word),
+            "unknown word {} after `call`. Did you mean `{}`?",
+            quote(word),
+            suggest::nearest(word, CALL_WORDS).unwrap_or_default()
+        );
+        ensure!(!given.contains(&word), "`{word}` is given twice");
+        given.push(word);
+    }
+    let has = |word| given.contains(&word);
+    let propagation = if has("requires-new") {
+        Some(Propagation::RequiresNew)
+    } else {
+        has("transactional").then_some(Propagation::Required)
+    };
+    ensure!(
+        !(has("void") && has("unread")),
+        "a void method has no future to leave unread"
+    );
+    ensure!(
+        !(has("on-self") && propagation.is_some()),
+        "a call on self cannot ask for a transaction: Spring would skip its `@Transactional` too"
+    );
+    Ok(Call {
+        on_self: has("on-self"),
+        void: has("void"),
+        unread: has("unread"),
+        reads: has("reads"),
+        writes: has("writes"),
+        fails: has("fails"),
+        propagation,
+    })
 }
 
 fn pool(settings: &Settings<'_>) -> Result<PoolSettings> {

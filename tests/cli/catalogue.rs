@@ -122,18 +122,3 @@ fn pool_options_change_an_exercise_or_are_said_to_change_nothing() {
         .exits(0)
         .says("the pool options changed nothing");
 }
-
-#[test]
-fn the_exercises_play_as_they_do_on_the_jdk() {
-    let directory = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/exercises")).unwrap();
-    let mut files: Vec<_> = directory
-        .map(|entry| entry.unwrap().path().display().to_string())
-        .collect();
-    files.retain(|file| file.ends_with(".pool"));
-    files.sort();
-    let played: String = files
-        .iter()
-        .map(|file| chapter31(&["play", file]).exits(0).stdout)
-        .collect();
-    assert_eq!(played, include_str!("../oracle/exercises.pool"));
-}

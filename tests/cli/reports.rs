@@ -302,7 +302,18 @@ fn a_task_name_stays_text_in_every_format() {
         text.contains(&format!("submit {ODD_NAME_SHOWN} => ")),
         "{text}"
     );
-    let report = parsed(play("json"));
+    let mut report = parsed(play("json"));
+    let mistake = report["steps"][1]
+        .as_object_mut()
+        .unwrap()
+        .remove("mistake");
+    assert!(
+        mistake
+            .unwrap()
+            .as_str()
+            .unwrap()
+            .starts_with("cannot read \"<script>")
+    );
     assert_eq!(
         report["steps"][1],
         json!({
@@ -319,6 +330,15 @@ fn a_task_name_stays_text_in_every_format() {
     assert!(page.texts("script").is_empty());
     assert_eq!(page.texts(".running .name"), [ODD_NAME_SHOWN]);
     assert!(page.reasons()[0].contains(ODD_NAME_SHOWN));
+}
+
+#[test]
+fn a_scripts_page_shows_the_jdks_result_and_the_field_that_differs() {
+    let script = "pool core=1 max=1 queue=1 policy=discard\ncall a => threads=2\nshutdown\nsubmit b => b discarded";
+    let page = Page::of(&["play", "-"], script, 1);
+    assert_eq!(page.texts("td .cut code"), ["b discarded; terminated"]);
+    assert_eq!(page.texts("td .badge"), ["FAIL", "PASS"]);
+    assert_eq!(page.texts("td p.quiet"), ["threads is 1, not 2"]);
 }
 
 #[test]

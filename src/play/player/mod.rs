@@ -1,16 +1,22 @@
 //! One pool and its tasks. Every result is read from the executor: its handles and its snapshot.
 
+mod call;
+
 use std::collections::BTreeMap;
-use std::sync::mpsc::{self, Sender};
+use std::mem;
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use bounded_executor::{
-    Cancellation, Executor, Outcome, Reason, Snapshot, Task, TaskState, fallible, named,
+    Cancellation, Executor, Outcome, Policy, Reason, Rejected, Snapshot, Task, TaskState, fallible,
+    named,
 };
 
+use super::caller::Caller;
 use super::parse::{PoolSettings, Step};
+use super::step_result::{Difference, StepResult, name_list};
 use crate::resources;
 use crate::timeline::Recorder;
 use crate::ui::input::quote;
@@ -21,6 +27,10 @@ const MAX_THREADS: usize = 2000;
 const KEEP_ALIVE: Duration = Duration::from_secs(365 * 24 * 3600);
 /// How long to wait for the pool to come to rest. Only a fault in the executor would reach it.
 const DEADLINE: Duration = Duration::from_secs(60);
+/// Small, so that many threads fit.
+const STACK_SIZE: usize = 256 << 10;
+/// A debug build needs far more for a transaction.
+const STACK_SIZE_WITH_DATABASE: usize = 2 << 20;
 
 type TaskResult = Result<(), &'static str>;
 
@@ -33,16 +43,24 @@ struct SubmittedTask<'a> {
 
 pub struct Player<'a> {
     pool: Executor,
+    caller: Caller,
+    /// Gets a message each time that the pool's failure handler is called.
+    handled: Receiver<()>,
     /// Each task's position in the order of submission, which is its key in `queued` and `running`.
     positions: BTreeMap<&'a str, usize>,
     queued: BTreeMap<usize, SubmittedTask<'a>>,
     running: BTreeMap<usize, SubmittedTask<'a>>,
-    /// What happened to tasks during the current step, such as "b rejected".
-    events: Vec<String>,
+    /// What the current step has done so far.
+    result: StepResult,
+    difference: Option<Difference<'a>>,
 }
 
 impl<'a> Player<'a> {
-    pub fn new(settings: PoolSettings, recorder: Option<&Recorder>) -> Result<Self> {
+    pub fn new(
+        settings: PoolSettings,
+        caller: Caller,
+        recorder: Option<&Recorder>,
+    ) -> Result<Self> {
         let PoolSettings {
             core,
             max,
@@ -50,6 +68,7 @@ impl<'a> Player<'a> {
             policy,
             core_timeout,
         } = settings;
+        let (handler, handled) = mpsc::channel();
         let builder = Executor::builder("pool")
             .core(core)
             .max(max)
@@ -57,22 +76,29 @@ impl<'a> Player<'a> {
             .policy(policy)
             .core_timeout(core_timeout)
             .keep_alive(KEEP_ALIVE)
-            .stack_size(256 << 10);
+            .on_failure(move |_| _ = handler.send(()))
+            .stack_size(match caller.db {
+                Some(_) => STACK_SIZE_WITH_DATABASE,
+                None => STACK_SIZE,
+            });
         let pool = match recorder {
             Some(recorder) => recorder.build(builder),
             None => builder.build().map_err(Into::into),
         };
         Ok(Self {
             pool: pool.context("invalid pool")?,
+            caller,
+            handled,
             positions: BTreeMap::new(),
             queued: BTreeMap::new(),
             running: BTreeMap::new(),
-            events: Vec::new(),
+            result: StepResult::default(),
+            difference: None,
         })
     }
 
     /// Takes the step, waits for the pool to come to rest, and says what it did.
-    pub fn play(&mut self, step: Step<'a>) -> Result<String> {
+    pub fn play(&mut self, step: Step<'a>) -> Result<(StepResult, Option<Difference<'a>>)> {
         let needs_open_pool = matches!(step, Step::Expire | Step::Resize { .. } | Step::Prestart);
         ensure!(
             !(needs_open_pool && self.pool.is_shut_down()),
@@ -105,6 +131,27 @@ impl<'a> Player<'a> {
             }
             Step::Shutdown => self.pool.shutdown(),
             Step::ShutdownNow => self.pool.shutdown_now(),
+            Step::Call(name, call) => self.call(name, call)?,
+            Step::Begin => self.caller.begin()?,
+            Step::Write(row) => self.caller.write(row)?,
+            Step::Commit => {
+                let events: &[_] = if self.caller.commit()? {
+                    &["transaction committed"]
+                } else {
+                    &["commit failed", "transaction rolled back"]
+                };
+                self.result
+                    .events
+                    .extend(events.iter().copied().map(String::from));
+            }
+            Step::Rollback => {
+                self.caller.rollback()?;
+                self.result.events.push("transaction rolled back".into());
+            }
+        }
+        if step.needs_database() {
+            let rows = self.caller.committed_rows()?;
+            self.result.fields.push(("rows", rows));
         }
         self.pool.wait_at_rest(DEADLINE)?;
         let Snapshot { threads, core, .. } = self.pool.snapshot();
@@ -113,6 +160,9 @@ impl<'a> Player<'a> {
         // this step should have added one and did not, find out whether the system has run out.
         let may_lack_thread = match step {
             Step::Submit(_) => threads == threads_before && !self.pool.is_shut_down(),
+            Step::Call(_, call) => {
+                !call.on_self && threads == threads_before && !self.pool.is_shut_down()
+            }
             Step::Prestart => true,
             Step::Resize { .. } => !self.queued.is_empty(),
             _ => false,
@@ -121,16 +171,22 @@ impl<'a> Player<'a> {
             resources::require_threads(1)?;
         }
         self.update_queue();
-        Ok(self.report())
+        Ok((self.report(), self.difference.take()))
     }
 
-    fn submit(&mut self, name: &'a str) -> Result<()> {
+    /// Returns the new task's position.
+    fn add_name(&mut self, name: &'a str) -> Result<usize> {
         let position = self.positions.len();
         ensure!(
             self.positions.insert(name, position).is_none(),
             "the task name {} is used twice",
             quote(name)
         );
+        Ok(position)
+    }
+
+    fn submit(&mut self, name: &'a str) -> Result<()> {
+        let position = self.add_name(name)?;
         let (caller, (release, released)) = (thread::current().id(), mpsc::channel());
         let body = move || {
             // Under caller-runs this is the player's own thread, and nobody else could release it.
@@ -151,11 +207,19 @@ impl<'a> Player<'a> {
                     },
                 )
             }
-            Err(rejection) if matches!(rejection.reason(), Reason::NoThread(_)) => {
-                return Err(rejection).context(resources::NO_THREAD);
-            }
-            Err(_) => self.events.push(format!("{name} rejected")),
+            Err(rejection) => self.rejected(name, rejection.without_work())?,
         }
+        Ok(())
+    }
+
+    fn rejected(&mut self, name: &'a str, rejection: Rejected) -> Result<()> {
+        if matches!(rejection.reason(), Reason::NoThread(_)) {
+            return Err(rejection).context(resources::NO_THREAD);
+        }
+        if self.pool.is_shut_down() && self.pool.snapshot().policy != Policy::Abort {
+            self.difference = Some(Difference::LateSubmission(name));
+        }
+        self.result.events.push(format!("{name} rejected"));
         Ok(())
     }
 
@@ -175,7 +239,7 @@ impl<'a> Player<'a> {
             );
         };
         release.send(result)?;
-        self.events.push(format!(
+        self.result.events.push(format!(
             "{name} {}",
             if task.join().is_ok() {
                 "done"
@@ -190,7 +254,9 @@ impl<'a> Player<'a> {
         let position = self.position(name)?;
         let submitted = self.running.get(&position).or(self.queued.get(&position));
         match submitted.map(|submitted| submitted.task.cancel()) {
-            Some(Cancellation::StillRunning) => self.events.push(format!("{name} keeps running")),
+            Some(Cancellation::StillRunning) => {
+                self.result.events.push(format!("{name} keeps running"))
+            }
             Some(Cancellation::Stopped) => self.leave_queue(position),
             Some(Cancellation::AlreadyEnded) | None => {
                 bail!("{} has ended, so it cannot be cancelled", quote(name))
@@ -226,29 +292,22 @@ impl<'a> Player<'a> {
             Ok(()) => "ran on caller",
             Err(error) => error.outcome().unwrap_or(Outcome::Failed).as_str(),
         };
-        self.events.push(format!("{} {what}", submitted.name));
+        self.result
+            .events
+            .push(format!("{} {what}", submitted.name));
     }
 
-    fn report(&mut self) -> String {
-        let mut parts = std::mem::take(&mut self.events);
-        let (counts, running) = (
-            self.pool.snapshot(),
-            Vec::from_iter(self.running.values().map(|submitted| submitted.name)),
-        );
-        parts.push(if self.pool.is_terminated() {
-            "terminated".into()
-        } else {
-            let running = if running.is_empty() {
-                "-".into()
-            } else {
-                running.join(",")
-            };
-            format!(
-                "threads={} running={running} queued={}",
-                counts.threads, counts.queue_len
-            )
-        });
-        parts.join("; ")
+    fn report(&mut self) -> StepResult {
+        let mut result = mem::take(&mut self.result);
+        let counts = self.pool.snapshot();
+        let running = self.running.values().map(|submitted| submitted.name);
+        result.fields.extend([
+            ("threads", counts.threads.to_string()),
+            ("running", name_list(running)),
+            ("queued", counts.queue_len.to_string()),
+        ]);
+        result.terminated = self.pool.is_terminated();
+        result
     }
 }
 
