@@ -152,7 +152,8 @@ impl<'a> ActiveRun<'a> {
     async fn finish(self, is_interrupted: bool) -> Result<Run> {
         let (elapsed, application) = (self.began.elapsed(), &self.application);
         application.meter.expect_abandonment();
-        let executors = || [&application.pool].into_iter().chain(&self.callers);
+        // The callers stop first, or they would go on to commit when their tasks are abandoned.
+        let executors = || self.callers.iter().chain([&application.pool]);
         executors().for_each(Executor::shutdown_now);
         self.generator.thread().unpark();
         for executor in executors() {

@@ -7,12 +7,14 @@ use bounded_executor::Capacity;
 
 use super::meter::Spent;
 use super::work::Kind;
-use super::{MAX_VIRTUAL_THREADS, Run, StopReason};
+use super::{MAX_VIRTUAL_THREADS, Run, StopReason, Threads};
 
 /// A mean wait below this is the machine's noise, however short the work is.
 const NEGLIGIBLE_WAIT: Duration = Duration::from_millis(5);
 /// With less than this, handing a task over costs about as much as the task, and no capacity follows.
 const SHORTEST_USE: Duration = Duration::from_micros(100);
+/// With a larger share failed or unfinished, the rest says too little to call a run healthy.
+const TOLERATED_LOSS: f64 = 0.01;
 /// A resource is the cause if this share of the tasks' time went on waiting for it…
 const TELLING_WAIT: f64 = 0.15;
 /// …or if the traffic needs this share of all that it can give.
@@ -26,6 +28,9 @@ pub enum Bottleneck {
     Connections,
     Callers,
     Cpu,
+    /// The run does not show it. In JSON this is null.
+    #[serde(untagged)]
+    Undecided,
 }
 
 /// So many of a resource, of which each request takes one for so long.
@@ -69,8 +74,8 @@ impl Run {
             ..requests
         };
         let (count, each) = match resource {
-            Bottleneck::None => return None,
-            Bottleneck::Threads => (scenario.pool.most_threads(), mean(done, working)),
+            Bottleneck::None | Bottleneck::Undecided => return None,
+            Bottleneck::Threads => (self.usable_threads(), mean(done, working)),
             Bottleneck::Connections => (scenario.connections?, held(done) + held(served)),
             Bottleneck::Callers => (
                 scenario.traffic.callers,
@@ -83,6 +88,24 @@ impl Run {
             count,
             each,
         })
+    }
+
+    /// Whether the pool could have more threads, and has not started them because its queue has room.
+    pub fn stays_at_core(&self) -> bool {
+        let pool = &self.scenario.pool;
+        pool.threads == Threads::Pool
+            && pool.queue != Capacity::Bounded(0)
+            && pool.max > pool.core.max(1)
+            && self.peak_threads <= pool.core.max(1)
+    }
+
+    fn usable_threads(&self) -> usize {
+        let pool = &self.scenario.pool;
+        if self.stays_at_core() {
+            pool.core.max(1)
+        } else {
+            pool.max
+        }
     }
 
     /// The resource that more traffic would exhaust first.
@@ -112,10 +135,10 @@ impl Run {
             self.supply(resource)
                 .is_some_and(|supply| self.scenario.rate >= share * supply.capacity())
         };
-        let is_capped = matches!(
-            self.stop_reason,
-            StopReason::TaskCap | StopReason::ThreadCap
-        );
+        if self.offered == 0 || self.stop_reason == StopReason::ThreadCap && self.refused() == 0 {
+            return Bottleneck::Undecided;
+        }
+        let is_capped = self.stop_reason == StopReason::TaskCap;
         let is_overloaded = self
             .scarcest()
             .is_some_and(|supply| is_full(supply.resource, 1.0));
@@ -124,11 +147,13 @@ impl Run {
             && !is_capped
             && !is_overloaded
         {
-            // If even the generator could not keep up, the machine is what ran out.
-            return if self.stop_reason == StopReason::OutOfTime {
-                Bottleneck::Cpu
-            } else {
-                Bottleneck::None
+            return match self.stop_reason {
+                // If even the generator could not keep up, the machine is what ran out.
+                StopReason::OutOfTime => Bottleneck::Cpu,
+                _ if self.share(self.offered - self.completed) > TOLERATED_LOSS => {
+                    Bottleneck::Undecided
+                }
+                _ => Bottleneck::None,
             };
         }
 
@@ -144,10 +169,15 @@ impl Run {
             .scenario
             .connections
             .is_some_and(|count| self.peak_threads + self.ran_on_caller as usize > count);
-        if self.connection_timeouts > 0
+        let lacks_connections = self.connection_timeouts > 0
             || is_telling(connection_wait)
-            || has_spare_threads && is_used_up(Bottleneck::Connections)
-        {
+            || has_spare_threads && is_used_up(Bottleneck::Connections);
+        // Callers that hold connections while their tasks are queued would use up any number of them.
+        let waits_for_threads = self.scenario.traffic.caller_waits
+            && !is_telling(tasks.connection_wait)
+            && is_used_up(Bottleneck::Threads)
+            && self.scenario.traffic.caller_in_transaction;
+        if lacks_connections && !waits_for_threads {
             Bottleneck::Connections
         } else if is_telling(tasks.cpu_wait) && is_full(Bottleneck::Cpu, NEARLY_FULL / 2.0)
             || is_used_up(Bottleneck::Cpu)
@@ -165,13 +195,20 @@ impl Run {
     /// Whether the requests hold the connections that their own tasks need.
     pub fn can_starve(&self) -> bool {
         let traffic = &self.scenario.traffic;
-        traffic.caller_in_transaction && traffic.caller_waits && traffic.work.has(Kind::Db)
+        let can_take_all = self
+            .scenario
+            .connections
+            .is_some_and(|count| traffic.callers >= count);
+        traffic.caller_in_transaction
+            && traffic.caller_waits
+            && traffic.work.has(Kind::Db)
+            && can_take_all
     }
 
     /// The experiment that shows why that is a limit.
     pub fn experiment(&self) -> Option<&'static str> {
         Some(match self.bottleneck() {
-            Bottleneck::None => return None,
+            Bottleneck::None | Bottleneck::Undecided => return None,
             Bottleneck::Connections => "connection-starvation",
             Bottleneck::Callers if self.sums.stranded_callers > 0 => "policies",
             Bottleneck::Callers if self.ran_on_caller > 0 => "caller-runs",
@@ -179,6 +216,7 @@ impl Run {
             Bottleneck::Threads if self.scenario.pool.queue == Capacity::Unbounded => {
                 "unbounded-queue"
             }
+            Bottleneck::Threads if self.stays_at_core() => "growth",
             Bottleneck::Threads | Bottleneck::Cpu => "saturation",
         })
     }

@@ -86,8 +86,8 @@ pub async fn until_stopped<T>(
     work: impl Future<Output = Result<T, WorkError>>,
 ) -> Result<T, WorkError> {
     tokio::select! {
-        biased;
-        ended = work => ended,
-        () = stop_signal() => Err(WorkError::Stopped),
-    }
+            biased;
+            () = stop_signal() => Err(WorkError::Stopped),
+    ended = work => ended,
+        }
 }

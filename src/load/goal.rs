@@ -25,6 +25,9 @@ impl Goal {
 
     /// How the run falls short. Work that never ended cannot be taken for work that went well.
     pub fn misses(&self, run: &Run) -> Vec<String> {
+        if self.is_set() && run.offered == 0 {
+            return vec!["nothing arrived, so give a longer --for".into()];
+        }
         let mut misses = Vec::new();
         let (refused, lost) = (run.refused_share(), run.share(run.offered - run.completed));
         match self.max_refused {
@@ -47,7 +50,8 @@ impl Goal {
                 time(most)
             )),
             (Some(_), _)
-                if run.share(run.abandoned) > 0.01 || run.completed == 0 && run.offered > 0 =>
+                if run.share(run.offered - run.completed - run.refused()) > 0.01
+                    || run.completed == 0 =>
             {
                 misses.push("too few tasks completed to know the p99 latency".into());
             }

@@ -112,14 +112,6 @@ impl Pool {
             Threads::Virtual => builder.tokio_tasks(carriers()?, self.max),
         })
     }
-
-    /// How many tasks can run at once. A queue with no bound never fills, so its pool never grows.
-    pub fn most_threads(&self) -> usize {
-        match (self.threads, self.queue) {
-            (Threads::Pool, Capacity::Unbounded) => self.core.max(1),
-            _ => self.max,
-        }
-    }
 }
 
 /// The runtime for virtual threads. As in Java it has a thread for each core, and work that uses

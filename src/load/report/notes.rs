@@ -49,6 +49,12 @@ pub fn notes(run: &Run) -> Vec<String> {
             counted(run.abandoned as usize, "unfinished task")
         ));
     }
+    if run.sums.stranded_callers > 0 {
+        notes.push(format!(
+            "{} of the {} callers are lost for good, each waiting for a task that was discarded",
+            run.sums.stranded_callers, run.scenario.traffic.callers
+        ));
+    }
     if let Some(failure) = &run.first_failure {
         notes.push(format!(
             "{} failed, the first with: {failure}",

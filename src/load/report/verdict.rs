@@ -1,9 +1,11 @@
 //! A run's bottleneck, in sentences.
 
 use super::time;
-use crate::load::Run;
 use crate::load::bottleneck::{Bottleneck, Supply};
+use crate::load::{Run, StopReason};
+use crate::ui::limit::queue_limit;
 use crate::ui::text::counted;
+use spring_reader::Limit;
 
 /// The supply that the verdict speaks of. There is none if no rate would be safe.
 pub fn supply(run: &Run) -> Option<Supply> {
@@ -19,6 +21,15 @@ pub fn verdict(run: &Run) -> String {
     let bottleneck = run.bottleneck();
     let finding = match bottleneck {
         Bottleneck::None => "there is no bottleneck",
+        Bottleneck::Undecided if run.offered == 0 => {
+            "there is no verdict, as nothing arrived in the time of --for"
+        }
+        Bottleneck::Undecided if run.stop_reason == StopReason::ThreadCap => {
+            "there is no verdict, as the pool grew past what `load` will start"
+        }
+        Bottleneck::Undecided => {
+            "there is no verdict, as too many tasks failed or outlasted --drain"
+        }
         Bottleneck::Threads => "the bottleneck is the pool's threads",
         Bottleneck::Connections => "the bottleneck is the connections",
         Bottleneck::Callers => "the bottleneck is the callers",
@@ -69,12 +80,18 @@ fn capacity(supply: Supply, run: &Run) -> String {
     } else {
         "each serve"
     };
-    let overflow = match supply.resource {
-        Bottleneck::Threads if run.ran_on_caller > 0 => " (the callers ran the rest)",
-        _ => "",
+    let aside = match (supply.resource, queue_limit(run.scenario.pool.queue)) {
+        (Bottleneck::Threads, _) if run.ran_on_caller > 0 => " (the callers ran the rest)".into(),
+        (Bottleneck::Threads, Limit::AtMost(slots)) if run.stays_at_core() => {
+            format!(" (more start only once {slots} tasks are queued)")
+        }
+        (Bottleneck::Threads, _) if run.stays_at_core() => {
+            " (no more start, as the queue has no bound)".into()
+        }
+        _ => String::new(),
     };
     format!(
-        "{} {verb} {each} {serve} {rate} a second{overflow}",
+        "{} {verb} {each} {serve} {rate} a second{aside}",
         counted(supply.count, noun)
     )
 }

@@ -4,8 +4,9 @@ mod model;
 mod proposal;
 mod report;
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use clap::Args;
+use model::MAX_BURST;
 use proposal::Proposer;
 use report::Sizing;
 
@@ -40,6 +41,10 @@ pub struct SizeOptions {
 pub fn run(options: &SizeOptions) -> Result<Verdict> {
     let format = options.format.text_or_json("size")?;
     let traffic = options.traffic.traffic();
+    ensure!(
+        traffic.burst <= MAX_BURST,
+        "`size` models a --burst of at most {MAX_BURST}; `load` takes larger ones"
+    );
     let goal = Goal {
         max_refused: options.goal.max_refused.or(Some(DEFAULT_MAX_REFUSED)),
         ..options.goal
@@ -58,11 +63,13 @@ pub fn run(options: &SizeOptions) -> Result<Verdict> {
                 scenario.pool,
                 connections.unwrap_or_default()
             ));
-            if let Some(code) = measure(scenario, database, &mut signal, &mut runs).await? {
+            let measured = measure(scenario, database, &mut signal, &mut runs).await;
+            if let Some(code) = measured.context("cannot confirm those settings here")? {
                 return Ok(Some(code));
             }
             proposal = match runs.last().and_then(|run| goal.misses(run).pop()) {
                 None => break,
+                Some(miss) if runs.last().is_some_and(|run| run.offered == 0) => Err(miss),
                 Some(miss) if runs.len() == MAX_TRIES => Err(format!(
                     "in the last of {MAX_TRIES} runs, each with more threads, {miss}"
                 )),

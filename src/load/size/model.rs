@@ -13,6 +13,10 @@ use crate::load::work::Kind;
 
 /// Enough for a share of 0.1% to be seen some tens of times.
 const SAMPLES: usize = 40_000;
+/// Enough to see bursts overlap.
+const BURSTS: usize = 500;
+/// The sample grows with the burst, and so does the time that the model takes.
+pub const MAX_BURST: usize = 1000;
 
 /// Arrivals, each with the length of its task, in nanoseconds.
 pub struct Model(Vec<(u128, u128)>);
@@ -29,7 +33,7 @@ impl Model {
     pub fn new(rate: f64, traffic: &Traffic, length: impl Fn(Kind, Duration) -> Duration) -> Self {
         let mut random = fastrand::Rng::with_seed(!traffic.seed);
         let arrivals =
-            schedule(rate, traffic.burst, traffic.seed).take(SAMPLES.max(traffic.burst * 4));
+            schedule(rate, traffic.burst, traffic.seed).take(SAMPLES.max(traffic.burst * BURSTS));
         let mut task = || {
             traffic
                 .work

@@ -93,14 +93,31 @@ impl<'a> Proposer<'a> {
         let threads = smallest(least_threads.max(load as usize + 1), MAX_THREADS, is_enough);
         let (threads, queue) = threads
             .and_then(|threads| Some((threads, self.queue_for(threads)?)))
-            .ok_or_else(|| format!("it needs more than {MAX_THREADS} threads, as {load:.0} tasks run at once on average"))?;
+            .ok_or_else(|| {
+                format!(
+                    "it needs more than {MAX_THREADS} threads, as {}",
+                    self.crowd(load)
+                )
+            })?;
         self.require_callers(threads, load)?;
         Ok(Scenario {
             rate: self.rate,
             pool: Pool::fixed(threads, Capacity::Bounded(queue)),
             connections: self.connections(threads, queue)?,
-            traffic: self.traffic.clone(),
+            // The last tasks must have time to end, however long the work is.
+            traffic: Traffic {
+                drain: self.traffic.drain + self.model.solve(threads, queue).p99 * 2,
+                ..self.traffic.clone()
+            },
         })
+    }
+
+    /// What makes so many tasks run at once.
+    fn crowd(&self, load: f64) -> String {
+        match self.traffic.burst {
+            burst if burst as f64 > load => format!("{burst} requests arrive at once"),
+            _ => format!("{load:.0} tasks run at once on average"),
+        }
     }
 
     fn queue_for(&self, threads: usize) -> Option<usize> {
@@ -122,7 +139,8 @@ impl<'a> Proposer<'a> {
         let callers = self.traffic.callers;
         match self.traffic.caller_waits && callers < threads {
             true => Err(format!(
-                "{load:.0} requests wait at once on average, and {callers} callers are too few for that: it takes --callers {threads}"
+                "{}, and {callers} callers are too few for that: it takes --callers {threads}",
+                self.crowd(load)
             )),
             false => Ok(()),
         }

@@ -49,7 +49,7 @@ impl Sizing {
                 java(scenario)
             ),
             None => format!(
-                "The goal cannot be met: {}.\n",
+                "No settings were found to meet the goal: {}.\n",
                 self.failure.unwrap_or_default()
             ),
         };

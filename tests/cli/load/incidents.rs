@@ -198,3 +198,31 @@ fn a_run_that_is_worse_than_a_threshold_exits_1() {
         assert!(text.contains(part), "{text}");
     }
 }
+
+#[test]
+fn a_pool_whose_queue_has_room_has_the_capacity_of_its_core_threads() {
+    let run = run(&format!(
+        "--core 2 --max 50 --queue 10000 {FLOOD} --work sleep:10ms --drain 1h"
+    ));
+    assert!(
+        run["capacity"].as_f64().unwrap() <= 200.0 && run["experiment"] == "growth",
+        "{run}"
+    );
+    assert!(
+        run["verdict"]
+            .to_string()
+            .contains("only once 10000 tasks are queued"),
+        "{run}"
+    );
+}
+
+#[test]
+fn a_run_that_shows_nothing_gets_no_verdict_and_meets_no_goal() {
+    for line in [
+        "--rate 0.001 --for 1ms",
+        "--core 50 --rate 200 --for 20ms --work sleep:1h --drain 1s",
+    ] {
+        assert!(run(line)["bottleneck"].is_null(), "{line}");
+        load(&format!("{line} --max-p99 2h"), &[]).exits(1);
+    }
+}

@@ -79,11 +79,12 @@ fn a_goal_that_cannot_be_met_exits_1_and_says_why() {
             "--rate 100 --work sleep:1s --caller-waits --callers 50",
             "50 callers are too few",
         ),
-        // The model takes no notice of the drain, so only the run shows this.
+        // A real sleep always takes more than a microsecond too long, which only the runs show.
         (
-            "--rate 500 --work sleep:1s --for 20ms --drain 0",
-            "did not complete",
+            "--rate 500 --work sleep:1ms --max-p99 1001us --for 50ms",
+            "in the last of 3 runs",
         ),
+        ("--rate 0.001 --work sleep:1ms --for 1ms", "nothing arrived"),
     ] {
         let sized = size(line, 1);
         assert!(
