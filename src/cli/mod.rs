@@ -94,7 +94,7 @@ enum Command {
     Inspect(InspectOptions),
     /// Offers a pool open-loop traffic, measures it, and names the bottleneck
     #[command(after_help = LOAD_EXAMPLES)]
-    Load(LoadOptions),
+    Load(Box<LoadOptions>),
     /// Proposes threads, queue and connections for a rate and a goal, and confirms them by a run
     #[command(after_help = SIZE_EXAMPLES)]
     Size(SizeOptions),

@@ -56,8 +56,9 @@ impl Sizing {
         let Some(run) = self.run else {
             return ending;
         };
+        let scenarios = [run.scenario.clone()];
         let report = Report {
-            scenarios: &[run.scenario.clone()],
+            scenarios: &scenarios,
             executor: None,
             sources: &[],
             goal: self.goal,
