@@ -19,6 +19,8 @@ pub struct Bean<'a> {
     pub is_lazy: bool,
     pub is_default_candidate: bool,
     pub presence: Presence<'a>,
+    /// Set if XML changes it in a way that is not followed.
+    pub changed: Option<Unknown>,
     pub origin: Origin,
 }
 
@@ -67,6 +69,7 @@ impl<'a> Bean<'a> {
             is_lazy: false,
             is_default_candidate: true,
             presence: Presence::default(),
+            changed: None,
             origin,
         }
     }
@@ -77,10 +80,6 @@ impl<'a> Bean<'a> {
 
     pub fn is_named(&self, name: &str) -> bool {
         self.names.iter().any(|own| own == name)
-    }
-
-    pub fn matches_qualifier(&self, qualifier: &str) -> bool {
-        self.is_named(qualifier) || self.qualifiers.iter().any(|own| own == qualifier)
     }
 
     /// The class whose code makes it.

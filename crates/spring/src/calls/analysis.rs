@@ -6,7 +6,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashSet;
 
 use super::callers::{Callers, CallersByTarget, CallersInFile};
-use super::events::Publication;
+use super::events::{Publication, PublicationsInFile};
 use super::memo::Memo;
 use super::outline::{Outline, Site, ValueId};
 use super::receivers::Receiver;
@@ -49,6 +49,7 @@ pub struct Memos<'a> {
     pub callers_by_target: Memo<(Method<'a>, bool), Rc<CallersByTarget<'a>>>,
     pub callers_in_file: Memo<(usize, &'a str), Rc<CallersInFile<'a>>>,
     pub publications: Memo<Option<Class<'a>>, Rc<[Publication<'a>]>>,
+    pub publications_in_file: Memo<usize, Rc<PublicationsInFile<'a>>>,
     pub wrappers: Memo<Method<'a>, bool>,
     pub propagations: Memo<Method<'a>, Propagation>,
     pub runners: Memo<(Method<'a>, usize, bool, Wanted), bool>,

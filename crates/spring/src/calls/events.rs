@@ -2,13 +2,15 @@
 
 use std::rc::Rc;
 
+use rustc_hash::FxHashMap;
+
 use super::Analysis;
 use super::callers::Caller;
 use super::outline::{Boundary, Site, Term, ValueId};
 use super::receivers::Receiver;
 use super::types::StaticType;
 use crate::program::{Class, Method};
-use crate::source::Expr;
+use crate::source::{Expr, SourceFile};
 
 /// Spring's own methods, and the usual names of a project's wrappers around them.
 const PUBLISHING: [&str; 3] = ["publishEvent", "multicastEvent", "publish"];
@@ -16,6 +18,9 @@ const PUBLISHERS: [&str; 2] = ["ApplicationEventPublisher", "ApplicationContext"
 
 /// An event's type, and the call that publishes it.
 pub type Publication<'a> = (StaticType<'a>, Site<'a>);
+
+/// The calls that may publish an event, under each class that it has, and all of them under `None`.
+pub type PublicationsInFile<'a> = FxHashMap<Option<Class<'a>>, Vec<Publication<'a>>>;
 
 impl<'a> Analysis<'_, 'a> {
     /// The calls that reach a listener before they return. One that waits for the commit has none.
@@ -107,24 +112,51 @@ impl<'a> Analysis<'_, 'a> {
             let files = self.files_with_word(users, |words| {
                 PUBLISHING.iter().any(|it| words.contains(it))
             });
-            let outlines = files.into_iter().map(|file| self.outline(file));
-            let sites = outlines
-                .flat_map(|outline| PUBLISHING.map(|name| outline.sites_named(name)))
-                .flatten();
-            let with_event = sites.filter_map(|site| {
-                Some((self.type_of(&site.outline, *site.arguments.first()?)?, site))
-            });
-            let is_wanted = |(event, site): &Publication<'a>| {
-                let is_of = |class| {
-                    event
-                        .base
-                        .class()
-                        .is_some_and(|it| self.program.is_subclass(it, class))
+            let mut found = Vec::new();
+            for file in files {
+                let in_file = self
+                    .memos
+                    .publications_in_file
+                    .get(file.index, || self.publications_in(file).into());
+                let is_wanted = |(_, site): &&Publication<'a>| {
+                    self.is_loaded(site.class()) && self.publishes(site)
                 };
-                class.is_none_or(is_of) && self.is_loaded(site.class()) && self.publishes(site)
-            };
-            with_event.filter(is_wanted).collect()
+                found.extend(
+                    in_file
+                        .get(&class)
+                        .into_iter()
+                        .flatten()
+                        .filter(is_wanted)
+                        .cloned(),
+                );
+            }
+            found.into()
         })
+    }
+
+    fn publications_in(&self, file: &'a SourceFile) -> PublicationsInFile<'a> {
+        let (outline, mut found) = (self.outline(file), PublicationsInFile::default());
+        for site in PUBLISHING.iter().flat_map(|name| outline.sites_named(name)) {
+            let Some(event) = site
+                .arguments
+                .first()
+                .and_then(|&it| self.type_of(&outline, it))
+            else {
+                continue;
+            };
+            let classes = event
+                .base
+                .class()
+                .into_iter()
+                .flat_map(|it| self.program.project_ancestors(it));
+            for class in classes.map(Some).chain([None]) {
+                found
+                    .entry(class)
+                    .or_default()
+                    .push((event.clone(), site.clone()));
+            }
+        }
+        found
     }
 
     /// Whether the call hands its first argument to Spring's publisher before it returns.

@@ -51,12 +51,27 @@ impl<'a> Analysis<'_, 'a> {
         let file = outline.scope_of(value).class.file;
         let has_any = |words: &[&str]| words.iter().any(|it| file.text.contains(it));
         let (may_not_open, may_be_read_only) = self.memos.template_settings.get(file.index, || {
-            (
-                has_any(&NOT_OPENING),
-                has_any(&["setReadOnly", "isReadOnly"]),
-            )
+            (has_any(&NOT_OPENING), self.sets_read_only(outline))
         });
         is_opener && !may_not_open && (wanted == Wanted::Any || !may_be_read_only)
+    }
+
+    /// Whether the file may make a template or a transaction's definition read-only.
+    fn sets_read_only(&self, outline: &Rc<Outline<'a>>) -> bool {
+        let may_be_definition = |owner: Option<ValueId>| {
+            let ty = owner.and_then(|owner| self.type_of(outline, owner));
+            ty.is_none_or(|ty| {
+                ty.base.class().is_some() || ty.base.simple_name().contains("Transaction")
+            })
+        };
+        let mut assigned = outline.assigned.get("isReadOnly").into_iter().flatten();
+        assigned.any(|(target, _)| match outline.values[*target].term {
+            Term::Field(owner, _) => may_be_definition(Some(owner)),
+            _ => true,
+        }) || outline.sites_named("setReadOnly").iter().any(|site| {
+            let flag = site.call.arguments.first().map(|it| &it.value);
+            !matches!(flag, Some(Expr::Bool(false))) && may_be_definition(site.receiver)
+        })
     }
 
     /// Whether the call passes one function, to a method of the project that runs it in a transaction.

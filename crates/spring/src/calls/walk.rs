@@ -375,6 +375,20 @@ impl<'a> Walker<'a> {
         self.locals.get(name)?.last().copied()
     }
 
+    /// A Kotlin parameter or local that is a function, and so hides a method of its name.
+    pub fn local_function(&self, name: &str) -> Option<ValueId> {
+        let local = self.local(name)?;
+        let Term::Variable(variable, _) = &self.outline.values[local].term else {
+            return None;
+        };
+        let is_function = match &variable.declared_type {
+            Some(declared) => declared.name == "kotlin.Function",
+            None => matches!(variable.value, Some(Expr::Lambda(_) | Expr::MethodRef(_))),
+        };
+        let language = self.outline.scopes[self.scope].class.file.language;
+        (is_function && language == source::Language::Kotlin).then_some(local)
+    }
+
     pub fn declare(&mut self, variable: &'a Variable, value: Option<ValueId>) -> ValueId {
         let declared = self.holding(
             Term::Variable(variable, Vec::from_iter(value)),

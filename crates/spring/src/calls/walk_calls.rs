@@ -10,6 +10,7 @@ use crate::source::{Call, Expr};
 impl<'a> Walker<'a> {
     pub fn call(&mut self, call: &'a Call) -> ValueId {
         let receiver = call.target.as_ref().map(|target| self.value(target));
+        let receiver = receiver.or_else(|| self.local_function(&call.name));
         let mut arguments = Vec::new();
         let mut mapped = Vec::new();
         for argument in &call.arguments {

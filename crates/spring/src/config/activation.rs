@@ -48,6 +48,8 @@ pub struct Condition {
     platform: Option<(String, Origin)>,
     /// One of them must hold, if there are any.
     expressions: Vec<(String, Origin)>,
+    /// A placeholder in it names a secret.
+    is_secret: bool,
 }
 
 impl Condition {
@@ -56,12 +58,16 @@ impl Condition {
         environment: &Environment,
         diagnostics: &mut Diagnostics,
     ) -> Self {
-        let items = |key: &str| {
+        let mut is_secret = false;
+        let mut items = |key: &str| {
             let mut items = Vec::new();
             for property in document.list(key) {
                 let text = placeholders::resolve_leniently(&property, environment).map_or_else(
                     |_| property.value.to_string(),
-                    |(resolved, _)| resolved.text,
+                    |(resolved, _)| {
+                        is_secret |= resolved.is_secret;
+                        resolved.text
+                    },
                 );
                 let with_origin = |item| (item, property.origin.clone());
                 items.extend(property.items_of(&text).into_iter().map(with_origin));
@@ -71,6 +77,7 @@ impl Condition {
         let mut condition = Self {
             platform: items(ON_PLATFORM).pop(),
             expressions: [items(ON_PROFILE), items(OLD_ON_PROFILE)].concat(),
+            is_secret,
         };
         if let Some(old) = document.list(OLD_ON_PROFILE).first() {
             let message = match old.value.is_empty() {
@@ -108,7 +115,7 @@ impl Condition {
     }
 
     pub fn profile_names(&self) -> impl Iterator<Item = String> {
-        let expressions = self.expressions.iter();
+        let expressions = self.expressions.iter().filter(|_| !self.is_secret);
         let names = expressions.flat_map(|(expression, _)| profile_expression::names(expression));
         names.map(String::from)
     }

@@ -12,6 +12,7 @@ use super::placeholders::{self, Resolved, Unresolved};
 use super::profile_expression;
 use super::profiles::Profiles;
 use super::property::{Origin, Property, is_below, list_of, relaxed_name};
+use super::property_source::Configurer;
 use super::unread::UnreadSource;
 use super::variables::Variables;
 
@@ -27,6 +28,8 @@ pub struct Environment {
     pub(super) files: Stack,
     /// The files that the application's code names.
     pub(super) property_sources: Stack,
+    /// XML's placeholder configurers, in the order that they run.
+    pub(super) configurers: Vec<Configurer>,
     pub(super) profiles: Profiles,
     pub(super) mentioned_profiles: BTreeSet<String>,
     pub(super) unread_source: Option<UnreadSource>,
@@ -46,6 +49,7 @@ impl Environment {
             variables: Rc::new(Variables::new(variables)),
             files: Stack::default(),
             property_sources: Stack::default(),
+            configurers: Vec::new(),
             profiles: Profiles::default(),
             mentioned_profiles: BTreeSet::new(),
             unread_source: None,
@@ -54,6 +58,15 @@ impl Environment {
 
     /// A key's value, from the source that wins.
     pub fn get(&self, key: &str) -> Option<Property> {
+        let in_xml = || self.xml_sources().find_map(|stack| stack.get(key)).cloned();
+        self.get_outside_xml(key).or_else(in_xml)
+    }
+
+    fn xml_sources(&self) -> impl Iterator<Item = &Stack> {
+        self.configurers.iter().map(|configurer| &configurer.values)
+    }
+
+    fn get_outside_xml(&self, key: &str) -> Option<Property> {
         let in_files = || self.files.get(key).or(self.property_sources.get(key));
         (self.inline_json.get(key).cloned())
             .or_else(|| self.variables.get(key))
@@ -64,7 +77,10 @@ impl Environment {
     /// other spellings: `${a.coreSize}` and `${THREADS}` do not.
     pub(super) fn get_for_placeholder(&self, name: &str) -> Option<Property> {
         let is_canonical = |c| matches!(c, 'a'..='z' | '0'..='9' | '-' | '.' | '[' | ']');
-        let relaxed = name.chars().all(is_canonical).then(|| self.get(name));
+        let relaxed = name
+            .chars()
+            .all(is_canonical)
+            .then(|| self.get_outside_xml(name));
         (relaxed.flatten())
             .or_else(|| self.inline_json.get_exact(name).cloned())
             .or_else(|| self.variables.get_exact(name))
@@ -88,7 +104,8 @@ impl Environment {
     /// The properties under `prefix`, from every source.
     pub(super) fn below(&self, prefix: &str) -> impl Iterator<Item = Property> {
         let stacks = [&*self.inline_json, &self.files, &self.property_sources];
-        let in_stacks = stacks.into_iter().flat_map(|stack| stack.below(prefix));
+        let stacks = stacks.into_iter().chain(self.xml_sources());
+        let in_stacks = stacks.flat_map(|stack| stack.below(prefix));
         in_stacks.cloned().chain(self.variables.below(prefix))
     }
 

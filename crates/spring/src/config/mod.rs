@@ -38,5 +38,6 @@ pub use duration::JavaDuration;
 pub use environment::Environment;
 pub use file::ConfigFile;
 pub use load::{load_class_path, load_files};
-pub use property::{Origin, Property, Syntax, is_below, names_a_secret, relaxed_name};
+pub use property::{Origin, Property, Syntax, is_below, relaxed_name};
+pub use property_source::Configurer;
 pub use unread::UnreadSource;

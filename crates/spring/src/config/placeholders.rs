@@ -1,7 +1,7 @@
 //! `${name}` and `${name:default}`.
 
 use super::environment::Environment;
-use super::property::Property;
+use super::property::{Origin, Property, names_a_secret};
 use super::yaml;
 use crate::input::quote;
 
@@ -19,13 +19,19 @@ pub enum Unresolved {
     Circular(String),
     #[error("its placeholders expand past the limit of {MAX_DEPTH} levels or 1 MiB")]
     TooLarge,
+    #[error("the value of ${{{0}}} depends on which placeholder configurer resolves it")]
+    Ambiguous(String),
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Resolved {
     pub text: String,
     /// The placeholders whose values went into it.
     pub sources: Vec<String>,
+    /// Where the first of those is set.
+    pub origin: Option<Origin>,
+    /// One of them names a secret, so the text must not be shown.
+    pub is_secret: bool,
 }
 
 pub fn resolve(property: &Property, environment: &Environment) -> Result<Resolved, Unresolved> {
@@ -68,20 +74,19 @@ fn expand_all(
     let mut resolver = Resolver {
         environment,
         expanding: Vec::new(),
-        sources: Vec::new(),
+        resolved: Resolved::default(),
         left: None,
         bytes_read: 0,
     };
-    let text = resolver.expand(text, 0)?;
-    let sources = resolver.sources;
-    Ok((Resolved { text, sources }, resolver.left))
+    resolver.resolved.text = resolver.expand(text, 0)?;
+    Ok((resolver.resolved, resolver.left))
 }
 
 struct Resolver<'a> {
     environment: &'a Environment,
     /// The keys whose values are being expanded, outermost first. Meeting one again is a cycle.
     expanding: Vec<String>,
-    sources: Vec<String>,
+    resolved: Resolved,
     /// The first placeholder that was left in the text.
     left: Option<Unresolved>,
     bytes_read: usize,
@@ -130,13 +135,20 @@ impl Resolver<'_> {
         if self.expanding.contains(&name) {
             return Err(Unresolved::Circular(shown()));
         }
-        let Some(property) = self.environment.get_for_placeholder(&name) else {
+        let found = self
+            .environment
+            .get_through_configurers(&name, default.is_some());
+        let Some(property) = found.ok_or_else(|| Unresolved::Ambiguous(shown()))? else {
             if default.is_none() {
                 self.left.get_or_insert(Unresolved::Missing(shown()));
             }
             return default.map(|text| self.expand(text, depth)).transpose();
         };
-        self.sources.push(shown());
+        self.resolved.sources.push(shown());
+        self.resolved
+            .origin
+            .get_or_insert_with(|| property.origin.clone());
+        self.resolved.is_secret |= names_a_secret(&name);
         self.expanding.push(name);
         let value = self.expand(&yaml::normalized_value(&property), depth);
         self.expanding.pop();

@@ -100,7 +100,14 @@ impl NameReader<'_> {
         for property in list {
             let Property { key, origin, .. } = property;
             let resolved = placeholders::resolve(property, self.environment);
-            let items = resolved.map(|resolved| property.items_of(&resolved.text));
+            // Reports show the active profiles, and the names of their files.
+            let items = match resolved {
+                Ok(resolved) if resolved.is_secret => {
+                    Err("it comes from a key that may hold a secret".into())
+                }
+                Ok(resolved) => Ok(property.items_of(&resolved.text)),
+                Err(unresolved) => Err(unresolved.to_string()),
+            };
             let items = items.unwrap_or_else(|unresolved| {
                 self.environment.cannot_read(UNSETTLED, origin);
                 self.diagnostics.notes.push(format!(
@@ -147,7 +154,9 @@ fn mentioned(sources: &Environment) -> BTreeSet<String> {
         .iter()
         .flat_map(|key| sources.files.list(key))
     {
-        if let Ok(resolved) = placeholders::resolve(&property, sources) {
+        if let Ok(resolved) = placeholders::resolve(&property, sources)
+            && !resolved.is_secret
+        {
             names.extend(property.items_of(&resolved.text));
         }
     }

@@ -127,9 +127,17 @@ impl<'a> Context<'a> {
                 *alias = expanded;
             }
         }
+        for (index, earlier) in self.beans.iter().enumerate().skip(self.named_count) {
+            self.named
+                .entry(earlier.name().into())
+                .or_default()
+                .push(index);
+        }
+        self.named_count = self.beans.len();
         let is_executor = |bean: &Bean<'a>| self.program.extends(&bean.declared, "Executor");
-        let namesake = self.beans.iter().position(|earlier| {
-            earlier.name() == bean.name() && earlier.presence.is_certain() && is_executor(earlier)
+        let mut namesakes = self.named.get(bean.name()).into_iter().flatten().copied();
+        let namesake = namesakes.find(|earlier| {
+            self.beans[*earlier].presence.is_certain() && is_executor(&self.beans[*earlier])
         });
         match namesake.filter(|_| bean.presence.is_certain() && is_executor(&bean)) {
             Some(earlier) if self.replaces(&bean, &self.beans[earlier]) => {

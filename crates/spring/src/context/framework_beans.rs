@@ -214,6 +214,16 @@ impl<'a> Context<'a> {
                 file.path
             )));
         }
+        if let Some(file) = candidates
+            .unfollowed
+            .iter()
+            .find(|file| self.contains(file))
+        {
+            self.cannot_see(Unknown::because(format!(
+                "{} defines beans with a property or with Kotlin's DSL, which is not followed",
+                file.path
+            )));
+        }
         let library = ["dynamic-tp", "hippo4j"]
             .into_iter()
             .find(|library| self.uses_library(library));

@@ -13,6 +13,7 @@ mod launcher;
 mod register;
 mod scan;
 mod xml;
+mod xml_links;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -27,6 +28,8 @@ use crate::program::{Class, Program};
 use crate::settled::{Settled, Unknown};
 use crate::source::{Expr, SourceFile};
 use crate::versions::Versions;
+
+const MISSING_FILE: &str = "a property file that is not in the project";
 
 /// One application's beans.
 pub struct Context<'a> {
@@ -57,6 +60,10 @@ pub struct Context<'a> {
     /// The simple names of the auto-configuration classes that the application excludes.
     excluded: HashSet<String>,
     read_xml: HashSet<&'a str>,
+    xml_links: xml_links::XmlLinks<'a>,
+    /// The positions of the beans of each name, among the first `named_count`.
+    named: HashMap<String, Vec<usize>>,
+    named_count: usize,
 }
 
 #[derive(Default)]
@@ -103,6 +110,9 @@ impl<'a> Context<'a> {
             auto_configurations: Vec::new(),
             excluded: HashSet::new(),
             read_xml: HashSet::new(),
+            xml_links: Default::default(),
+            named: HashMap::new(),
+            named_count: 0,
         };
         let inputs = Inputs {
             class_path,
@@ -110,7 +120,9 @@ impl<'a> Context<'a> {
         };
         context.list_auto_configurations(root);
         context.register_root(root, &inputs);
+        context.xml_links.apply(&mut context.beans);
         context.register_auto_configurations(&inputs);
+        context.xml_links.apply(&mut context.beans);
         context.find_blind_spots(candidates);
         context
     }

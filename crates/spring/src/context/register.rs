@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::{Context, Enabler, Inputs, Root};
+use super::{Context, Enabler, Inputs, MISSING_FILE, Root};
 use crate::bean::Presence;
 use crate::program::{Annotated, Class, Program, Type, simple_name};
 use crate::settled::Unknown;
-use crate::source::{Expr, SourceFile};
+use crate::source::{Expr, Language, SourceFile};
 
 /// Chains of imports and scans are far shorter.
 const MAX_DEPTH: usize = 64;
@@ -44,6 +44,8 @@ pub struct Candidates<'a> {
     by_module: BTreeMap<usize, Vec<Class<'a>>>,
     /// The files that should have been among them, and do not parse.
     pub(super) unparsed: Vec<&'a SourceFile>,
+    /// The Kotlin files that define beans with a property or with the DSL.
+    pub(super) unfollowed: Vec<&'a SourceFile>,
 }
 
 impl<'a> Candidates<'a> {
@@ -112,6 +114,7 @@ impl<'a> Candidates<'a> {
         Self {
             by_module,
             unparsed,
+            unfollowed: files_with_unfollowed_beans(program),
         }
     }
 
@@ -124,6 +127,44 @@ impl<'a> Candidates<'a> {
             .copied()
             .collect()
     }
+}
+
+fn files_with_unfollowed_beans<'a>(program: &'a Program<'a>) -> Vec<&'a SourceFile> {
+    let is_kotlin = |file: &SourceFile| file.language == Language::Kotlin && program.is_built(file);
+    let mut classes = program.classes_mentioning(["Bean"], is_kotlin);
+    classes.retain(|class| {
+        class.fields().any(|field| {
+            program
+                .annotation(*class, &field.decl.annotations, "Bean")
+                .is_some()
+        })
+    });
+    // The DSL has no capitalised word of its own, so these are the words that stand near it.
+    let near = [
+        "Executor",
+        "Dsl",
+        "ApplicationContext",
+        "SpringBootApplication",
+    ];
+    let words = program
+        .sources
+        .words()
+        .filter(|word| near.iter().any(|part| word.contains(part)));
+    let signs = [
+        "support.beans",
+        "beans {",
+        "beans{",
+        "BeanDefinitionDsl",
+        "BeanRegistrarDsl",
+    ];
+    let mut seen = HashSet::new();
+    let with_dsl = words
+        .flat_map(|word| program.sources.mentioning(word))
+        .filter(|file| is_kotlin(file) && seen.insert(file.index))
+        .filter(|file| signs.iter().any(|sign| file.text.contains(sign)));
+    let mut files = Vec::from_iter(classes.iter().map(|class| class.file).chain(with_dsl));
+    files.sort_by_key(|file| file.index);
+    files
 }
 
 impl<'a> Context<'a> {
@@ -219,12 +260,21 @@ impl<'a> Context<'a> {
             )
         };
         for annotation in named("PropertySource") {
-            for location in self.texts(annotation.items(&["value"])).unwrap_or_default() {
-                self.environment.add_property_source(
+            let origin = class.origin(class.line);
+            let Ok(locations) = self.texts(annotation.items(&["value"])) else {
+                self.environment
+                    .cannot_read("a property file whose name is not known", &origin);
+                continue;
+            };
+            for location in locations {
+                let is_found = self.environment.add_property_source(
                     inputs.class_path,
                     &location,
                     &mut self.diagnostics,
                 );
+                if !is_found && annotation.flag("ignoreResourceNotFound") != Some(true) {
+                    self.environment.cannot_read(MISSING_FILE, &origin);
+                }
             }
         }
         // One that is written on the class replaces that of `@SpringBootApplication`.

@@ -2,12 +2,12 @@
 
 use glob::{MatchOptions, Pattern};
 
-use super::{Context, Enabler, Inputs, Scan};
+use super::{Context, Enabler, Inputs, MISSING_FILE, Scan};
 use crate::bean::{Bean, Maker, Presence};
-use crate::config::Origin;
+use crate::config::{Configurer, Origin};
 use crate::program::Type;
 use crate::settled::Unknown;
-use crate::source::{XmlBean, XmlElement};
+use crate::source::{Expr, XmlBean, XmlElement};
 
 /// Imports nest far less deeply.
 const MAX_DEPTH: usize = 64;
@@ -197,17 +197,36 @@ impl<'a> Context<'a> {
             XmlElement::Import(location) => {
                 self.read_xml_at(location, Some(path), &presence, inputs, depth)
             }
-            XmlElement::Properties(location) => {
-                self.environment.add_property_source(
+            XmlElement::Placeholders {
+                locations,
+                order,
+                is_optional,
+                may_override,
+                has_other_properties,
+            } => {
+                let configurer = Configurer {
+                    order: order
+                        .as_ref()
+                        .map_or(Some(i32::MAX), |order| order.trim().parse().ok()),
+                    file: path.into(),
+                    may_override: *may_override,
+                    values: Default::default(),
+                };
+                let is_found = self.environment.add_configurer(
+                    configurer,
                     inputs.class_path,
-                    location,
+                    locations,
                     &mut self.diagnostics,
                 );
+                if *has_other_properties {
+                    self.environment
+                        .cannot_read("a placeholder configurer's own properties", &origin);
+                } else if !is_found && !is_optional {
+                    self.environment.cannot_read(MISSING_FILE, &origin);
+                }
             }
-            XmlElement::Alias { name, alias } => {
-                let named = self.beans.iter_mut().filter(|bean| bean.is_named(name));
-                named.for_each(|bean| bean.names.push(alias.clone()));
-            }
+            XmlElement::PropertyOverride => self.xml_links.override_all(&origin),
+            XmlElement::Alias { name, alias } => self.xml_links.add_alias(name, alias),
         }
     }
 
@@ -219,9 +238,10 @@ impl<'a> Context<'a> {
         inputs: &Inputs<'a, '_>,
         depth: usize,
     ) {
+        self.xml_links.note_invocations(&xml.value, &origin);
         let declared = match &xml.class {
             Some(class) => self.program.type_named(self.module, class),
-            None if xml.value.any(&mut |expr| matches!(expr, crate::source::Expr::Call(call) if call.name.contains("ThreadPool") || call.name.ends_with("Executor") && call.name.starts_with("new"))) => Type::library("ExecutorService"),
+            None if xml.value.any(&mut |expr| matches!(expr, Expr::Call(call) if call.name.contains("ThreadPool") || call.name.ends_with("Executor") && call.name.starts_with("new"))) => Type::library("ExecutorService"),
             None => Type::library("Object"),
         };
         if let Some(class) = declared.class() {

@@ -3,7 +3,7 @@
 //! Some beans exist only under conditions that the source does not settle. The choice is then made
 //! for every combination of those, and counts only if it is always the same.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use super::executors::Candidate;
 use super::{Dispatcher, Route};
@@ -26,7 +26,8 @@ enum Choice {
 /// One combination: the doubts that turn out true, and the beans that then exist.
 struct Case<'c> {
     holds: Vec<&'c Unknown>,
-    exists: Vec<bool>,
+    /// Only those that the choice depends on are listed.
+    exists: HashSet<usize>,
 }
 
 impl<'a> Dispatcher<'a, '_> {
@@ -46,27 +47,32 @@ impl<'a> Dispatcher<'a, '_> {
     }
 
     fn qualified_route(&self, qualifier: &str) -> Settled<Route> {
-        let is_match =
-            |candidate: &Candidate| self.context.beans[candidate.bean].matches_qualifier(qualifier);
-        let choice = self.in_every_case(is_match, |case| {
+        let beans = self.evaluator.beans_matching(qualifier);
+        // The candidates are in the order of their beans.
+        let position = |bean: &usize| {
+            self.candidates
+                .binary_search_by_key(bean, |candidate| candidate.bean)
+                .ok()
+        };
+        let matching = Vec::from_iter(beans.iter().filter_map(position));
+        let involved = matching.iter().map(|at| self.candidates[*at].bean);
+        let choice = self.in_every_case(involved, Vec::new(), |case| {
             only(
-                self.existing(case)
-                    .filter(|(_, candidate, _)| is_match(candidate))
-                    .map(|(at, ..)| at),
+                matching
+                    .iter()
+                    .copied()
+                    .filter(|at| case.exists.contains(&self.candidates[*at].bean)),
             )
         })?;
         Ok(match choice {
             Choice::Executor(executor) => Route::Executor(executor),
             Choice::Several => {
-                let mut matching = self
-                    .candidates
-                    .iter()
-                    .filter(|candidate| is_match(candidate));
                 let mut names = HashSet::new();
                 let several = "several beans have that name or qualifier";
                 // Of two beans with one name, one may replace the other.
                 if !matching
-                    .all(|candidate| names.insert(self.context.beans[candidate.bean].name()))
+                    .iter()
+                    .all(|at| names.insert(self.context.beans[self.candidates[*at].bean].name()))
                 {
                     return Err(Unknown::because(several));
                 }
@@ -74,10 +80,9 @@ impl<'a> Dispatcher<'a, '_> {
             }
             _ => {
                 self.require_all_visible()?;
-                let named = self
-                    .context
-                    .beans
+                let named = beans
                     .iter()
+                    .map(|bean| &self.context.beans[*bean])
                     .find(|bean| bean.is_named(qualifier));
                 if named.is_some_and(|bean| {
                     bean.declared
@@ -115,18 +120,17 @@ impl<'a> Dispatcher<'a, '_> {
             (0..context.beans.len())
                 .filter(|index| !is_xml && self.context.is_configurer(&context.beans[*index])),
         );
-        let configurer = self.in_every_case(
-            |_| false,
-            |case| match only(
+        let configurer = self.in_every_case(configurers.iter().copied(), Vec::new(), |case| {
+            match only(
                 configurers
                     .iter()
                     .copied()
-                    .filter(|index| case.exists[*index]),
+                    .filter(|index| case.exists.contains(index)),
             ) {
                 Choice::Executor(bean) => Choice::Configurer(bean),
                 other => other,
-            },
-        )?;
+            }
+        })?;
         let prefers_boot = match configurer {
             Choice::Several => return Ok(Route::MultipleConfigurers),
             Choice::Configurer(bean) => match self.executor_of_configurer(bean) {
@@ -136,7 +140,14 @@ impl<'a> Dispatcher<'a, '_> {
             _ => !is_xml && context.versions.prefers_boot_executor(),
         };
         self.require_all_visible()?;
-        match self.in_every_case(|_| true, |case| self.default_bean(case, prefers_boot))? {
+        let involved = self.candidates.iter().map(|candidate| candidate.bean);
+        let doubts = self
+            .candidates
+            .iter()
+            .filter_map(|candidate| candidate.is_task_executor.as_ref().err());
+        match self.in_every_case(involved, doubts.collect(), |case| {
+            self.default_bean(case, prefers_boot)
+        })? {
             Choice::Executor(executor) => Ok(Route::Executor(executor)),
             Choice::Several => Err(Unknown::because("several beans are named taskExecutor")),
             // Only the proxy has the fallback.
@@ -196,36 +207,23 @@ impl<'a> Dispatcher<'a, '_> {
     fn existing(&self, case: &Case<'_>) -> impl Iterator<Item = (usize, &Candidate, &Bean<'a>)> {
         let candidates = self.candidates.iter().enumerate();
         candidates
-            .filter(|(_, candidate)| case.exists[candidate.bean])
+            .filter(|(_, candidate)| case.exists.contains(&candidate.bean))
             .map(|(at, candidate)| (at, candidate, &self.context.beans[candidate.bean]))
     }
 
-    /// What `choose` gives in every case, looking at the configurers and the candidates that `matter`.
-    fn in_every_case(
-        &self,
-        matters: impl Fn(&Candidate) -> bool,
+    /// What `choose` gives however `doubts`, and those about the beans that it looks at, turn out.
+    fn in_every_case<'s>(
+        &'s self,
+        looked_at: impl Iterator<Item = usize>,
+        mut doubts: Vec<&'s Unknown>,
         choose: impl Fn(&Case<'_>) -> Choice,
     ) -> Settled<Choice> {
         let beans = &self.context.beans;
-        let mut is_involved =
-            Vec::from_iter(beans.iter().map(|bean| self.context.is_configurer(bean)));
-        let mut doubts = Vec::new();
-        for candidate in self
-            .candidates
-            .iter()
-            .filter(|candidate| matters(candidate))
-        {
-            is_involved[candidate.bean] = true;
-            doubts.extend(candidate.is_task_executor.as_ref().err());
-        }
-        // A bean gives way only to earlier ones, so one pass backwards finds all that are involved.
-        for (index, bean) in beans.iter().enumerate().rev() {
-            if is_involved[index] {
-                doubts.extend(&bean.presence.doubts);
-                bean.presence
-                    .unless
-                    .iter()
-                    .for_each(|earlier| is_involved[*earlier] = true);
+        let (mut involved, mut pending) = (BTreeSet::new(), Vec::from_iter(looked_at));
+        while let Some(index) = pending.pop() {
+            if involved.insert(index) {
+                doubts.extend(&beans[index].presence.doubts);
+                pending.extend(&beans[index].presence.unless);
             }
         }
         doubts.sort_by_key(|doubt| &doubt.reason);
@@ -241,12 +239,18 @@ impl<'a> Dispatcher<'a, '_> {
                     .filter(|(at, _)| bits >> at & 1 == 1)
                     .map(|(_, doubt)| *doubt),
             );
-            let mut exists = Vec::with_capacity(beans.len());
-            for Bean { presence, .. } in beans {
-                exists.push(
-                    presence.doubts.iter().all(|doubt| holds.contains(&doubt))
-                        && !presence.unless.iter().any(|earlier| exists[*earlier]),
-                );
+            // A bean gives way only to earlier ones, so one pass settles them all.
+            let mut exists = HashSet::new();
+            for &index in &involved {
+                let presence = &beans[index].presence;
+                if presence.doubts.iter().all(|doubt| holds.contains(&doubt))
+                    && !presence
+                        .unless
+                        .iter()
+                        .any(|earlier| exists.contains(earlier))
+                {
+                    exists.insert(index);
+                }
             }
             choose(&Case { holds, exists })
         }));

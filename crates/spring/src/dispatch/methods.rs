@@ -6,7 +6,7 @@ use super::{Dispatcher, Returns, Route, Routed};
 use crate::evaluate::Value;
 use crate::program::{Class, Method, Program, Type};
 use crate::settled::Unknown;
-use crate::source::{TypeKind, Visibility};
+use crate::source::{Expr, Operator, TypeKind, Visibility};
 
 /// The methods that `@Async` covers in the whole repository, by module.
 pub struct AsyncClasses<'a>(BTreeMap<usize, Vec<(Method<'a>, bool)>>);
@@ -196,7 +196,8 @@ impl<'a> Dispatcher<'a, '_> {
             .and_overridden(method)
             .into_iter()
             .find_map(|method| Some(program.resolve(method.class, &method.returns.as_ref()?.name)));
-        match &declared {
+        let is_inferred = declared.is_none();
+        let returns = match &declared.or_else(|| inferred_type(program, method)) {
             // On the JVM it returns `Object`.
             _ if method.modifiers.is_suspending => other,
             None => Returns::Inferred,
@@ -214,6 +215,45 @@ impl<'a> Dispatcher<'a, '_> {
                 _ if program.extends(declared, "Future") => Returns::Illegal,
                 _ => other,
             },
+        };
+        match returns {
+            Returns::Nothing | Returns::Future if is_inferred => Returns::Inferred,
+            returns => returns,
         }
     }
+}
+
+/// The type of Kotlin's `= value`, where that is a literal or a call of a method of the same class.
+fn inferred_type<'a>(program: &Program<'a>, method: Method<'a>) -> Option<Type<'a>> {
+    let Some(Expr::Return(Some(value))) = &method.body else {
+        return None;
+    };
+    let mut first = &**value;
+    while let Expr::Binary(Operator::Add, left, _) = first {
+        first = left;
+    }
+    Some(Type::library(match (first, &**value) {
+        (Expr::Text(_), _) => "String",
+        (_, Expr::Int(_)) => "int",
+        (_, Expr::Float(_)) => "double",
+        (_, Expr::Bool(_)) => "boolean",
+        (_, Expr::Call(call)) if matches!(call.target, None | Some(Expr::This(None))) => {
+            let [helper] = program.methods_named(method.class, &call.name)[..] else {
+                return None;
+            };
+            let returns = &helper.returns.as_ref()?.name;
+            let mut generic = helper
+                .type_parameters
+                .iter()
+                .chain(&helper.class.type_parameters);
+            let is_settled = !generic.any(|name| name == returns)
+                && helper.takes(call.arguments.len())
+                && method
+                    .parameters
+                    .iter()
+                    .all(|parameter| parameter.name != call.name);
+            return is_settled.then(|| program.resolve(helper.class, returns));
+        }
+        _ => return None,
+    }))
 }

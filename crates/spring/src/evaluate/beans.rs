@@ -18,6 +18,9 @@ impl<'a> Evaluator<'a, '_> {
             return known.clone();
         }
         let bean = &self.around.beans[index];
+        if let Some(why) = &bean.changed {
+            return Value::Unknown(why.clone());
+        }
         self.bean_values.insert(
             index,
             Value::unknown(format!("making {} needs {0} itself", bean.name())),
@@ -57,6 +60,9 @@ impl<'a> Evaluator<'a, '_> {
             this.post_process("postProcessAfterInitialization", value, bean.name())
         });
         self.bean_values.insert(index, value.clone());
+        if let Value::Object(id) = value {
+            self.bean_objects.insert(id);
+        }
         value
     }
 
@@ -104,10 +110,7 @@ impl<'a> Evaluator<'a, '_> {
     }
 
     pub(super) fn bean_made_by(&self, wanted: Method<'a>) -> Option<usize> {
-        self.around
-            .beans
-            .iter()
-            .position(|bean| matches!(bean.maker, Maker::Method { method, .. } if method == wanted))
+        self.index().by_method.get(&wanted).copied()
     }
 
     fn call_bean_method(&mut self, owner: Class<'a>, method: Method<'a>) -> Value<'a> {
@@ -204,6 +207,10 @@ impl<'a> Evaluator<'a, '_> {
                     .iter()
                     .find(|annotation| annotation.name.ends_with("Value"));
                 let injected = match foreign {
+                    // The facts do not say whether the annotation is on the field or on its setter.
+                    _ if field.modifiers.has_setter && self.is_injected(class, annotations) => {
+                        Value::unknown(format!("{} is injected, and has a setter", field.name))
+                    }
                     _ if self.is_injected(class, annotations) => {
                         self.inject(class, field.decl, annotations)
                     }
@@ -261,19 +268,8 @@ impl<'a> Evaluator<'a, '_> {
         if self.is_instance(&value, &Type::library("Executor")) != Ok(true) {
             return value;
         }
-        for (index, bean) in self.around.beans.iter().enumerate() {
-            let mentions_executors = |class: Class<'a>| {
-                class.file.text.contains("TaskExecutor") || class.file.text.contains("concurrent.")
-            };
-            if !self.program.extends(&bean.declared, "BeanPostProcessor")
-                || !bean
-                    .declared
-                    .class()
-                    .or(bean.class())
-                    .is_some_and(mentions_executors)
-            {
-                continue;
-            }
+        for index in self.index().post_processors.clone() {
+            let bean = &self.around.beans[index];
             let processor = self.bean(index);
             let class = self.object(&processor).and_then(|object| object.class);
             if class.is_some_and(|class| !self.program.methods_named(class, step).is_empty()) {

@@ -5,7 +5,7 @@ use super::calls::Invocation;
 use super::variables::type_of;
 use super::{Evaluator, Value};
 use crate::program::{Annotated, Class, Method, Type};
-use crate::source::{Language, Variable};
+use crate::source::{Language, Timing, Variable};
 
 impl<'a> Evaluator<'a, '_> {
     pub(super) fn prefix(&mut self, annotation: &Annotated<'a>) -> Result<String, Value<'a>> {
@@ -131,8 +131,14 @@ impl<'a> Evaluator<'a, '_> {
                 });
             let mut settable = Vec::from_iter(setters);
             for field in class.fields().filter(|field| !field.modifiers.is_static) {
-                let current = self.read_field(value.clone(), &field.name);
                 let key = key(prefix, &field.name);
+                // Reading a lazy property would fix its value too early.
+                if field.modifiers.timing == Timing::FirstRead
+                    && !self.around.environment.has_keys_below(&key)
+                {
+                    continue;
+                }
+                let current = self.read_field(value.clone(), &field.name);
                 if self.nested_class(class, field.decl).is_some()
                     && matches!(current, Value::Object(_))
                 {
@@ -178,7 +184,7 @@ impl<'a> Evaluator<'a, '_> {
                 .any(|name| self.program.on_class(class, name).is_some())
     }
 
-    fn call_setter(&mut self, target: &Value<'a>, property: &str, value: Value<'a>) {
+    pub(super) fn call_setter(&mut self, target: &Value<'a>, property: &str, value: Value<'a>) {
         let (first, rest) = property.split_at(property.chars().next().map_or(0, char::len_utf8));
         let name = format!("set{}{rest}", first.to_uppercase());
         self.call_on(target.clone(), Invocation::by_spring(&name, [value]));

@@ -7,12 +7,13 @@ use crate::bean::decapitalize;
 use crate::config::Origin;
 use crate::program::{Class, Method, Type};
 use crate::settled::Unknown;
-use crate::source::{Argument, Call, Expr, Variable};
+use crate::source::{Argument, Call, Expr, Language, Variable};
 
 /// Each with its name, if Kotlin or XML gives one.
 pub type Arguments<'a> = Vec<(Option<&'a str>, Value<'a>)>;
 
 /// A call whose arguments have been evaluated.
+#[derive(Clone)]
 pub struct Invocation<'a, 'n> {
     pub name: &'n str,
     pub arguments: Arguments<'a>,
@@ -30,6 +31,11 @@ impl<'a, 'n> Invocation<'a, 'n> {
             origin: Origin::Default,
             caller: None,
         }
+    }
+
+    pub fn is_from_kotlin(&self) -> bool {
+        self.caller
+            .is_some_and(|class| class.file.language == Language::Kotlin)
     }
 
     pub fn argument(&self, position: usize) -> Value<'a> {
@@ -66,6 +72,12 @@ impl<'a> Evaluator<'a, '_> {
             origin: frame.origin(call.line),
             caller: frame.class,
         };
+        if invocation.is_from_kotlin()
+            && !matches!(call.target, Some(Expr::Super))
+            && let Some(value) = self.call_as_kotlin(frame, target.as_ref(), &invocation)
+        {
+            return value;
+        }
         match (target, frame.class) {
             (Some(this), Some(class)) if matches!(call.target, Some(Expr::Super)) => {
                 let mut parents = self
@@ -94,29 +106,12 @@ impl<'a> Evaluator<'a, '_> {
             }
             return Value::Null;
         }
-        let mut owners = Vec::from_iter(frame.receivers.iter().rev().cloned());
-        let mut around = Some(frame.clone());
-        while let Some(Frame { this, .. }) = around {
-            around = self
-                .object(&this)
-                .and_then(|object| object.captured.clone());
-            owners.push(this);
-        }
-        if let Some(class) = frame.class {
-            owners.extend(class.and_outer().map(Type::Project).map(Value::Type));
-            owners.extend(
-                self.program
-                    .static_owners(class, name)
-                    .into_iter()
-                    .map(Value::Type),
-            );
-        }
+        let owners = self.implicit_owners(frame, name);
         let declares = |this: &Self, owner: &Value<'a>| {
-            let class = match owner {
-                Value::Type(ty) => ty.class(),
-                _ => this.object(owner).and_then(|object| object.class),
-            };
-            class.is_some_and(|class| !this.program.methods_named(class, name).is_empty())
+            let methods = this.methods_of(owner, name);
+            methods
+                .into_iter()
+                .any(|method| !super::kotlin::is_extension(method))
         };
         if let Some(owner) = owners.iter().find(|owner| declares(self, owner)) {
             return self.call_on(owner.clone(), invocation);
@@ -138,6 +133,37 @@ impl<'a> Evaluator<'a, '_> {
                     .is_some_and(|object| !object.library.is_empty())
         });
         self.call_on(inheritor.unwrap_or(&frame.this).clone(), invocation)
+    }
+
+    /// What a call with no target may be made on, from the nearest.
+    pub(super) fn implicit_owners(&self, frame: &Frame<'a>, name: &str) -> Vec<Value<'a>> {
+        let mut owners = Vec::from_iter(frame.receivers.iter().rev().cloned());
+        let mut around = Some(frame.clone());
+        while let Some(Frame { this, .. }) = around {
+            around = self
+                .object(&this)
+                .and_then(|object| object.captured.clone());
+            owners.push(this);
+        }
+        if let Some(class) = frame.class {
+            owners.extend(class.and_outer().map(Type::Project).map(Value::Type));
+            owners.extend(
+                self.program
+                    .static_owners(class, name)
+                    .into_iter()
+                    .map(Value::Type),
+            );
+        }
+        owners
+    }
+
+    /// The project's methods of this name that an object or a type has.
+    pub(super) fn methods_of(&self, owner: &Value<'a>, name: &str) -> Vec<Method<'a>> {
+        let class = match owner {
+            Value::Type(ty) => ty.class(),
+            _ => self.object(owner).and_then(|object| object.class),
+        };
+        class.map_or_else(Vec::new, |class| self.program.methods_named(class, name))
     }
 
     pub(super) fn call_on(
@@ -246,16 +272,16 @@ impl<'a> Evaluator<'a, '_> {
             this
         };
         let mut frame = Frame::new(Some(method.class), this);
+        frame.backing_field = self.property_set_by(method);
         for (position, parameter) in method.decl.parameters.iter().enumerate() {
-            let named = arguments
-                .iter()
-                .find(|(name, _)| *name == Some(&parameter.name));
-            let given = named.or(arguments.get(position).filter(|(name, _)| name.is_none()));
-            let value = match (given, &parameter.value) {
+            let value = match (
+                given(&arguments, &method.decl.parameters, position),
+                &parameter.value,
+            ) {
                 _ if method.is_variadic && position + 1 == method.parameters.len() => {
                     Value::unknown("it is passed in an array")
                 }
-                (Some((_, value)), _) => value.clone(),
+                (Some(value), _) => value.clone(),
                 (None, Some(default)) => self.eval(&mut frame, default),
                 (None, None) => Value::Null,
             };
@@ -297,8 +323,20 @@ impl<'a> Evaluator<'a, '_> {
                     has_ended: false,
                     ..captured.clone()
                 };
+                self.check_for_receiver(lambda, captured, &invocation);
                 for (position, parameter) in lambda.parameters.iter().enumerate() {
-                    self.declare(&mut frame, parameter, invocation.argument(position));
+                    let value = match (
+                        given(&invocation.arguments, &lambda.parameters, position),
+                        &parameter.value,
+                    ) {
+                        (Some(value), _) => value.clone(),
+                        (None, Some(default)) => self.eval(&mut frame, default),
+                        (None, None) => Value::Null,
+                    };
+                    if parameter.name == "this" {
+                        frame.receivers.push(value.clone());
+                    }
+                    self.declare(&mut frame, parameter, value);
                 }
                 self.run_body(frame, &lambda.body)
             }
@@ -328,9 +366,7 @@ impl<'a> Evaluator<'a, '_> {
     /// change the executors.
     pub(super) fn not_followed(&mut self, invocation: Invocation<'a, '_>) -> Value<'a> {
         let name = invocation.name;
-        let why = Unknown::because(format!(
-            "it depends on a call of {name}(), which is not followed"
-        ));
+        let why = call_not_followed(name);
         for (_, argument) in &invocation.arguments {
             match argument {
                 Value::Closure(closure) => {
@@ -347,6 +383,47 @@ impl<'a> Evaluator<'a, '_> {
         }
         Value::Unknown(why)
     }
+}
+
+pub fn call_not_followed(name: &str) -> Unknown {
+    Unknown::because(format!(
+        "it depends on a call of {name}(), which is not followed"
+    ))
+}
+
+/// The argument for the parameter at `position`.
+fn given<'a, 'v>(
+    arguments: &'v Arguments<'a>,
+    parameters: &[Variable],
+    position: usize,
+) -> Option<&'v Value<'a>> {
+    let parameter = &parameters[position];
+    if let Some((_, value)) = arguments
+        .iter()
+        .find(|(name, _)| *name == Some(&parameter.name))
+    {
+        return Some(value);
+    }
+    // Kotlin's trailing lambda is for the last parameter, whatever defaults come before it.
+    let takes_function = parameters
+        .last()
+        .and_then(|last| last.declared_type.as_ref())
+        .is_some_and(|ty| ty.name == "kotlin.Function");
+    let positional = match arguments.split_last() {
+        Some(((None, lambda @ Value::Closure(_)), before))
+            if takes_function && parameters.last().is_some_and(|last| last.value.is_none()) =>
+        {
+            if position + 1 == parameters.len() {
+                return Some(lambda);
+            }
+            before
+        }
+        _ => arguments,
+    };
+    positional
+        .get(position)
+        .filter(|(name, _)| name.is_none())
+        .map(|(_, value)| value)
 }
 
 /// How many parameters it has. A method reference is taken to have one, as a setter does.

@@ -113,18 +113,28 @@ impl<'a> Evaluator<'a, '_> {
     }
 
     /// Whether the container or the project shuts this down, and with it whatever it wraps.
-    fn is_shut_down(&self, value: &Value<'a>) -> bool {
-        let (Value::Object(id), Some(object)) = (value, self.object(value)) else {
+    fn is_shut_down(&mut self, value: &Value<'a>) -> bool {
+        let Value::Object(id) = value else {
             return false;
         };
-        let is_this = |other: &Value<'a>| matches!(other, Value::Object(other) if other == id || self.property(*other, RUNNING).equals(value) == Some(true));
+        let object = &self.objects[*id];
         let class = &object.library;
         let has_shutdown = !class.is_empty() && !library::is_wrapper(class)
             || class.ends_with("Service")
             || class.starts_with("ExceptionHandling");
-        has_shutdown && self.bean_values.values().any(is_this)
+        let runs_it = |bean: &usize| self.property(*bean, RUNNING).equals(value) == Some(true);
+        let is_managed = || {
+            self.bean_objects.contains(id)
+                || class.ends_with("ThreadPoolExecutor") && self.bean_objects.iter().any(runs_it)
+        };
+        has_shutdown && is_managed()
             || object.escaped.is_some()
-            || object.holders.iter().copied().any(shuts_something_down)
+            || object.holders.iter().any(|holder| {
+                *self
+                    .stopping_files
+                    .entry(holder.file.index)
+                    .or_insert_with(|| shuts_something_down(*holder))
+            })
     }
 
     fn kind(&mut self, id: usize, is_uninitialized: &mut bool) -> Settled<Kind> {

@@ -85,15 +85,11 @@ impl<'a> Evaluator<'a, '_> {
             name,
         } = &**injection;
         let beans = self.around.beans;
-        let mut candidates =
-            Vec::from_iter((0..beans.len()).filter(|index| match (qualifier, wanted) {
-                (Some(qualifier), _) => beans[*index].matches_qualifier(qualifier),
-                (None, Some(wanted)) => {
-                    beans[*index].is_default_candidate
-                        && self.program.is_assignable(&beans[*index].declared, wanted)
-                }
-                (None, None) => false,
-            }));
+        let mut candidates = match (qualifier, wanted) {
+            (Some(qualifier), _) => self.beans_matching(qualifier).to_vec(),
+            (None, Some(wanted)) => self.beans_of_type(wanted).to_vec(),
+            (None, None) => Vec::new(),
+        };
         let preferences: [&dyn Fn(&usize) -> bool; 2] =
             [&|index| beans[*index].is_primary, &|index| {
                 beans[*index].is_named(name)

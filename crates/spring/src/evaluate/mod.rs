@@ -11,14 +11,18 @@ mod binding;
 mod calls;
 mod describe;
 mod expressions;
+mod index;
 mod injection;
+mod kotlin;
 mod library;
 mod objects;
 mod templates;
 mod value;
 mod variables;
 
-use std::collections::HashMap;
+use std::cell::OnceCell;
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
 
 pub use describe::Description;
 pub use value::Value;
@@ -27,7 +31,7 @@ use value::{Doubt, Frame, Object};
 use crate::bean::Bean;
 use crate::config::Environment;
 use crate::executor::Settings;
-use crate::program::{Class, Field, Program};
+use crate::program::{Class, Field, Program, Type};
 use crate::settled::{Settled, Unknown};
 use crate::source::Expr;
 
@@ -57,6 +61,12 @@ pub struct Evaluator<'a, 'e> {
     statics: HashMap<Field<'a>, Value<'a>>,
     /// By position in the list of beans.
     bean_values: HashMap<usize, Value<'a>>,
+    /// The objects among those.
+    bean_objects: HashSet<usize>,
+    index: OnceCell<index::BeanIndex<'a>>,
+    by_type: HashMap<Type<'a>, Rc<[usize]>>,
+    /// Whether the file with this index has code that stops an executor.
+    stopping_files: HashMap<usize, bool>,
     /// The one instance of each class that Spring constructs.
     singletons: HashMap<Class<'a>, Value<'a>>,
     /// Set while the code that is running may not run in reality.
@@ -78,6 +88,10 @@ impl<'a, 'e> Evaluator<'a, 'e> {
             objects: Vec::new(),
             statics: HashMap::new(),
             bean_values: HashMap::new(),
+            bean_objects: HashSet::new(),
+            index: OnceCell::new(),
+            by_type: HashMap::new(),
+            stopping_files: HashMap::new(),
             singletons: HashMap::new(),
             doubt: None,
             clock: 1,

@@ -6,9 +6,9 @@ use super::value::{Frame, Object};
 use super::variables::type_of;
 use super::{Evaluator, Value};
 use crate::config::Origin;
-use crate::program::{Class, Method, Type};
+use crate::program::{Class, Field, Method, Type};
 use crate::settled::Settled;
-use crate::source::{Expr, New};
+use crate::source::{Expr, New, Timing};
 
 impl<'a> Evaluator<'a, '_> {
     pub(super) fn object(&self, value: &Value<'a>) -> Option<&Object<'a>> {
@@ -98,7 +98,7 @@ impl<'a> Evaluator<'a, '_> {
             None => {
                 let why = format!("{}'s constructor is not followed", class.name);
                 self.objects[id].escaped = Some(crate::settled::Unknown::because(&why));
-                let is_open = |field: &crate::program::Field<'a>| {
+                let is_open = |field: &Field<'a>| {
                     !(field.modifiers.is_static
                         || field.modifiers.is_final && field.value.is_some())
                 };
@@ -158,7 +158,9 @@ impl<'a> Evaluator<'a, '_> {
     pub(super) fn initialize_fields(&mut self, id: usize, class: Class<'a>) {
         let mut frame = Frame::new(Some(class), Value::Object(id));
         for field in class.fields().filter(|field| !field.modifiers.is_static) {
-            if let Some(value) = &field.decl.value {
+            if let Some(value) = &field.decl.value
+                && field.modifiers.timing == Timing::Construction
+            {
                 let value = self.eval(&mut frame, value);
                 self.write_field(Value::Object(id), &field.name, value, Origin::Default);
             }
@@ -182,6 +184,16 @@ impl<'a> Evaluator<'a, '_> {
             .and_then(|class| self.program.field(class, name))
         {
             Some(field) if field.modifiers.is_static => self.read_static(field),
+            Some(field) if field.modifiers.timing == Timing::EachRead => self.compute(id, field),
+            Some(field)
+                if field.modifiers.timing == Timing::FirstRead
+                    && !object.fields.contains_key(name) =>
+            {
+                let value = self.afresh(|this| this.compute(id, field));
+                self.hold(&value, field.class);
+                self.objects[id].fields.insert(name.into(), value.clone());
+                value
+            }
             Some(field) => object
                 .fields
                 .get(name)
@@ -189,6 +201,14 @@ impl<'a> Evaluator<'a, '_> {
                 .unwrap_or_else(|| zero(type_of(&field))),
             None => self.property(id, name),
         }
+    }
+
+    /// The value of a Kotlin property that has a getter or a delegate.
+    fn compute(&mut self, id: usize, field: Field<'a>) -> Value<'a> {
+        let mut frame = Frame::new(Some(field.class), Value::Object(id));
+        let code = field.decl.value.as_ref();
+        let value = code.map_or(Value::Null, |code| self.eval(&mut frame, code));
+        self.typed(type_of(&field), value)
     }
 
     pub(super) fn write_field(
@@ -205,6 +225,7 @@ impl<'a> Evaluator<'a, '_> {
             .class
             .and_then(|class| self.program.field(class, name))
         else {
+            self.check_setter(id, name);
             return self.set_property(id, name, value, origin);
         };
         let (old, value) = (

@@ -19,10 +19,7 @@ impl<'a> Evaluator<'a, '_> {
             Ok(resolved) => resolved,
             Err(unresolved) => return Value::unknown(unresolved.to_string()),
         };
-        let origin = resolved
-            .sources
-            .first()
-            .and_then(|key| Some(environment.get(key)?.origin));
+        let origin = resolved.origin;
         if !resolved.text.contains("#{") {
             return Value::Text(resolved.text.into(), origin);
         }

@@ -73,6 +73,8 @@ pub struct Frame<'a> {
     /// What the `return` statements so far have given.
     pub returned: Option<Value<'a>>,
     pub has_ended: bool,
+    /// In a Kotlin setter, the property whose storage `field` stands for.
+    pub backing_field: Option<&'a str>,
     /// In XML, the file's path.
     pub path: Option<Rc<str>>,
 }
@@ -143,6 +145,7 @@ impl<'a> Frame<'a> {
             locals: Vec::new(),
             returned: None,
             has_ended: false,
+            backing_field: None,
             path: None,
         }
     }

@@ -3,6 +3,7 @@
 use super::arithmetic::{convert, zero};
 use super::value::{Frame, Local};
 use super::{Evaluator, Value};
+use crate::config::Origin;
 use crate::program::{Field, Type};
 use crate::source::{Expr, Variable};
 
@@ -77,6 +78,9 @@ impl<'a> Evaluator<'a, '_> {
     pub(super) fn read_name(&mut self, frame: &Frame<'a>, name: &str) -> Value<'a> {
         if let Some(local) = frame.locals.iter().rfind(|local| local.name == name) {
             return local.value.clone();
+        }
+        if let ("field", Some(property)) = (name, frame.backing_field) {
+            return self.read_field(frame.this.clone(), property);
         }
         match self.place(frame, name) {
             Some(Place::Static(field)) => self.read_static(field),
@@ -249,6 +253,9 @@ impl<'a> Evaluator<'a, '_> {
                     local.value = self.after_write(local.born, &local.value, value);
                     return;
                 }
+                if let ("field", Some(property)) = (name.as_str(), frame.backing_field) {
+                    return self.write_field(frame.this.clone(), property, value, Origin::Default);
+                }
                 (self.place(frame, name), name)
             }
             Expr::Field(owner, name) => match self.eval(frame, owner) {
@@ -264,15 +271,33 @@ impl<'a> Evaluator<'a, '_> {
             _ => return,
         };
         match place {
+            Some(Place::Static(field)) if field.modifiers.has_setter => {
+                self.write_static(
+                    field,
+                    Value::unknown(format!("the setter of {name} is not followed")),
+                );
+            }
             Some(Place::Static(field)) => self.write_static(field, value),
             Some(Place::Member(owner)) => {
+                let owner = self.force(owner);
+                let class = self.object(&owner).and_then(|object| object.class);
+                let field = class.and_then(|class| self.program.field(class, name));
+                if field.is_some_and(|field| field.modifiers.has_setter) {
+                    return self.call_setter(&owner, name, value);
+                }
                 let line = frame.class.map_or(0, |class| class.line);
                 let origin = self
                     .object(&owner)
                     .map_or_else(|| frame.origin(line), |object| object.origin.clone());
                 self.write_field(owner, name, value, origin);
             }
-            Some(Place::Captured(_)) | None => {}
+            // In Kotlin it may be a property of a receiver, a real one or an extension.
+            None => {
+                if let Some(Value::Object(id)) = frame.receivers.last() {
+                    self.check_setter(*id, name);
+                }
+            }
+            Some(Place::Captured(_)) => {}
         }
     }
 }

@@ -4,7 +4,7 @@
 use super::binder::Binder;
 use super::settings::Setting;
 use crate::config::placeholders::{self, Unresolved};
-use crate::config::{Origin, Problem, Property, names_a_secret};
+use crate::config::{Origin, Problem, Property};
 
 const KEY: &str = "thread-name-prefix";
 
@@ -29,7 +29,7 @@ pub fn bind(
         Ok((resolved, left)) => {
             // Any text is a valid prefix, so Boot starts, with the placeholder in its threads' names.
             *unresolved = left;
-            if !resolved.sources.iter().any(|name| names_a_secret(name)) {
+            if !resolved.is_secret {
                 shown = resolved.text;
             }
         }

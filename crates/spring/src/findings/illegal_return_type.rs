@@ -55,8 +55,9 @@ pub fn check(code: &CodeFacts<'_, '_>, findings: &mut Vec<Finding>) {
             _ => continue,
         };
         let returns = match &method.returns {
-            Some(returns) if !method.modifiers.is_suspending => format!("returns {}", returns.name),
-            _ => "is a suspending function".into(),
+            _ if method.modifiers.is_suspending => "is a suspending function".into(),
+            Some(returns) => format!("returns {}", returns.name),
+            None => "returns the value after its =, which is no future".into(),
         };
         let fix = format!(
             "@Async\npublic CompletableFuture<…> {}(…) {{\n    return CompletableFuture.completedFuture(result);\n}}",

@@ -16,7 +16,15 @@ struct Reached<'a> {
 impl Modules {
     /// `module`, then the modules that it depends on directly or not, in class-path order.
     pub fn class_path(&self, module: usize) -> Vec<usize> {
-        let tree = self.resolve(module, |_| {});
+        self.in_order(module, &self.resolve(module, false, |_| {}))
+    }
+
+    /// The same with the modules that it is only compiled against, whose names its code can use.
+    pub fn compile_path(&self, module: usize) -> Vec<usize> {
+        self.in_order(module, &self.resolve(module, true, |_| {}))
+    }
+
+    fn in_order(&self, module: usize, tree: &[Reached<'_>]) -> Vec<usize> {
         if self.all[module].is_gradle {
             return tree.iter().map(|reached| reached.module).collect();
         }
@@ -31,7 +39,7 @@ impl Modules {
     /// The libraries of `module`, and those that the modules on its class path pass on to it.
     pub fn class_path_libraries(&self, module: usize) -> BTreeSet<&str> {
         let mut libraries = BTreeSet::new();
-        self.resolve(module, |library| {
+        self.resolve(module, false, |library| {
             libraries.insert(library);
         });
         libraries
@@ -41,6 +49,7 @@ impl Modules {
     fn resolve<'a>(
         &'a self,
         module: usize,
+        is_compiling: bool,
         mut on_library: impl FnMut(&'a str),
     ) -> Vec<Reached<'a>> {
         let mut tree = vec![Reached {
@@ -59,7 +68,8 @@ impl Modules {
                     (group == "*" || *group == dependency.group || is_named)
                         && (artifact == "*" || *artifact == dependency.artifact)
                 });
-                if is_excluded || (at > 0 && !dependency.is_transitive) {
+                let is_absent = dependency.is_compile_only && !is_compiling;
+                if is_excluded || is_absent || (at > 0 && !dependency.is_transitive) {
                     continue;
                 }
                 match self.target(dependency) {

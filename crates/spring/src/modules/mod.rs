@@ -58,6 +58,8 @@ pub struct Module {
     pub properties: BTreeMap<String, String>,
     /// Relative to the root.
     pub resource_dirs: Vec<String>,
+    /// The Gradle script that gives it resources from elsewhere, if one does.
+    pub adds_resources: Option<String>,
     declared: Vec<Dependency>,
     /// Whether its own build decides Boot's version, even if in a way that we cannot read.
     states_boot: bool,
@@ -74,6 +76,8 @@ struct Dependency {
     dir: Option<String>,
     /// False for `optional`, `provided` and `compileOnly`.
     is_transitive: bool,
+    /// Gradle's `compileOnly`, which is absent at run time.
+    is_compile_only: bool,
     /// Groups and artifacts, either of which may be `*`.
     exclusions: Vec<(String, String)>,
 }

@@ -136,7 +136,7 @@ impl<'a> Program<'a> {
         let files = self.files_mentioning([&parent.name], |file| {
             self.is_built(file)
                 && self
-                    .class_path_position(self.module_of(file), module)
+                    .compile_path_position(self.module_of(file), module)
                     .is_some()
                 && (self.indexes[file.index].get().is_some() || may_extend(file, &parent.name))
         });

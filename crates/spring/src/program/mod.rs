@@ -30,6 +30,7 @@ pub struct Program<'a> {
     owners: Vec<OnceCell<usize>>,
     /// For each module, the position of every module on its class path.
     class_paths: Vec<OnceCell<HashMap<usize, usize>>>,
+    compile_paths: Vec<OnceCell<HashMap<usize, usize>>>,
     other_files: OnceCell<Vec<Vec<&'a str>>>,
     types: Cache<(Class<'a>, String), Type<'a>>,
     ancestors: Cache<Class<'a>, Rc<[Type<'a>]>>,
@@ -52,6 +53,7 @@ impl<'a> Program<'a> {
             modules,
             owners: vec![OnceCell::new(); sources.files.len()],
             class_paths: vec![OnceCell::new(); modules.all.len()],
+            compile_paths: vec![OnceCell::new(); modules.all.len()],
             other_files: OnceCell::new(),
             types: Cache::default(),
             ancestors: Cache::default(),
@@ -77,12 +79,27 @@ impl<'a> Program<'a> {
         positions.get(&other).copied()
     }
 
+    /// Where `other` stands among the modules that `module` is compiled against.
+    fn compile_path_position(&self, module: usize, other: usize) -> Option<usize> {
+        let positions = || {
+            self.modules
+                .compile_path(module)
+                .into_iter()
+                .zip(0..)
+                .collect()
+        };
+        self.compile_paths[module]
+            .get_or_init(positions)
+            .get(&other)
+            .copied()
+    }
+
     /// Whether the build lists the file's module.
     pub fn is_built(&self, file: &SourceFile) -> bool {
         self.modules.all[self.module_of(file)].is_built
     }
 
-    /// Whether code in `module` can use the file's types.
+    /// Whether the file is on the class path of `module` at run time.
     pub fn can_see(&self, module: usize, file: &SourceFile) -> bool {
         self.class_path_position(module, self.module_of(file))
             .is_some()

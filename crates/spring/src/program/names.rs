@@ -75,7 +75,7 @@ impl<'a> Program<'a> {
                 .filter(|file| qualified.starts_with(file.package()))
                 .filter_map(|file| {
                     Some((
-                        self.class_path_position(module, self.module_of(file))?,
+                        self.compile_path_position(module, self.module_of(file))?,
                         file,
                     ))
                 }),

@@ -21,7 +21,20 @@ impl<'a> Repository<'a> {
         let module = &self.program.modules.all[root.module];
         let versions = Versions::of(module, root.class.is_some(), self.options.boot);
         let class_path = self.class_path(root, versions.has_boot);
-        let configuration = self.configuration(&class_path, root)?;
+        let mut configuration = self.configuration(&class_path, root)?;
+        let modules = self.program.modules;
+        let mut on_class_path = modules.class_path(root.module).into_iter();
+        if let Some(script) =
+            on_class_path.find_map(|module| modules.all[module].adds_resources.as_deref())
+        {
+            let origin = Origin::File {
+                name: script.into(),
+                line: 1,
+            };
+            configuration
+                .0
+                .cannot_read("the resources that the Gradle build adds", &origin);
+        }
         let mut context = Context::new(
             self.program,
             root,

@@ -86,6 +86,20 @@ pub struct Modifiers {
     pub is_abstract: bool,
     /// Kotlin's `suspend`.
     pub is_suspending: bool,
+    /// When a field's value is worked out.
+    pub timing: Timing,
+    /// A Kotlin property has a setter with a body, which is among its type's methods.
+    pub has_setter: bool,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Timing {
+    #[default]
+    Construction,
+    /// Kotlin's `by lazy`.
+    FirstRead,
+    /// Kotlin's `get()`.
+    EachRead,
 }
 
 #[derive(Debug)]

@@ -21,8 +21,8 @@ mod xml_facts;
 
 pub use expr::{Argument, Call, Expr, If, Lambda, New, Operator, Scope};
 pub use facts::{
-    Annotation, Import, Line, MethodDecl, Modifiers, TypeDecl, TypeKind, TypeName, Unit, Variable,
-    Visibility,
+    Annotation, Import, Line, MethodDecl, Modifiers, Timing, TypeDecl, TypeKind, TypeName, Unit,
+    Variable, Visibility,
 };
 pub use file::{Language, SourceFile};
 pub use sources::{Skipped, Sources};

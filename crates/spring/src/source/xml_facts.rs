@@ -42,8 +42,19 @@ pub enum XmlElement {
     },
     /// `<import resource="…">`.
     Import(String),
-    /// A location of `<context:property-placeholder>`, or of a placeholder configurer bean.
-    Properties(String),
+    /// `<context:property-placeholder>`, or a placeholder configurer bean.
+    Placeholders {
+        locations: Vec<String>,
+        order: Option<String>,
+        /// `ignore-resource-not-found`.
+        is_optional: bool,
+        /// Its values may win over the environment's, as with `local-override`.
+        may_override: bool,
+        /// It has properties that come from no location that is written here.
+        has_other_properties: bool,
+    },
+    /// `<context:property-override>`, or its bean.
+    PropertyOverride,
     Alias {
         name: String,
         alias: String,

@@ -124,3 +124,17 @@ fn transactions_are_followed() {
         }",
     );
 }
+
+#[test]
+fn a_parameter_or_local_function_hides_a_member() {
+    let code = "\n@Service\nopen class Jobs {
+        @Async open fun send() {}
+        fun retry(send: () -> Unit) { send() }
+        fun local() {
+            fun send() {}
+            send()
+        }
+        fun flagged(send: Boolean) { send() } // => self-invocation
+    }";
+    crate::check(&[("Jobs.kt", code)]);
+}

@@ -210,3 +210,26 @@ fn a_wait_matters_if_the_task_needs_a_connection() {
         }",
     );
 }
+
+#[test]
+fn only_a_setter_on_a_template_makes_it_read_only() {
+    for (other, count) in [
+        ("connection.isReadOnly();", 1),
+        ("connection.setReadOnly(true);", 1),
+        ("template.setReadOnly(false);", 1),
+        ("template.setReadOnly(true);", 0),
+    ] {
+        let code = format!(
+            "@Service class Orders {{
+                @Autowired Tasks tasks; @Autowired JdbcTemplate jdbc; @Autowired TransactionTemplate template;
+                void place() {{ template.executeWithoutResult(status -> {{ jdbc.update(null); tasks.query(null); }}); }}
+                void other(java.sql.Connection connection) {{ {other} }}
+            }}"
+        );
+        let findings = crate::inspect(&[crate::TASKS, ("Orders.java", &code)]).findings;
+        let found = findings
+            .iter()
+            .filter(|it| it.rule.id == "async-in-transaction");
+        assert_eq!(found.count(), count, "{other}");
+    }
+}

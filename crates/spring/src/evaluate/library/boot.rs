@@ -334,6 +334,8 @@ impl<'a> Evaluator<'a, '_> {
             for (_, customizer) in &call.arguments {
                 self.add_customizer(copy, customizer.clone());
             }
+        } else if call.is_from_kotlin() && !super::members::is_writable(call.name) {
+            return self.not_followed(call.clone());
         } else {
             self.set_property(copy, call.name, call.argument(0), call.origin.clone());
         }

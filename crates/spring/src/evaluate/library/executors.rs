@@ -207,7 +207,7 @@ impl<'a> Evaluator<'a, '_> {
                 let delegate = self.force(self.property(id, DELEGATE));
                 self.start(&delegate);
             }
-            ("ThreadPoolExecutor", "allowCoreThreadTimeOut") => {
+            ("ThreadPoolExecutor" | "ScheduledThreadPoolExecutor", "allowCoreThreadTimeOut") => {
                 self.set_property(
                     id,
                     "allowCoreThreadTimeOut",

@@ -5,6 +5,7 @@
 mod boot;
 mod executors;
 mod functions;
+mod members;
 mod xml_tasks;
 
 pub use executors::{DELEGATE, RUNNING, is_wrapper};
@@ -132,6 +133,7 @@ impl<'a> Evaluator<'a, '_> {
         target: Value<'a>,
         invocation: Invocation<'a, '_>,
     ) -> Value<'a> {
+        self.check_call(&target, &invocation);
         let modelled = match &target {
             Value::Type(ty) => ty
                 .known_name()

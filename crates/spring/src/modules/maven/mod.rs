@@ -85,6 +85,7 @@ fn module(at: usize, index: &Index, all: &[Effective]) -> Module {
             &artifact.exclusions
         };
         declared.push(Dependency {
+            is_compile_only: false,
             group: artifact.group.clone(),
             artifact: artifact.name.clone(),
             dir: index

@@ -6,8 +6,8 @@ use super::signatures::has_modifier;
 use super::{Jump, Reader, Receiver};
 use super::{child, children, line};
 use crate::source::{
-    Argument, Call, Expr, Line, MethodDecl, Modifiers, New, TypeDecl, TypeKind, TypeName, Variable,
-    Visibility,
+    Argument, Call, Expr, Line, MethodDecl, Modifiers, New, Timing, TypeDecl, TypeKind, TypeName,
+    Variable, Visibility,
 };
 
 /// The type that members are added to.
@@ -24,6 +24,8 @@ const CONSTANT: Modifiers = Modifiers {
     is_explicitly_final: false,
     is_abstract: false,
     is_suspending: false,
+    timing: Timing::Construction,
+    has_setter: false,
 };
 
 impl Reader<'_> {
@@ -326,13 +328,19 @@ impl Reader<'_> {
         };
         let mut field = self.variable(declaration, node);
         field.modifiers.is_static = owner.is_static;
+        if child(node, "property_delegate").is_some() && field.modifiers.is_final {
+            field.modifiers.timing = Timing::FirstRead;
+        }
         let receiver =
             child(node, "receiver_type").map(|_| Receiver::Extension(field.name.clone()));
         self.with_receiver(receiver, |reader| {
             field.value = reader.initializer(node);
             for &node in accessors {
                 match (node.kind(), child(node, "function_body")) {
-                    ("setter", Some(_)) => reader.setter(node, &field, owner),
+                    ("setter", Some(_)) => {
+                        reader.setter(node, &field, owner);
+                        field.modifiers.has_setter = true;
+                    }
                     _ => reader.getter(node, &mut field),
                 }
             }
@@ -346,6 +354,7 @@ impl Reader<'_> {
         let Some(body) = self.function_body(node, "") else {
             return;
         };
+        field.modifiers.timing = Timing::EachRead;
         let body = match body {
             Expr::Block(mut only, None) if matches!(only[..], [Expr::Return(_)]) => only.remove(0),
             body => body,

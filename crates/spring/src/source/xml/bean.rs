@@ -287,31 +287,46 @@ fn camel_case(name: &str) -> String {
     joined
 }
 
-/// The files that a bean such as `PropertySourcesPlaceholderConfigurer` loads.
-pub fn placeholder_locations(bean: &XmlBean) -> Vec<XmlElement> {
-    let is_configurer = |class: &String| class.ends_with("PlaceholderConfigurer");
-    let (true, Expr::Scope(scope)) = (bean.class.as_ref().is_some_and(is_configurer), &bean.value)
-    else {
-        return Vec::new();
+/// What a bean such as `PropertySourcesPlaceholderConfigurer` does to the other beans.
+pub fn configurer(bean: &XmlBean) -> Option<XmlElement> {
+    let (Some(class), Expr::Scope(scope)) = (&bean.class, &bean.value) else {
+        return None;
     };
-    let last_set = scope
-        .body
-        .children()
-        .into_iter()
-        .rev()
-        .find_map(|it| match it {
-            Expr::Call(call) if matches!(&*call.name, "setLocation" | "setLocations") => {
-                call.arguments.first()
-            }
-            _ => None,
-        });
-    let values = match last_set.map(|it| &it.value) {
+    if !class.ends_with("PlaceholderConfigurer") {
+        return class
+            .ends_with("PropertyOverrideConfigurer")
+            .then_some(XmlElement::PropertyOverride);
+    }
+    let last_set = |setters: &[&str]| {
+        scope
+            .body
+            .children()
+            .into_iter()
+            .rev()
+            .find_map(|it| match it {
+                Expr::Call(call) if setters.contains(&&*call.name) => {
+                    Some(&call.arguments.first()?.value)
+                }
+                _ => None,
+            })
+    };
+    let text = |value: &Expr| match value {
+        Expr::Template(text) => Some(text.trim().to_owned()),
+        _ => None,
+    };
+    let is_on = |setter| last_set(&[setter]).and_then(text).as_deref() == Some("true");
+    let values = match last_set(&["setLocation", "setLocations"]) {
         Some(Expr::Array(items)) => items.iter().collect(),
         only => Vec::from_iter(only),
     };
-    let texts = values.into_iter().filter_map(|it| match it {
-        Expr::Template(text) => Some(text.as_str()),
-        _ => None,
-    });
-    texts.flat_map(locations).collect()
+    let texts = Vec::from_iter(values.iter().copied().filter_map(text));
+    Some(XmlElement::Placeholders {
+        locations: texts.iter().flat_map(|text| locations(text)).collect(),
+        order: last_set(&["setOrder"]).map(|order| text(order).unwrap_or_default()),
+        is_optional: is_on("setIgnoreResourceNotFound"),
+        // The older `PropertyPlaceholderConfigurer` looks in its own files first.
+        may_override: is_on("setLocalOverride") || !class.contains("PropertySources"),
+        has_other_properties: texts.len() < values.len()
+            || last_set(&["setProperties", "setPropertiesArray"]).is_some(),
+    })
 }

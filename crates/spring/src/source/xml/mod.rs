@@ -88,13 +88,18 @@ impl<'a> Reader<'a> {
         let element = match tag(node) {
             ("beans", "bean") if flag(node, "abstract") != Some(true) => {
                 let bean = self.bean(node, is_lazy)?;
-                let mut elements = bean::placeholder_locations(&bean);
+                let mut elements = Vec::from_iter(bean::configurer(&bean));
                 elements.push(XmlElement::Bean(bean));
                 return Ok(elements);
             }
-            ("context", "property-placeholder") => {
-                return Ok(locations(attribute(node, "location").unwrap_or_default()).collect());
-            }
+            ("context", "property-placeholder") => Some(XmlElement::Placeholders {
+                locations: locations(attribute(node, "location").unwrap_or_default()).collect(),
+                order: text("order"),
+                is_optional: flag(node, "ignore-resource-not-found") == Some(true),
+                may_override: flag(node, "local-override") == Some(true),
+                has_other_properties: attribute(node, "properties-ref").is_some(),
+            }),
+            ("context", "property-override") => Some(XmlElement::PropertyOverride),
             ("beans", "import") => text("resource").map(XmlElement::Import),
             ("beans", "alias") => {
                 let names = text("name").zip(text("alias"));
@@ -223,7 +228,7 @@ fn names<'a>(bean: Node<'a, 'a>) -> impl Iterator<Item = &'a str> {
     attribute(bean, "id").into_iter().chain(list(bean, "name"))
 }
 
-fn locations(text: &str) -> impl Iterator<Item = XmlElement> {
+fn locations(text: &str) -> impl Iterator<Item = String> {
     let locations = text.split(',').map(str::trim).filter(|it| !it.is_empty());
-    locations.map(|it| XmlElement::Properties(it.into()))
+    locations.map(String::from)
 }

@@ -146,8 +146,7 @@ fn elements_are_known_by_namespace_and_not_by_prefix() {
             r#"Scheduler { id: "s", pool_size: None }"#,
             r#"AnnotationDriven { executor: Some("e"), proxies_classes: true, is_aspectj: false }"#,
             r#"Scan { packages: ["a.b", "c"], has_filters: true }"#,
-            r#"Properties("a.properties")"#,
-            r#"Properties("b.properties")"#,
+            r#"Placeholders { locations: ["a.properties", "b.properties"], order: None, is_optional: false, may_override: false, has_other_properties: false }"#,
             r#"Import("more.xml")"#,
         ]
     );
@@ -164,7 +163,7 @@ fn a_placeholder_configurer_names_its_files() {
         r#"<bean class="a.PropertySourcesPlaceholderConfigurer">
            <property name="locations"><list><value> a </value><value>b</value></list></property></bean>"#,
     );
-    assert_eq!(elements[..2], [r#"Properties("a")"#, r#"Properties("b")"#]);
+    assert!(elements[0].starts_with(r#"Placeholders { locations: ["a", "b"],"#));
 }
 
 #[test]

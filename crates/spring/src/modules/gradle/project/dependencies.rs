@@ -19,6 +19,7 @@ impl Project<'_> {
             self.module.has_boot |= implies_boot(&dependency.group, &dependency.artifact);
             self.module.declared.push(Dependency {
                 is_transitive,
+                is_compile_only: configuration.starts_with("compileOnly"),
                 ..dependency
             });
         }

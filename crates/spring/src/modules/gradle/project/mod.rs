@@ -1,6 +1,7 @@
 //! Collects what the scripts of a build say about one of its projects.
 
 mod dependencies;
+mod resources;
 
 use std::collections::{HashMap, HashSet};
 
@@ -63,7 +64,13 @@ impl<'a> Project<'a> {
             let is_in = |name| {
                 blocks(script, statement).any(|block| block.name().rsplit('.').next() == Some(name))
             };
-            let applies = match scope::of(script, statement, self.path, is_own) {
+            let scope = scope::of(script, statement, self.path, is_own);
+            if matches!(scope, Scope::Applies | Scope::Unknown)
+                && resources::adds_resources(script, at)
+            {
+                self.module.adds_resources = Some((*file).into());
+            }
+            let applies = match scope {
                 Scope::Applies => true,
                 Scope::Above => false,
                 Scope::Elsewhere => continue,
