@@ -12,7 +12,7 @@ mod raw;
 mod sync;
 mod task;
 
-pub use bounded_executor_macros::proxy;
+pub use bounded_executor_macros::{proxy, weave};
 #[cfg(feature = "metrics")]
 pub use executor::Metrics;
 pub use executor::{Builder, Executor, Executors, RegistryError, Room};
@@ -26,7 +26,7 @@ pub use task::{
     TaskState, Work, fallible, named, stop_requested, stop_signal,
 };
 
-/// What the code that `#[proxy]` generates needs.
+/// What the code that `#[proxy]` and `#[weave]` generate needs.
 #[doc(hidden)]
 pub mod __private {
     pub use crate::task::{Method, Split, labelled};

@@ -7,12 +7,14 @@ use syn::{Generics, Type, TypeImplTrait, TypeParamBound, parse_quote};
 
 use crate::method::Method;
 use crate::syntax::contains_ident;
+use crate::target::Target;
 
-/// The generics and the parameter types of the proxy's method.
-pub(crate) fn sendable(method: &Method, of_target: &Generics) -> (Generics, Vec<Type>) {
+/// The generics and the parameter types of the method that submits.
+pub(crate) fn sendable(method: &Method, owner: &Target) -> (Generics, Vec<Type>) {
     let own = &method.signature.generics;
     let is_parameter = |word: &Ident| {
-        of_target
+        owner
+            .generics
             .type_params()
             .chain(own.type_params())
             .any(|param| param.ident == *word)
@@ -27,6 +29,10 @@ pub(crate) fn sendable(method: &Method, of_target: &Generics) -> (Generics, Vec<
 
     let mut generics = own.clone();
     let predicates = &mut generics.make_where_clause().predicates;
+    let target = &owner.ty;
+    if contains_ident(target, &is_parameter) {
+        predicates.push(parse_quote!(#target: Send + Sync + 'static));
+    }
     for param in own.type_params().map(|param| &param.ident) {
         predicates.push(parse_quote!(#param: 'static));
     }

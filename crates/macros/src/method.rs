@@ -3,14 +3,16 @@
 use quote::{ToTokens, format_ident};
 use syn::visit_mut::VisitMut;
 use syn::{
-    Attribute, Error, FnArg, Ident, ImplItemFn, LitStr, Meta, Pat, Receiver, ReceiverKind, Result,
+    Attribute, Error, FnArg, Ident, ImplItemFn, LitStr, Meta, Pat, ReceiverKind, Result,
     ReturnType, Safety, Signature, Type, Visibility, parse_quote,
 };
 
-use crate::options::SubmitOptions;
+use crate::options::{Mode, SubmitOptions};
 use crate::syntax::{ReplaceSelf, borrows, contains_ident, type_name};
 
 pub(crate) struct Method {
+    /// Its index among the items of the impl block.
+    pub(crate) position: usize,
     pub(crate) attributes: Vec<Attribute>,
     pub(crate) visibility: Visibility,
     /// With `Self` replaced by the target's type, since inside the proxy it would mean the proxy.
@@ -31,6 +33,8 @@ fn refuse<T>(at: impl ToTokens, message: &str) -> Result<T> {
 
 impl Method {
     pub(crate) fn parse(
+        mode: Mode,
+        position: usize,
         marks: &[Attribute],
         function: ImplItemFn,
         target: &Type,
@@ -52,7 +56,7 @@ impl Method {
             sig: mut signature,
             ..
         } = function;
-        if signature.ident == "new" || signature.ident == "target" {
+        if mode == Mode::Proxy && (signature.ident == "new" || signature.ident == "target") {
             return refuse(
                 &signature.ident,
                 "the proxy has its own `new` and `target`: rename this method",
@@ -61,13 +65,7 @@ impl Method {
         if let Safety::Unsafe(keyword) = signature.safety {
             return refuse(keyword, "submit a safe method that calls this one");
         }
-        let Some(receiver) = signature.receiver() else {
-            return refuse(
-                &signature.ident,
-                "a submitted method needs a target: add `&self`",
-            );
-        };
-        let takes_arc = takes_arc(receiver)?;
+        let takes_arc = takes_arc(&signature, mode)?;
         ReplaceSelf(target).visit_signature_mut(&mut signature);
         let parameters = parameters(&signature)?;
         let output = match &signature.output {
@@ -106,6 +104,7 @@ impl Method {
             .unwrap_or_default();
         let (detached, reports_arguments) = (options.detached, options.arguments);
         Ok(Self {
+            position,
             attributes,
             visibility,
             signature,
@@ -120,27 +119,40 @@ impl Method {
     }
 }
 
-fn takes_arc(receiver: &Receiver) -> Result<bool> {
+/// Checks the receiver, and says whether it is an `Arc` by value.
+fn takes_arc(signature: &Signature, mode: Mode) -> Result<bool> {
+    let usual = match mode {
+        Mode::Proxy => "`&self`",
+        Mode::Weave => "`self: &Arc<Self>`",
+    };
+    let Some(receiver) = signature.receiver() else {
+        return refuse(
+            &signature.ident,
+            &format!("a submitted method needs a target: add {usual}"),
+        );
+    };
+    let is_arc = |ty: &Type| type_name(ty).is_some_and(|name| name == "Arc");
     let mutable = match &receiver.kind {
         ReceiverKind::Reference(_, _, mutability) => Some(mutability.is_some()),
         ReceiverKind::Typed(_, ty) => match &**ty {
+            Type::Reference(to) if to.mutability.is_none() && is_arc(&to.elem) => return Ok(false),
             Type::Reference(reference) => Some(reference.mutability.is_some()),
-            other if type_name(other).is_some_and(|name| name == "Arc") => return Ok(true),
+            other if is_arc(other) => return Ok(true),
             _ => None,
         },
         _ => None,
     };
-    match mutable {
-        Some(false) => Ok(false),
-        Some(true) => refuse(
-            receiver,
-            "tasks share the target: take `&self`, and keep what changes in a `Mutex` or an atomic",
+    let message = match mutable {
+        Some(false) if mode == Mode::Proxy => return Ok(false),
+        Some(false) => {
+            format!("the task must keep the object alive, and no proxy holds it: take {usual}")
+        }
+        Some(true) => format!(
+            "tasks share the target: take {usual}, and keep what changes in a `Mutex` or an atomic"
         ),
-        None => refuse(
-            receiver,
-            "tasks share the target: take `&self` or `self: Arc<Self>`",
-        ),
-    }
+        None => format!("tasks share the target: take {usual} or `self: Arc<Self>`"),
+    };
+    refuse(receiver, &message)
 }
 
 fn parameters(signature: &Signature) -> Result<Vec<(Ident, Type)>> {

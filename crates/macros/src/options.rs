@@ -1,10 +1,33 @@
-//! The arguments of `#[proxy(…)]` and `#[submit(…)]`.
+//! The arguments of `#[proxy(…)]`, `#[weave(…)]` and `#[submit(…)]`.
 
 use syn::parse::{Parse, ParseStream};
 use syn::{Error, Ident, LitStr, Result, Token};
 
-#[derive(Default)]
-pub(crate) struct ProxyOptions {
+/// Which attribute is on the impl block.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Mode {
+    Proxy,
+    Weave,
+}
+
+impl Mode {
+    pub(crate) fn attribute(self) -> &'static str {
+        match self {
+            Self::Proxy => "proxy",
+            Self::Weave => "weave",
+        }
+    }
+
+    /// What follows the target's name in the name of the generated type.
+    pub(crate) fn suffix(self) -> &'static str {
+        match self {
+            Self::Proxy => "Proxy",
+            Self::Weave => "Executors",
+        }
+    }
+}
+
+pub(crate) struct BlockOptions {
     pub(crate) executor: Option<LitStr>,
     pub(crate) name: Option<Ident>,
 }
@@ -42,10 +65,12 @@ fn parse_list(
     Ok(executor)
 }
 
-impl Parse for ProxyOptions {
-    fn parse(input: ParseStream<'_>) -> Result<Self> {
-        let usage =
-            "write #[proxy], #[proxy(\"executor\")] or #[proxy(\"executor\", name = MyProxy)]";
+impl BlockOptions {
+    pub(crate) fn parse(input: ParseStream<'_>, mode: Mode) -> Result<Self> {
+        let (attribute, suffix) = (mode.attribute(), mode.suffix());
+        let usage = &format!(
+            "write #[{attribute}], #[{attribute}(\"executor\")] or #[{attribute}(\"executor\", name = My{suffix})]"
+        );
         let mut name = None;
         let executor = parse_list(input, usage, |word| {
             let accepted = word == "name" && name.is_none();

@@ -7,10 +7,10 @@ use super::Executor;
 /// Spring's conventional name for the default executor.
 const CONVENTIONAL: &str = "taskExecutor";
 
-/// The executors that a proxy can choose from.
+/// The executors that a proxy or a woven type can choose from.
 ///
-/// A method that names an executor gets that one, or building the proxy fails. One that names none
-/// gets the first of these that exists:
+/// A method that names an executor gets that one, or building the proxy or the object fails. One
+/// that names none gets the first of these that exists:
 ///
 /// 1. the [configured default](Self::with_default);
 /// 2. the sole executor;

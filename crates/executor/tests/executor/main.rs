@@ -22,3 +22,4 @@ mod stress;
 mod support;
 mod thread_exit;
 mod thread_shortage;
+mod weave;

@@ -1,4 +1,4 @@
-//! This compiles only if the proxy's public method has the target's documentation.
+//! This compiles only if the generated public methods keep their documentation.
 #![deny(missing_docs)]
 
 /// A target.
@@ -9,6 +9,18 @@ impl Worker {
     /// Does the work.
     #[submit]
     pub fn work(&self) {}
+}
+
+/// A woven type.
+pub struct Woven {
+    executors: WovenExecutors,
+}
+
+#[bounded_executor::weave]
+impl Woven {
+    /// Does the work.
+    #[submit]
+    pub fn work(self: &std::sync::Arc<Self>) {}
 }
 
 fn main() {}

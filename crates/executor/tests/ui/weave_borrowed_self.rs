@@ -1,0 +1,11 @@
+struct Worker {
+    executors: WorkerExecutors,
+}
+
+#[bounded_executor::weave]
+impl Worker {
+    #[submit]
+    fn work(&self) {}
+}
+
+fn main() {}
