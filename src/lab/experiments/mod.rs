@@ -25,6 +25,7 @@ mod transaction;
 mod unbounded_queue;
 mod unproxied_calls;
 mod unread_failure;
+mod weaving;
 mod zero_queue;
 
 use anyhow::{Result, anyhow};
@@ -49,6 +50,7 @@ const ALL: &[&Experiment] = &[
     &inner_future::EXPERIMENT,
     &connection_starvation::EXPERIMENT,
     &outbox::EXPERIMENT,
+    &weaving::EXPERIMENT,
     // The guide.
     &executor_choice::EXPERIMENT,
     &growth::EXPERIMENT,
