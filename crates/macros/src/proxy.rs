@@ -38,6 +38,7 @@ pub(crate) fn expand(target: &Target) -> TokenStream {
             target: quote!(self.target),
             executors: quote!(self),
             body: &method.signature.ident,
+            may_recurse: false,
         };
         submitter(method, target, access)
     });

@@ -62,6 +62,9 @@ pub(crate) struct Access<'a> {
     pub(crate) executors: TokenStream,
     /// The target's method that the task calls.
     pub(crate) body: &'a Ident,
+    /// Whether the body can call the method that submits it. rustc cannot infer that such a future
+    /// is `Send`, so the signature declares it.
+    pub(crate) may_recurse: bool,
 }
 
 pub(crate) fn submitter(method: &Method, owner: &Target, access: Access<'_>) -> TokenStream {
@@ -70,6 +73,7 @@ pub(crate) fn submitter(method: &Method, owner: &Target, access: Access<'_>) -> 
         target: shared,
         executors,
         body,
+        may_recurse,
     } = access;
     let Method {
         visibility,
@@ -101,7 +105,15 @@ pub(crate) fn submitter(method: &Method, owner: &Target, access: Access<'_>) -> 
             GenericParam::Lifetime(_) => None,
         });
     let call = quote!(<#target_type>::#body::<#(#explicit),*>(#this, #(#names),*));
-    let mut work = if asyncness.is_some() {
+    let mut work = if asyncness.is_some() && may_recurse {
+        // The type is erased too. Otherwise that of a recursive method contains itself, and rustc
+        // runs out of memory.
+        let erased = quote!(dyn ::std::future::Future<Output = #output> + Send + '_);
+        quote!(async move {
+            let future: ::std::pin::Pin<::std::boxed::Box<#erased>> = ::std::boxed::Box::pin(#call);
+            future.await
+        })
+    } else if asyncness.is_some() {
         // Boxed where it runs, so that the caller never holds a large future on its stack.
         quote!(async move { ::std::boxed::Box::pin(#call).await })
     } else {
@@ -138,15 +150,16 @@ pub(crate) fn submitter(method: &Method, owner: &Target, access: Access<'_>) -> 
             #awaited
             .map_err(::bounded_executor::Rejected::without_work)
     };
-    if asyncness.is_some() {
-        // `Send` is declared, because rustc cannot infer it for a method that submits itself.
+    let mut asyncness = asyncness.as_ref();
+    if may_recurse && asyncness.is_some() {
+        asyncness = None;
         result = quote!(impl ::std::future::Future<Output = #result> + Send);
         submission = quote!(async move { #submission });
     }
     quote! {
         #(#attributes)*
         #[allow(deprecated, clippy::multiple_bound_locations, clippy::manual_async_fn)]
-        #visibility fn #name #generic_params (#receiver, #(#names: #types),*) -> #result
+        #visibility #asyncness fn #name #generic_params (#receiver, #(#names: #types),*) -> #result
         #where_clause
         {
             #submission

@@ -29,6 +29,7 @@ pub(crate) fn expand(target: &Target, block: &mut ItemImpl) -> TokenStream {
             target: quote!(self),
             executors: quote!(self.__woven()),
             body: &body,
+            may_recurse: true,
         };
         block
             .items
