@@ -57,7 +57,7 @@ public class Weaving implements Experiment {
 
     @Override
     public void run(Lab lab) {
-        lab.only("with no context, a woven method stays on the caller", "ran on main", new Mailer().send().join());
+        lab.only("with no context, a method that names no executor stays on the caller", "ran on main", new Mailer().send().join());
 
         var context = lab.start(Config.class, Mailer.class);
         Mailer mailer = context.getBean(Mailer.class);
