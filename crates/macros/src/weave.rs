@@ -52,7 +52,7 @@ pub(crate) fn expand(target: &Target, block: &mut ItemImpl) -> TokenStream {
     quote! {
         #[doc = #summary]
         #[derive(Clone, Debug)]
-        #[allow(unreachable_pub)]
+        #[allow(unreachable_pub, non_snake_case)]
         pub struct #generated {
             #fields
         }
