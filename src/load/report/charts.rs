@@ -92,7 +92,12 @@ pub fn charts(runs: &[Run], swept: &[Setting]) -> Markup {
         format!("{:.0}%", share * 100.0)
     });
     let (shortest, longest) = range(runs.iter().filter_map(latency).map(|(micros, _)| micros));
-    let micros = Axis::logarithmic(shortest.min(100.0), longest.max(1000.0), micros_label);
+    let longest = longest.max(1000.0);
+    let micros = Axis::logarithmic(shortest.min(longest / 10.0), longest, micros_label);
+    // Six lines make two charts of three, not one of five and one of a single line.
+    let per_chart = series
+        .len()
+        .div_ceil(series.len().div_ceil(MAX_SERIES).max(1));
     let lines = |series: &[(String, Vec<&Run>)], value: fn(&Run) -> Option<(f64, String)>| {
         let point = |run: &&Run| {
             let (y, shown) = value(run)?;
@@ -114,9 +119,9 @@ pub fn charts(runs: &[Run], swept: &[Setting]) -> Markup {
         )
     };
     html! {
-        @for group in series.chunks(MAX_SERIES) {
+        @for group in series.chunks(per_chart.max(1)) {
             @if series.len() > 1 {
-                p.series-key { @for (position, (name, _)) in group.iter().enumerate() { span class={ "series-" (position) } { "● " (name) } } }
+                p.series-key { @for (position, (name, _)) in group.iter().enumerate() { span class={ "series-" (position) } { svg viewBox="0 0 32 8" aria-hidden="true" { polyline points="0,4 32,4" {} } (name) } } }
             }
             div.plots {
                 (plot("Refused share", "refusals", along.named(), &shares, &lines(group, refused)))

@@ -5,7 +5,7 @@ use maud::{Markup, html};
 use super::charts::{charts, is_unreliable};
 use super::swept::Setting;
 use super::{Report, Table};
-use crate::ui::page::page;
+use crate::ui::page::{page, prose};
 
 impl Report<'_> {
     pub fn html(&self) -> Markup {
@@ -17,7 +17,7 @@ impl Report<'_> {
                     p.quiet { "A hollow point is a run that was cut short, or whose generator fell behind." }
                 }
                 @for remark in self.notes().iter().chain(&self.misses()) { p.cut { (remark) } }
-                @for verdict in self.verdicts() { p { (verdict) } }
+                @for verdict in self.verdicts() { p { (prose(&verdict)) } }
             }
             @for table in self.tables() { (section(&table)) }
         };
