@@ -70,12 +70,12 @@ enum Command {
     /// Runs chosen experiments
     #[command(after_help = "Example:\n  chapter31 run saturation --policy caller-runs")]
     Run(RunOptions),
-    /// Lists the experiments
+    /// Lists the experiments, and the checks that differ on Spring
     #[command(after_help = "Example:\n  chapter31 list")]
     List,
     /// Says what an experiment claims, why that holds, and what Spring does; or what a finding means
     #[command(
-        after_help = "Examples:\n  chapter31 explain saturation\n  chapter31 explain max-unreachable"
+        after_help = "Examples:\n  chapter31 explain saturation\n  chapter31 explain max-unreachable\n  chapter31 explain TaskRejectedException\n  chapter31 explain 7.5"
     )]
     Explain(ExplainOptions),
     /// Changes one condition for each check, which must then fail

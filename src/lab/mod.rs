@@ -1,5 +1,5 @@
-//! The experiments, the harness that runs them, their reports, and the commands over them: the
-//! default command, `run`, `controls`, `list` and `explain`.
+//! The experiments, the harness that runs them, their reports, their results on Spring, and the
+//! commands over them: the default command, `run`, `controls`, `list` and `explain`.
 
 pub mod experiments;
 mod explain;
@@ -8,6 +8,7 @@ mod list;
 pub mod options;
 mod report;
 mod run;
+mod spring;
 
 pub use explain::explain;
 pub use list::list;

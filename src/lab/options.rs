@@ -62,10 +62,11 @@ pub struct ControlsOptions {
 
 #[derive(Debug, Args)]
 pub struct ExplainOptions {
-    /// Experiments, as `list` names them, or findings, as `inspect` does
-    #[arg(value_name = "NAME", required_unless_present = "markdown")]
-    pub names: Vec<String>,
+    /// Names of experiments or findings; or words to look for, such as an exception, a class, a
+    /// check's label or a section number
+    #[arg(value_name = "WORD", required_unless_present = "markdown")]
+    pub words: Vec<String>,
     /// Write the manual's page
-    #[arg(long, hide = true)]
+    #[arg(long, hide = true, conflicts_with = "words")]
     pub markdown: bool,
 }

@@ -4,13 +4,14 @@ use crate::lab::chapter31;
 
 const EVIDENCE: &str = include_str!("../../evidence/all.txt");
 
-fn names() -> Vec<String> {
-    chapter31(&["list"])
-        .exits(0)
-        .stdout
-        .lines()
-        .map(|line| line.split(' ').next().unwrap().to_owned())
-        .collect()
+/// Every experiment in `list`, and whether it is Spring only.
+pub fn listed() -> Vec<(String, bool)> {
+    let list = chapter31(&["list"]).exits(0).stdout;
+    let lines = list.lines().filter_map(|line| line.split_once(' '));
+    let named = lines.filter(|(name, _)| !name.is_empty());
+    Vec::from_iter(
+        named.map(|(name, rest)| (name.into(), rest.trim().starts_with("Spring only: "))),
+    )
 }
 
 #[test]
@@ -77,18 +78,16 @@ fn every_experiment_is_explained_and_mapped_to_an_article() {
         include_str!("../../docs/articles.md"),
         std::path::Path::new(env!("CARGO_MANIFEST_DIR")),
     );
-    for name in names() {
+    for (name, is_spring_only) in listed() {
         let text = chapter31(&["explain", &name]).exits(0).stdout;
+        let mut parts = vec!["Claim", "Why it holds", "The experiment in Java"];
+        if !is_spring_only {
+            parts.extend(["In Spring", "Where we differ", "Try next"]);
+        }
         assert!(
-            [
-                "Claim",
-                "Why it holds",
-                "In Spring",
-                "Where we differ",
-                "Try next"
-            ]
-            .iter()
-            .all(|part| text.contains(part)),
+            parts
+                .iter()
+                .all(|part| text.contains(&format!("\n{part}\n  "))),
             "{text}"
         );
         let file = text.lines().skip_while(|line| *line != "Read").nth(1);

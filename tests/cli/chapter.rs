@@ -1,3 +1,4 @@
+use crate::catalogue::listed;
 use crate::lab::{chapter31, command, finish};
 
 const EVIDENCE: &str = include_str!("../../evidence/run.txt");
@@ -16,14 +17,10 @@ fn the_default_run_prints_the_evidence_from_any_directory() {
 
 #[test]
 fn each_experiment_of_the_chapter_runs_alone() {
-    let list = chapter31(&["list"]).exits(0).stdout;
-    let names = list
-        .lines()
-        .take(6)
-        .map(|line| line.split(' ').next().unwrap());
+    let names = listed().into_iter().take(6);
     assert_eq!(
         names
-            .map(|name| chapter31(&["run", name]).exits(0).stdout)
+            .map(|(name, _)| chapter31(&["run", &name]).exits(0).stdout)
             .collect::<String>(),
         EVIDENCE
     );

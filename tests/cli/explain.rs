@@ -2,16 +2,16 @@
 
 use spring_reader::{Code, RULES};
 
+use crate::catalogue::listed;
 use crate::lab::chapter31;
 
-fn words(text: &str) -> String {
+pub fn words(text: &str) -> String {
     String::from_iter(text.split_whitespace())
 }
 
 #[test]
 fn every_finding_is_explained_and_names_a_real_experiment() {
-    let list = chapter31(&["list"]).exits(0).stdout;
-    let experiments = Vec::from_iter(list.lines().filter_map(|line| line.split(' ').next()));
+    let experiments = Vec::from_iter(listed().into_iter().map(|(name, _)| name));
     let code = |(Code::Java(text) | Code::Properties(text)): Code| text;
     for rule in RULES {
         let text = chapter31(&["explain", rule.id]).exits(0).stdout;
@@ -20,8 +20,12 @@ fn every_finding_is_explained_and_names_a_real_experiment() {
             assert!(words(&text).contains(&words(part)), "{part}\n{text}");
         }
         if let Some(name) = rule.experiment {
-            assert!(experiments.contains(&name), "{}: {name}", rule.id);
-            assert!(text.contains(&format!("chapter31 run {name}\n")), "{text}");
+            assert!(experiments.contains(&name.into()), "{}: {name}", rule.id);
+            let command = text.lines().last().unwrap();
+            assert!(
+                command.starts_with("  chapter31 ") && command.ends_with(name),
+                "{text}"
+            );
         }
     }
 }

@@ -11,4 +11,6 @@ mod page_file;
 mod play;
 mod project;
 mod reports;
+mod search;
+mod spring;
 mod usage;

@@ -10,10 +10,10 @@ use crate::lab::{Ran, chapter31, command, finish};
 const ODD_NAME: &str = "<script>alert(\"x\")</script>&amp;'\x1b[31m\x7f\x01]]>";
 const ODD_NAME_SHOWN: &str = r#"<script>alert("x")</script>&amp;'\u{1b}[31m\u{7f}\u{1}]]>"#;
 
-struct Page(Html);
+pub struct Page(Html);
 
 impl Page {
-    fn of(arguments: &[&str], input: &str, code: i32) -> Self {
+    pub fn of(arguments: &[&str], input: &str, code: i32) -> Self {
         let directory = tempfile::tempdir().unwrap();
         let path = directory.path().join("page.html");
         finish(
@@ -29,7 +29,7 @@ impl Page {
         Self::of(&["play", "-"], &steps.replace(';', "\n"), 0)
     }
 
-    fn texts(&self, selector: &str) -> Vec<String> {
+    pub fn texts(&self, selector: &str) -> Vec<String> {
         let selector = Selector::parse(selector).unwrap();
         let found = self.0.select(&selector);
         found
@@ -62,7 +62,11 @@ fn json_has_the_checks_of_the_text_and_is_the_same_on_every_run() {
     ];
     let ran = chapter31(&arguments).exits(1);
     assert_eq!(ran.stdout, chapter31(&arguments).stdout);
-    let report = parsed(ran);
+    let mut report = parsed(ran);
+    report["checks"][2]
+        .as_object_mut()
+        .unwrap()
+        .remove("spring");
     assert_eq!(
         report["checks"][2],
         json!({
@@ -139,8 +143,13 @@ fn the_saturation_page_says_why_the_third_task_was_refused() {
         "“third” was refused: the only thread was busy with “first”, and the only queue slot was taken by “second”."
     ));
     assert_eq!(
-        page.texts("tbody tr")[2],
-        "PASS rejection on caller refused: full refused: full"
+        page.texts(".results tr:nth-child(3) td")[..4],
+        [
+            "PASS",
+            "rejection on caller",
+            "refused: full",
+            "refused: full"
+        ]
     );
     assert!(
         page.texts("script, [src], link:not([href^='data:'])")

@@ -24,3 +24,15 @@ pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -
         .into_iter()
         .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
 }
+
+/// The candidate that `typed` is a slip for, or the start of. Any other word gets no suggestion.
+pub fn for_typo<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let typed = typed.to_lowercase();
+    let is_plausible = |candidate: &&str| {
+        let max_edits = (candidate.len() / 4).clamp(1, 3);
+        (typed.len() >= 3 && candidate.starts_with(&typed))
+            || (typed.len().abs_diff(candidate.len()) <= max_edits
+                && strsim::damerau_levenshtein(&typed, candidate) <= max_edits)
+    };
+    nearest(&typed, candidates.into_iter().filter(is_plausible))
+}

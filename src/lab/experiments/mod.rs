@@ -28,9 +28,10 @@ mod unread_failure;
 mod weaving;
 mod zero_queue;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, bail, ensure};
 
 use crate::lab::harness::Experiment;
+use crate::lab::spring::{self, JavaClass};
 use crate::ui::suggest;
 
 /// In the order that `list` and `run --all` use.
@@ -73,11 +74,37 @@ pub fn all() -> impl Iterator<Item = &'static Experiment> {
     ALL.iter().copied()
 }
 
-pub fn find(name: &str) -> Result<&'static Experiment> {
-    all().find(|experiment| experiment.name == name).ok_or_else(|| {
-        let nearest = suggest::nearest(name, all().map(|experiment| experiment.name)).unwrap_or_default();
-        anyhow!("no experiment is named {name:?}. Did you mean `{nearest}`? `chapter31 list` shows them all.")
-    })
+/// The experiments that exist in Java alone.
+pub(super) fn spring_only() -> impl Iterator<Item = &'static JavaClass> {
+    spring::classes().filter(|class| all().all(|experiment| experiment.name != class.name))
+}
+
+fn is_spring_only(name: &str) -> bool {
+    spring_only().any(|class| class.name == name)
+}
+
+/// The command that shows what Spring does in this experiment. That is `run` only if the lab does
+/// the same as Spring.
+pub fn command_to_see(name: &str) -> String {
+    let is_same = !is_spring_only(name) && spring::differences(name).is_empty();
+    let command = if is_same { "run" } else { "explain" };
+    format!("chapter31 {command} {name}")
+}
+
+fn find(name: &str) -> Result<&'static Experiment> {
+    if let Some(experiment) = all().find(|experiment| experiment.name == name) {
+        return Ok(experiment);
+    }
+    ensure!(
+        !is_spring_only(name),
+        "`{name}` is Spring only: it is written in Java, so the lab cannot run it. \
+        `chapter31 explain {name}` shows its code and what Spring did."
+    );
+    let advice = match suggest::for_typo(name, spring::classes().map(|class| class.name)) {
+        Some(intended) => format!("Did you mean `{intended}`?"),
+        None => "`chapter31 explain WORDS` looks for one.".into(),
+    };
+    bail!("no experiment is named {name:?}. {advice} `chapter31 list` shows them all.")
 }
 
 /// The named experiments, or all of them if there are no names.

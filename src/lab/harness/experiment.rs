@@ -20,6 +20,19 @@ pub struct Experiment {
     pub procedure: &'static dyn AnyProcedure,
 }
 
+impl Experiment {
+    /// Its texts, each with its title.
+    pub fn paragraphs(&self) -> [(&'static str, &'static str); 5] {
+        [
+            ("Claim", self.claim),
+            ("Why it holds", self.why),
+            ("In Spring", self.spring),
+            ("Where we differ", self.difference),
+            ("Try next", self.try_next),
+        ]
+    }
+}
+
 /// The part of an experiment that runs. `S` is the experiment's own `Setup` type.
 pub struct Procedure<S: 'static> {
     /// The set-up of an ordinary run.

@@ -53,11 +53,18 @@ pub struct Trial {
     pub end: EndState,
     /// The control that it ran under, if any.
     pub control: Option<Control>,
+    /// `--queue` or another pool option applied to it.
+    pub has_pool_options: bool,
     pub timeline: Timeline,
     pub elapsed: Duration,
 }
 
 impl Trial {
+    /// Whether it ran as the experiment is written, which is also how it ran on Spring.
+    pub fn has_default_settings(&self) -> bool {
+        self.control.is_none() && !self.has_pool_options
+    }
+
     pub fn passed(&self) -> bool {
         self.checks.iter().all(|check| check.passed)
     }

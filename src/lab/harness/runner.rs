@@ -104,6 +104,8 @@ impl<'a> Harness<'a> {
                 state.databases.clone(),
             )
         };
+        let has_pool_options =
+            lab.state().used_pool_options && self.pool_options != PoolOptions::default();
         let mut checks = verdict::results(experiment, control, checks, ended);
         // Look for a shortage now. The audit frees threads and connections, which would hide one.
         if control.is_some() || checks.iter().any(|check| !check.passed) {
@@ -120,6 +122,7 @@ impl<'a> Harness<'a> {
             checks,
             end,
             control,
+            has_pool_options,
             timeline: lab.recorder.take(),
             elapsed: began.elapsed(),
         })

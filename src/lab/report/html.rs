@@ -2,8 +2,9 @@
 
 use maud::{Markup, html};
 
-use super::{by_experiment, text};
+use super::{by_experiment, spring_html, text};
 use crate::lab::harness::{Mode, Record, Trial};
+use crate::lab::spring::{self, Kind};
 use crate::timeline::picture;
 use crate::ui::page::{badge, page, prose, value};
 
@@ -21,11 +22,12 @@ pub fn checks(record: &Record) -> Markup {
         @if record.runs > 1 {
             p { "Each experiment shows its first failing run, or else its first run." }
         }
+        (spring_html::summary(record))
         @if experiments.len() > 1 {
             nav {
                 @for trials in &experiments {
                     @let name = trials[0].experiment.name;
-                    a.failed[!passed(trials)] href={ "#" (name) } { (name) @if !passed(trials) { " ✕" } }
+                    a.failed[!passed(trials)] href={ "#" (name) } { (name) @if !passed(trials) { " ✕" } (spring_html::link_mark(name)) }
                 }
             }
         }
@@ -42,26 +44,30 @@ fn section(trials: &[Trial]) -> Markup {
     let experiment = trials[0].experiment;
     html! {
         section id=(experiment.name) {
-            h2 { (experiment.name) " " (badge(passed(trials))) }
+            h2 { (experiment.name) " " (badge(passed(trials))) " " (spring_html::heading_badges(experiment)) }
             p.claim { (prose(experiment.claim)) }
             p.quiet { (prose(experiment.why)) }
+            p { b { "In Spring. " } (prose(experiment.spring)) }
             @for trial in trials {
                 @if let Some(control) = trial.control { h3 { "When " (prose(control.fails_when)) } }
                 (picture(&trial.timeline))
-                table.results {
-                    thead { tr { th {} th { "Check" } th { "Expected" } th { "Observed" } } }
+                table.results.compared {
+                    thead { tr { th {} th { "Check" } th { "Expected" } th { "Observed in the lab" } th { "On Spring" } } }
                     tbody {
                         @for check in &trial.checks {
-                            tr {
+                            @let entry = spring::entry(experiment.name, &check.label);
+                            tr.differing[entry.is_some_and(|entry| entry.kind == Kind::Differs)] {
                                 td { (badge(check.passed)) }
                                 td { (check.label) }
                                 (value("Expected", &check.expected))
                                 (value("Observed", &check.observed))
+                                (spring_html::cell(entry, trial))
                             }
                         }
                     }
                 }
             }
+            @if let Some(class) = spring::class(experiment.name) { (spring_html::java(class)) }
         }
     }
 }

@@ -1,9 +1,11 @@
 //! One object, the same on every run.
 
 use anyhow::Result;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::lab::harness::{Mode, Record};
+use super::DEFAULT_SETTINGS;
+use crate::lab::harness::{CheckResult, Mode, Record, Trial};
+use crate::lab::spring::{self, Kind};
 use crate::ui::json::document;
 
 pub fn checks(record: &Record) -> Result<String> {
@@ -14,6 +16,7 @@ pub fn checks(record: &Record) -> Result<String> {
             "passed": check.passed,
             "expected": check.expected,
             "observed": check.observed,
+            "spring": spring_result(trial, check),
         });
         if let Some(control) = trial.control {
             object["control"] = control.fails_when.into();
@@ -30,4 +33,14 @@ pub fn checks(record: &Record) -> Result<String> {
         "failures": record.failures,
         "end_state": { "executors": end.executors, "terminated": end.terminated, "leases": end.leases },
     }))
+}
+
+fn spring_result(trial: &Trial, check: &CheckResult) -> Option<Value> {
+    let entry = spring::entry(trial.experiment.name, &check.label)?;
+    let agrees = (entry.kind != Kind::NoCounterpart).then_some(entry.kind == Kind::Agrees);
+    let mut object = json!({ "agrees": agrees, "observed": entry.observed });
+    if !trial.has_default_settings() {
+        object["note"] = DEFAULT_SETTINGS.into();
+    }
+    Some(object)
 }

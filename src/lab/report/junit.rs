@@ -69,6 +69,7 @@ mod tests {
             checks: vec![check],
             end: Default::default(),
             control: None,
+            has_pool_options: false,
             timeline: Default::default(),
             elapsed: Default::default(),
         }]);

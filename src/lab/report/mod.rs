@@ -3,9 +3,14 @@
 pub mod html;
 pub mod json;
 pub mod junit;
+mod spring_html;
 pub mod text;
 
 use super::harness::{Record, Trial};
+
+/// Goes with Spring's result wherever a control or a pool option changed the lab's run.
+const DEFAULT_SETTINGS: &str =
+    "Spring's result is for the experiment's default settings, which this run changed.";
 
 /// Controls make several trials of one experiment.
 fn by_experiment(record: &Record) -> impl Iterator<Item = &[Trial]> {

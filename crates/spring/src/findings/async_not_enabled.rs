@@ -31,7 +31,7 @@ class Mailer {
     public void send(String to) {}
 }",
     ),
-    experiment: Some("unproxied-calls"),
+    experiment: Some("not-enabled"),
 };
 
 pub fn check(code: &CodeFacts<'_, '_>, findings: &mut Vec<Finding>) {

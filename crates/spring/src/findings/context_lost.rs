@@ -31,7 +31,7 @@ class Audit {
     public void record(String action, String user) {}
 }",
     ),
-    experiment: Some("context"),
+    experiment: Some("request-context"),
 };
 
 pub fn check(code: &CodeFacts<'_, '_>, findings: &mut Vec<Finding>) {

@@ -29,7 +29,7 @@ class Mailer {
     }
 }",
     ),
-    experiment: Some("composition"),
+    experiment: Some("return-types"),
 };
 
 pub fn check(code: &CodeFacts<'_, '_>, findings: &mut Vec<Finding>) {

@@ -33,7 +33,7 @@ class Mailer {
     public void send(String to) {}
 }",
     ),
-    experiment: None,
+    experiment: Some("configurer-pool"),
 };
 
 pub fn check(code: &CodeFacts<'_, '_>, findings: &mut Vec<Finding>) {

@@ -43,7 +43,7 @@ class Mailer {
     public void send(String to) {}
 }",
     ),
-    experiment: Some("termination"),
+    experiment: Some("configurer-pool"),
 };
 
 pub fn check(code: &CodeFacts<'_, '_>, findings: &mut Vec<Finding>) {

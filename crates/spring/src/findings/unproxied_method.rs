@@ -27,7 +27,7 @@ class Mailer {
     public void send(String to) {}
 }",
     ),
-    experiment: Some("unproxied-calls"),
+    experiment: Some("method-modifiers"),
 };
 
 pub fn check(code: &CodeFacts<'_, '_>, findings: &mut Vec<Finding>) {

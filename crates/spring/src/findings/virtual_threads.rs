@@ -20,7 +20,7 @@ spring.task.execution.pool.core-size=4",
 spring.threads.virtual.enabled=true
 spring.task.execution.simple.concurrency-limit=4",
     ),
-    experiment: None,
+    experiment: Some("virtual-threads"),
 };
 
 pub fn check(facts: &Facts<'_>, findings: &mut Vec<Finding>) {

@@ -49,7 +49,7 @@ class Pages {
     }
 }",
     ),
-    experiment: Some("inner-future"),
+    experiment: Some("own-pool-deadlock"),
 };
 
 pub fn check(code: &CodeFacts<'_, '_>, findings: &mut Vec<Finding>) {

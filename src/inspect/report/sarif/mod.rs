@@ -12,6 +12,7 @@ use spring_reader::{Origin, Project, RULES, Rule};
 
 use crate::inspect::review::{Reported, Review};
 use crate::inspect::subject::Subject;
+use crate::lab::experiments::command_to_see;
 use crate::ui::json::document;
 use crate::ui::text::{visible, visible_line};
 use location::{BASE_ID, Locator};
@@ -70,8 +71,8 @@ fn rule(rule: &Rule) -> Value {
         "{}\n\n{}\n\n`chapter31 explain {}` has an example and its fix.",
         rule.why, rule.advice, rule.id
     );
-    if let Some(experiment) = rule.experiment {
-        help += &format!(" `chapter31 run {experiment}` shows it happen.");
+    if let Some(command) = rule.experiment.map(command_to_see) {
+        help += &format!(" `{command}` shows it happen.");
     }
     json!({
         "id": rule.id,

@@ -6,6 +6,7 @@ use spring_reader::{Finding, Origin, Severity};
 use super::page::Page;
 use crate::inspect::report::grouped;
 use crate::inspect::review::{Reported, Review};
+use crate::lab::experiments::command_to_see;
 use crate::ui::text::counted;
 
 /// Without `--all`, how many lines of one class are quoted, and how many messages of one kind stand
@@ -171,8 +172,8 @@ fn write_fix(page: &mut Page, kind: &[&Reported<'_>]) {
         let fix = kind.iter().find_map(|it| it.finding.fix.as_deref());
         write_code(page, 4, fix.unwrap_or_default());
     }
-    if let Some(experiment) = rule.experiment {
-        page.line(2, &format!("See it happen: chapter31 run {experiment}"));
+    if let Some(command) = rule.experiment.map(command_to_see) {
+        page.line(2, &format!("See it happen: {command}"));
     }
     page.line(2, &format!("More: chapter31 explain {}", rule.id));
 }

@@ -8,6 +8,7 @@ use super::page::Page;
 use crate::inspect::confirm::ConfirmedLadder;
 use crate::inspect::report::rows::{Row, rows};
 use crate::inspect::review::Review;
+use crate::lab::experiments::command_to_see;
 
 pub fn settings_text(
     project: &Project,
@@ -27,8 +28,8 @@ pub fn settings_text(
         let (style, label) = label(finding);
         page.labelled(1, style, &label, &format!(" ({})", finding.origin));
         page.line(2, &finding.message);
-        if let Some(experiment) = finding.rule.experiment {
-            page.line(2, &format!("See it happen: chapter31 run {experiment}"));
+        if let Some(command) = finding.rule.experiment.map(command_to_see) {
+            page.line(2, &format!("See it happen: {command}"));
         }
     }
     page.line(1, &totals(review));
