@@ -61,6 +61,7 @@ fn a_kotlin_extension_is_followed_or_makes_the_pool_unknown() {
         ("pool.apply { sized(5) }", "5"),
         ("pool.also { it.sized(n = 5) }", "5"),
         ("pool.setUp(5)", "?"),
+        ("pool.initialize(5)", "?"),
         ("pool.apply { setUp(5) }", "?"),
         ("pool.size = 5", "?"),
         ("pool.apply { size = 5 }", "?"),

@@ -24,7 +24,7 @@ impl<'a> Evaluator<'a, '_> {
         let target = target.map(|target| self.force(target.clone()));
         // A member wins over an extension.
         if let Some(target) = &target
-            && (!matches!(target, Value::Object(_)) || self.has_member(target, call.name))
+            && (!matches!(target, Value::Object(_)) || self.has_member(target, call))
         {
             return None;
         }
@@ -32,9 +32,11 @@ impl<'a> Evaluator<'a, '_> {
             .or_else(|| self.call_extension(frame, target, call))
     }
 
-    fn has_member(&self, target: &Value<'a>, name: &str) -> bool {
-        !self.methods_of(target, name).into_iter().all(is_extension)
-            || self.is_pool_method(target, name)
+    fn has_member(&self, target: &Value<'a>, call: &Invocation<'a, '_>) -> bool {
+        let takes_it =
+            |method: Method<'a>| !is_extension(method) && method.takes(call.arguments.len());
+        self.methods_of(target, call.name).into_iter().any(takes_it)
+            || self.is_pool_method(target, call)
     }
 
     fn call_function_value(
@@ -120,7 +122,7 @@ impl<'a> Evaluator<'a, '_> {
                 .collect(),
         };
         for receiver in receivers {
-            if self.has_member(&receiver, call.name) {
+            if self.has_member(&receiver, call) {
                 return None;
             }
             let mut fitting = extensions.clone();

@@ -58,8 +58,8 @@ pub struct Module {
     pub properties: BTreeMap<String, String>,
     /// Relative to the root.
     pub resource_dirs: Vec<String>,
-    /// The Gradle script that gives it resources from elsewhere, if one does.
-    pub adds_resources: Option<String>,
+    /// The Gradle script and line that give it resources from elsewhere, if any.
+    pub adds_resources: Option<(String, usize)>,
     declared: Vec<Dependency>,
     /// Whether its own build decides Boot's version, even if in a way that we cannot read.
     states_boot: bool,

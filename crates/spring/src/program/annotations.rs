@@ -93,9 +93,12 @@ fn attribute<'a>(
     name: &str,
 ) -> Option<(Class<'a>, &'a Expr)> {
     let (&(owner, annotation), outer) = chain.split_last()?;
-    let alias = owner
-        .methods()
-        .find(|method| !outer.is_empty() && is_alias(*method, annotation, name));
+    // Only an annotation type has aliases. Any other owner may have thousands of methods.
+    let alias = outer.last().and_then(|_| {
+        owner
+            .methods()
+            .find(|method| is_alias(*method, annotation, name))
+    });
     let Some(alias) = alias else {
         return Some((owner, annotation.argument(name)?));
     };

@@ -24,12 +24,12 @@ impl<'a> Repository<'a> {
         let mut configuration = self.configuration(&class_path, root)?;
         let modules = self.program.modules;
         let mut on_class_path = modules.class_path(root.module).into_iter();
-        if let Some(script) =
-            on_class_path.find_map(|module| modules.all[module].adds_resources.as_deref())
+        if let Some((script, line)) =
+            on_class_path.find_map(|module| modules.all[module].adds_resources.as_ref())
         {
             let origin = Origin::File {
-                name: script.into(),
-                line: 1,
+                name: script.as_str().into(),
+                line: *line,
             };
             configuration
                 .0

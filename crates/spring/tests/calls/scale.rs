@@ -51,3 +51,30 @@ fn each_call_in_a_very_large_class_is_found() {
         assert_eq!(findings.iter().filter(|it| it.rule.id == id).count(), 1000);
     }
 }
+
+#[test]
+fn each_of_many_pools_and_listeners_is_matched() {
+    let pools = repeated(500, |this, _| {
+        format!("@Bean Executor p{this}() {{ return new ThreadPoolTaskExecutor(); }}")
+    });
+    let listeners = repeated(500, |this, _| {
+        format!(
+            r#"record E{this}() {{}} @Async("p{this}") @EventListener public void on{this}(E{this} event) {{}}
+        @Transactional public void send{this}() {{ events.publishEvent(new E{this}()); }}"#
+        )
+    });
+    let code = format!(
+        "@Configuration class Pools {{ {pools} }}
+        @Service class Jobs {{ @Autowired ApplicationEventPublisher events; {listeners} }}"
+    );
+    let application = inspect(&[("Code.java", &code)]);
+    let expected = Vec::from_iter((0..500).map(|number| format!("p{number}")));
+    assert_eq!(crate::support::routes(&application), expected);
+    let findings = application.findings.iter();
+    assert_eq!(
+        findings
+            .filter(|it| it.rule.id == "async-in-transaction")
+            .count(),
+        500
+    );
+}

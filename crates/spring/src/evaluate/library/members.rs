@@ -15,12 +15,16 @@ const PROPERTIES: &str = "acceptTasksAfterContextClose allowCoreThreadTimeOut ap
     removeOnCancelPolicy strictEarlyShutdown targetTaskExecutor taskDecorator taskTerminationTimeout \
     threadFactory threadGroup threadGroupName threadNamePrefix threadPriority virtualThreads \
     waitForTasksToCompleteOnShutdown";
-/// Their other methods, each of which either has a model or changes no setting.
-const METHODS: &str = "afterPropertiesSet allowCoreThreadTimeOut allowsCoreThreadTimeOut awaitTermination \
-    close createThread destroy equals execute hashCode initialize initiateShutdown invokeAll invokeAny \
-    newThread prestartAllCoreThreads prestartCoreThread purge remove schedule scheduleAtFixedRate \
-    scheduleWithFixedDelay setKeepAliveTime shutdown shutdownNow start stop submit submitCompletable \
-    submitListenable toString";
+/// Their other methods, by the number of arguments. Each has a model, or changes no setting.
+const METHODS: [&str; 5] = [
+    "afterPropertiesSet allowsCoreThreadTimeOut close destroy hashCode initialize initiateShutdown \
+        prestartAllCoreThreads prestartCoreThread purge shutdown shutdownNow start stop toString",
+    "allowCoreThreadTimeOut createThread equals execute invokeAll invokeAny newThread remove stop \
+        submit submitCompletable submitListenable",
+    "awaitTermination execute schedule scheduleAtFixedRate scheduleWithFixedDelay setKeepAliveTime submit",
+    "invokeAll invokeAny schedule scheduleAtFixedRate scheduleWithFixedDelay",
+    "scheduleAtFixedRate scheduleWithFixedDelay",
+];
 /// Kotlin's own functions. Inside `apply`, a call of one looks like a call on the pool.
 const KOTLIN_FUNCTIONS: &str = "assert check checkNotNull error listOf mapOf max maxOf min minOf print \
     println repeat require requireNotNull runCatching setOf";
@@ -43,10 +47,18 @@ impl<'a> Evaluator<'a, '_> {
         }
     }
 
-    pub(in crate::evaluate) fn is_pool_method(&self, target: &Value<'a>, name: &str) -> bool {
-        let set = || Invocation::by_spring(name, []).property("set");
+    pub(in crate::evaluate) fn is_pool_method(
+        &self,
+        target: &Value<'a>,
+        call: &Invocation<'a, '_>,
+    ) -> bool {
+        let count = call.arguments.len();
+        let is_setter = count == 1 && call.property("set").is_some_and(|name| is_writable(&name));
         self.pool_id(target).is_some()
-            && (lists(METHODS, name) || set().is_some_and(|name| is_writable(&name)))
+            && (is_setter
+                || METHODS
+                    .get(count)
+                    .is_some_and(|names| lists(names, call.name)))
     }
 
     /// Makes the value's settings unknown, if it is a pool.
@@ -62,9 +74,8 @@ impl<'a> Evaluator<'a, '_> {
     pub(super) fn check_call(&mut self, target: &Value<'a>, call: &Invocation<'a, '_>) {
         let is_getter =
             call.arguments.is_empty() && call.property("get").or(call.property("is")).is_some();
-        let is_harmless = is_getter
-            || self.is_pool_method(target, call.name)
-            || lists(KOTLIN_FUNCTIONS, call.name);
+        let is_harmless =
+            is_getter || self.is_pool_method(target, call) || lists(KOTLIN_FUNCTIONS, call.name);
         if !is_harmless && (call.is_from_kotlin() || !self.methods_of(target, call.name).is_empty())
         {
             self.may_change_pool(target, call_not_followed(call.name));

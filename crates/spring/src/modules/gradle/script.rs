@@ -19,6 +19,8 @@ pub struct Statement<'a> {
     pub tokens: Vec<Token<'a>>,
     /// The index of the heading of the block that it is in.
     pub block: Option<usize>,
+    /// The line on which it ends.
+    pub line: usize,
     pub is_heading: bool,
     /// The heading of the block that was closed last before it, which an `else` continues.
     pub previous: Option<usize>,
@@ -48,7 +50,7 @@ pub fn parse(mut rest: &str) -> Result<Vec<Statement<'_>>> {
     // For each open block, its heading and the number of brackets that were open around it.
     let mut open: Vec<(usize, usize)> = Vec::new();
     let mut brackets = 0_usize;
-    let mut previous = None;
+    let (mut previous, mut line) = (None, 1);
     loop {
         let next = rest.chars().next();
         let sign = next.unwrap_or(';');
@@ -75,6 +77,7 @@ pub fn parse(mut rest: &str) -> Result<Vec<Statement<'_>>> {
                     statements.push(Statement {
                         tokens: std::mem::take(&mut tokens),
                         block,
+                        line,
                         is_heading,
                         previous,
                     });
@@ -108,6 +111,7 @@ pub fn parse(mut rest: &str) -> Result<Vec<Statement<'_>>> {
             _ if sign.is_whitespace() => {}
             _ => tokens.push(Token::Sign(sign)),
         }
+        line += rest[..length].matches('\n').count();
         match next {
             Some(_) => rest = &rest[length..],
             None if open.is_empty() => return Ok(statements),

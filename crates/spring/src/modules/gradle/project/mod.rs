@@ -68,7 +68,7 @@ impl<'a> Project<'a> {
             if matches!(scope, Scope::Applies | Scope::Unknown)
                 && resources::adds_resources(script, at)
             {
-                self.module.adds_resources = Some((*file).into());
+                self.module.adds_resources = Some(((*file).into(), statement.line));
             }
             let applies = match scope {
                 Scope::Applies => true,
