@@ -110,7 +110,7 @@ pub struct ProjectOptions {
     /// Take the pool, Hikari's limits and Tomcat's threads from a project or its configuration files; options override them
     #[arg(long, value_name = "DIR|FILE")]
     pub config: Vec<PathBuf>,
-    /// Which executor [default: the only one that @Async methods use]
+    /// Which executor [default: the only one that methods run on]
     #[arg(long, value_name = "NAME", requires = "config")]
     pub executor: Option<String>,
     /// Which application, by the directory of its module
