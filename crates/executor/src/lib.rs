@@ -13,9 +13,9 @@ mod sync;
 mod task;
 
 pub use bounded_executor_macros::{proxy, weave};
-#[cfg(feature = "metrics")]
-pub use executor::Metrics;
 pub use executor::{Builder, Executor, Executors, RegistryError, Room};
+#[cfg(feature = "metrics")]
+pub use executor::{MetricFamilies, Metrics};
 pub use hooks::{
     BoxError, Cause, Event, Failure, Moment, Outcome, Placement, Reason, Route, context,
 };

@@ -1,6 +1,7 @@
 //! Prometheus metrics. Counters and gauges are read from snapshots at each scrape, so only the two
 //! histograms cost a task anything.
 
+use std::any::Any;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -18,7 +19,8 @@ use crate::pool::{Capacity, Pool, SettingsError, Snapshot};
 
 /// The metrics of every executor built with [`Builder::metrics`](crate::Builder::metrics), each
 /// under the label `executor`. Serve [`render`](Self::render), or register a clone as a
-/// `prometheus_client` collector.
+/// `prometheus_client` collector. Other crates add their families with
+/// [`collector`](Self::collector).
 ///
 /// | Metric | Type |
 /// | --- | --- |
@@ -38,7 +40,18 @@ use crate::pool::{Capacity, Pool, SettingsError, Snapshot};
 /// # Ok::<(), anyhow::Error>(())
 /// ```
 #[derive(Clone, Default)]
-pub struct Metrics(Arc<Mutex<Watched>>);
+pub struct Metrics {
+    executors: Arc<Mutex<Watched>>,
+    collectors: Arc<Mutex<Vec<Arc<dyn MetricFamilies>>>>,
+}
+
+/// Metric families that another crate adds to a [`Metrics`]: see [`Metrics::collector`].
+///
+/// It is `prometheus_client`'s `Collector` with a borrowed encoder, so that several can share one.
+pub trait MetricFamilies: Any + Send + Sync {
+    /// Called at each scrape. The encoder escapes label values, so pass them as they are.
+    fn encode(&self, encoder: &mut DescriptorEncoder<'_>) -> fmt::Result;
+}
 
 type Watched = BTreeMap<Arc<str>, (Arc<Pool>, Timings)>;
 
@@ -77,8 +90,24 @@ impl Metrics {
         page
     }
 
+    /// The one `T` of this set, which the first call makes and every scrape encodes. Everything that
+    /// feeds the same families shares it, so that each family is described once.
+    pub fn collector<T: MetricFamilies + Default>(&self) -> Arc<T> {
+        // Made outside the lock, because `default` is the caller's code.
+        let new = Arc::new(T::default());
+        let mut collectors = lock(&self.collectors);
+        let known = collectors.iter().find_map(|collector| {
+            let collector: Arc<dyn Any + Send + Sync> = collector.clone();
+            collector.downcast().ok()
+        });
+        known.unwrap_or_else(|| {
+            collectors.push(new.clone());
+            new
+        })
+    }
+
     fn watched(&self) -> MutexGuard<'_, Watched> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.executors)
     }
 
     /// Adds the observer for the histograms to `hooks`, builds the pool and lists it. An executor
@@ -110,6 +139,10 @@ impl Metrics {
         drop((watched, replaced));
         Ok(pool)
     }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 struct Scrape<'a> {
@@ -220,7 +253,11 @@ impl Collector for Metrics {
             "executor_run_seconds",
             "From start to end.",
             |_, timings| timings.run.clone(),
-        )
+        )?;
+        let collectors = lock(&self.collectors).clone();
+        collectors
+            .iter()
+            .try_for_each(|collector| collector.encode(&mut scrape.encoder))
     }
 }
 

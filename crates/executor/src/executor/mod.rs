@@ -16,7 +16,7 @@ use std::time::Duration;
 
 pub use builder::Builder;
 #[cfg(feature = "metrics")]
-pub use metrics::Metrics;
+pub use metrics::{MetricFamilies, Metrics};
 pub use registry::{Executors, RegistryError};
 pub use room::Room;
 

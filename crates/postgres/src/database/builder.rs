@@ -16,7 +16,7 @@ const SERVER_LIMIT: usize = 262_143;
 #[must_use]
 pub struct DatabaseBuilder(Settings);
 
-/// A setting under which no statement could run.
+/// A setting that no [`Database`] can have.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum BuildError {
@@ -26,6 +26,9 @@ pub enum BuildError {
     /// The named timeout is zero.
     #[error("{0} must be above zero; for no limit, use Duration::MAX")]
     ZeroTimeout(&'static str),
+    /// Two databases would report under one label.
+    #[error("these metrics already have a live database named {0:?}")]
+    NameInMetrics(String),
 }
 
 impl DatabaseBuilder {
@@ -37,6 +40,8 @@ impl DatabaseBuilder {
             statement_timeout: Duration::from_secs(30),
             max_connection_age: Duration::from_mins(30),
             max_idle_time: Duration::from_mins(10),
+            #[cfg(feature = "metrics")]
+            metrics: None,
         })
     }
 
@@ -77,6 +82,14 @@ impl DatabaseBuilder {
         self
     }
 
+    /// Reports the pool in `metrics`, with `name` as the label `database`. The name is in use until
+    /// the last clone of the [`Database`] is dropped.
+    #[cfg(feature = "metrics")]
+    pub fn metrics(mut self, metrics: &bounded_executor::Metrics, name: impl Into<String>) -> Self {
+        self.0.metrics = Some((metrics.clone(), name.into()));
+        self
+    }
+
     /// Checks the settings. It opens no connection and needs no runtime.
     pub fn build(self) -> Result<Database, BuildError> {
         let mut settings = self.0;
@@ -100,6 +113,14 @@ impl DatabaseBuilder {
             .is_none_or(str::is_empty)
         {
             settings.options = settings.options.application_name(unique_name());
+        }
+        #[cfg(feature = "metrics")]
+        if let Some((metrics, name)) = settings.metrics.take() {
+            let mut pool = Pool::new(settings);
+            if !pool.export(&metrics, &name) {
+                return Err(BuildError::NameInMetrics(name));
+            }
+            return Ok(Database::new(pool));
         }
         Ok(Database::new(Pool::new(settings)))
     }

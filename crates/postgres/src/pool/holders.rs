@@ -2,16 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::panic::Location;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::thread::{self, Thread};
 use std::time::Instant;
 
 use crate::holder::Holder;
 use crate::sync::lock;
 
-/// The leases of one pool.
-#[derive(Default)]
-pub(crate) struct Holders(Mutex<Entries>);
+/// The leases of one pool. Clones share them.
+#[derive(Clone, Default)]
+pub(crate) struct Holders(Arc<Mutex<Entries>>);
 
 #[derive(Default)]
 struct Entries {

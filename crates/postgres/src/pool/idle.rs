@@ -42,6 +42,18 @@ pub(super) struct IdleConnections {
     reaper: Once,
 }
 
+/// Counts the idle connections without keeping them open.
+#[cfg(feature = "metrics")]
+pub(super) struct IdleCount(std::sync::Weak<Stack>);
+
+#[cfg(feature = "metrics")]
+impl IdleCount {
+    pub fn get(&self) -> usize {
+        let count = |stack: Arc<Stack>| lock(&stack).as_ref().map(Vec::len);
+        self.0.upgrade().and_then(count).unwrap_or(0)
+    }
+}
+
 impl IdleConnections {
     pub fn new(settings: &Settings) -> Self {
         let shortest = settings.max_idle_time.min(settings.max_connection_age);
@@ -75,6 +87,11 @@ impl IdleConnections {
             None => entry.connection.close(),
         }
         self.reaper.call_once(|| self.start_reaper());
+    }
+
+    #[cfg(feature = "metrics")]
+    pub fn count(&self) -> IdleCount {
+        IdleCount(Arc::downgrade(&self.stack))
     }
 
     /// Closes the connections that are idle now.

@@ -16,6 +16,8 @@ mod holders;
 mod idle;
 mod io_task;
 mod lease;
+#[cfg(feature = "metrics")]
+mod metrics;
 mod session;
 mod settings;
 mod statement;
@@ -50,6 +52,8 @@ pub(crate) struct Pool {
     schema_version: SchemaVersion,
     first_runtime: OnceLock<runtime::Id>,
     has_several_runtimes: AtomicBool,
+    #[cfg(feature = "metrics")]
+    metrics: Option<metrics::PoolMetrics>,
 }
 
 impl Pool {
@@ -62,6 +66,8 @@ impl Pool {
             schema_version: SchemaVersion::default(),
             first_runtime: OnceLock::new(),
             has_several_runtimes: AtomicBool::new(false),
+            #[cfg(feature = "metrics")]
+            metrics: None,
         }
     }
 
@@ -81,8 +87,12 @@ impl Pool {
             self.has_several_runtimes.store(true, Relaxed);
         }
         loop {
+            #[cfg(feature = "metrics")]
+            let waiter = self.count_waiter();
             let permit = self.wait(started, self.admission.permit()).await?;
             let (entry, is_new) = self.idle_or_new(started, runtime).await?;
+            #[cfg(feature = "metrics")]
+            let waited = waiter.map(|_| started.elapsed());
             let lease = Lease::new(self, entry, permit, caller);
             let connection = lease.connection();
             match connection
@@ -92,7 +102,11 @@ impl Pool {
                 // The server was promoted or demoted. Drop this connection, so that a new one
                 // chooses among the hosts again.
                 Ok(()) if !is_new && connection.has_changed_role() => {}
-                Ok(()) => return Ok(lease),
+                Ok(()) => {
+                    #[cfg(feature = "metrics")]
+                    self.record_wait(waited);
+                    return Ok(lease);
+                }
                 Err(Error::ConnectionLost(_)) if !is_new => {}
                 Err(Error::TimedOut(_))
                     if !is_new && started.elapsed() < self.settings.lease_timeout =>
@@ -120,6 +134,10 @@ impl Pool {
             let outcome = self.connect(runtime).await;
             let is_full = self.admission.note_attempt(outcome.as_ref().err());
             if !is_full || started.elapsed() >= self.settings.lease_timeout {
+                #[cfg(feature = "metrics")]
+                if is_full {
+                    self.count_timeout();
+                }
                 return outcome.map(|entry| (entry, true));
             }
         }
@@ -157,6 +175,8 @@ impl Pool {
         let waited = self.settings.lease_timeout;
         let outcome = timeout(waited.saturating_sub(started.elapsed()), acquire).await;
         outcome.unwrap_or_else(|_| {
+            #[cfg(feature = "metrics")]
+            self.count_timeout();
             let holders = self.holders.list();
             match self.admission.refusal() {
                 Some(refusal) if holders.len() < self.settings.max_connections => {

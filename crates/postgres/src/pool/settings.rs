@@ -13,6 +13,8 @@ pub(crate) struct Settings {
     pub statement_timeout: Duration,
     pub max_connection_age: Duration,
     pub max_idle_time: Duration,
+    #[cfg(feature = "metrics")]
+    pub metrics: Option<(bounded_executor::Metrics, String)>,
 }
 
 impl Settings {

@@ -2,6 +2,8 @@
 
 mod dead_connections;
 mod dirty_connections;
+#[cfg(feature = "metrics")]
+mod metrics;
 mod retirement;
 mod runtimes;
 mod server_limit;
