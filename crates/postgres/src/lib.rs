@@ -16,11 +16,11 @@ mod transaction;
 mod transaction_options;
 
 pub use connect::{ConnectError, ConnectOptions, NotificationError, Notifications, ParseError};
-pub use database::{BuildError, Database, DatabaseBuilder};
+pub use database::{BuildError, CopyIn, CopyInRows, CopyOut, Database, DatabaseBuilder, RowStream};
 pub use error::{Doom, Error, RelayError};
 pub use holder::Holder;
 pub use outbox::{
     DeadLetter, Message, Outbox, OutboxCounts, Relay, RelayBuilder, RelayReport, RelayUnfinished,
 };
 pub use tokio_postgres::{self, Row, error::SqlState, types::ToSql};
-pub use transaction_options::{Isolation, TransactionOptions};
+pub use transaction_options::{Isolation, RetryOptions, TransactionOptions};

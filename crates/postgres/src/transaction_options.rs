@@ -1,6 +1,7 @@
 //! The options of a transaction. Errors quote them, so they stand below `error` and `transaction`.
 
 use std::fmt;
+use std::time::Duration;
 
 /// An isolation level, from the weakest to the strictest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,6 +21,18 @@ pub struct TransactionOptions {
     pub(crate) independent: bool,
     isolation: Option<Isolation>,
     read_only: bool,
+    pub(crate) timeout: Option<Duration>,
+}
+
+/// How a transaction begins, and how it is retried. [`TransactionOptions`] convert to these: up to
+/// 10 retries, after a back-off that doubles from 10 ms to 1 s.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[must_use]
+pub struct RetryOptions {
+    pub(crate) transaction: TransactionOptions,
+    pub(crate) retries: u32,
+    first_backoff: Duration,
+    max_backoff: Duration,
 }
 
 impl TransactionOptions {
@@ -47,6 +60,27 @@ impl TransactionOptions {
         self
     }
 
+    /// Drops the body once it has run this long, which cancels its statement and rolls back, with
+    /// [`Error::TransactionTimedOut`](crate::Error::TransactionTimedOut). It replaces the pool's
+    /// statement timeout for the body, so it may be longer than that. It never cuts `COMMIT` short.
+    ///
+    /// It applies to each attempt of a retried transaction, and to a body that joins.
+    pub fn timeout(mut self, limit: Duration) -> Self {
+        self.timeout = Some(limit);
+        self
+    }
+
+    /// Sets how often [`transaction_with_retry`](crate::Database::transaction_with_retry) may run
+    /// the body again.
+    pub fn retries(self, count: u32) -> RetryOptions {
+        RetryOptions {
+            transaction: self,
+            retries: count,
+            first_backoff: Duration::from_millis(10),
+            max_backoff: Duration::from_secs(1),
+        }
+    }
+
     pub(crate) fn is_stricter_than(self, outer: Self) -> bool {
         let level = |options: Self| options.isolation.unwrap_or(Isolation::ReadCommitted);
         level(self) > level(outer)
@@ -62,6 +96,30 @@ impl TransactionOptions {
             sql += " READ ONLY";
         }
         sql
+    }
+}
+
+impl RetryOptions {
+    /// Sets the back-off, which doubles from `first` to `max`. Each delay is a random time between
+    /// half of it and all of it, so that transactions that met once do not meet again.
+    pub fn backoff(mut self, first: Duration, max: Duration) -> Self {
+        (self.first_backoff, self.max_backoff) = (first, max);
+        self
+    }
+
+    /// The delay once `retries` retries have been made.
+    pub(crate) fn delay(self, retries: u32) -> Duration {
+        let doubled = self
+            .first_backoff
+            .saturating_mul(2_u32.saturating_pow(retries));
+        let backoff = doubled.min(self.max_backoff);
+        backoff - (backoff / 2).mul_f64(fastrand::f64())
+    }
+}
+
+impl From<TransactionOptions> for RetryOptions {
+    fn from(options: TransactionOptions) -> Self {
+        options.retries(10)
     }
 }
 

@@ -19,7 +19,7 @@ pub(super) async fn send(pool: &Pool, request: &Request<'_>) -> Result<Reply, Er
     }
     connection.note_effects(&effects);
     match request.kind {
-        RequestKind::Batch => script(lease, request.sql, &effects)
+        RequestKind::Batch => script(lease, request, &effects)
             .await
             .map(|()| Reply::default()),
         RequestKind::Prepared { keep_rows } => statement(lease, request, &effects, keep_rows).await,
@@ -36,14 +36,14 @@ async fn statement(
     let schemas = Some(connection.initial_schemas.as_str());
     // A statement that fails leaves the cache, so there are two rounds at most.
     loop {
-        let prepared = connection.prepare(request.sql, effects.class, schemas, Restart::Possible);
+        let prepared = connection.prepare(request, effects.class, schemas, Restart::Possible);
         let prepared = match prepared.await {
             Ok(prepared) => prepared,
             Err(error) => return give_up(lease, error).await,
         };
         let run = connection.run(&prepared, request, keep_rows);
         let outcome = if needs_transaction(&connection, effects) {
-            in_transaction(&mut lease, run).await
+            in_transaction(&mut lease, request, run).await
         } else {
             lease.finish_with(run).await
         };
@@ -55,16 +55,21 @@ async fn statement(
     }
 }
 
-async fn script(mut lease: Lease<'_>, sql: &str, effects: &Effects) -> Result<(), Error> {
+async fn script(
+    mut lease: Lease<'_>,
+    request: &Request<'_>,
+    effects: &Effects,
+) -> Result<(), Error> {
     let connection = Arc::clone(lease.connection());
     let mut completed = 0;
-    let run = connection.run_script(sql, &mut completed);
+    let run = connection.run_script(request, &mut completed);
     if needs_transaction(&connection, effects) {
-        return in_transaction(&mut lease, run)
+        return in_transaction(&mut lease, request, run)
             .await
             .map_err(Error::into_commit_error);
     }
-    let both = join(run, connection.roll_back_if_open());
+    let limit = connection.limit(request.timeout);
+    let both = join(run, connection.roll_back_if_open(limit));
     let (outcome, was_open) = lease.finish_with(both).await;
     outcome.map_err(Error::into_commit_error)?;
     match was_open {
@@ -85,12 +90,18 @@ fn needs_transaction(connection: &Connection, effects: &Effects) -> bool {
 /// `BEGIN` can be pipelined here: if it failed, `run` would commit on its own, as it is meant to.
 async fn in_transaction<T, E: From<Error>>(
     lease: &mut Lease<'_>,
+    request: &Request<'_>,
     run: impl Future<Output = Result<T, E>>,
 ) -> Result<T, E> {
     let connection = Arc::clone(lease.connection());
     let (_, outcome) = connection.pipeline(connection.command("BEGIN"), run).await;
     if outcome.is_ok() {
-        lease.finish_with(connection.command("COMMIT")).await?;
+        let limit = connection
+            .limit(request.timeout)
+            .max(connection.statement_timeout);
+        lease
+            .finish_with(connection.command_within(limit, "COMMIT"))
+            .await?;
     } else {
         lease.roll_back().await;
     }

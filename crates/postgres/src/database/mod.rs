@@ -5,10 +5,13 @@
 
 mod autocommit;
 mod builder;
+mod copy;
+mod row_stream;
 
 use std::fmt;
 use std::panic::Location;
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio_postgres::Row;
 use tokio_postgres::types::ToSql;
@@ -19,9 +22,11 @@ use crate::holder::Holder;
 use crate::pool::Pool;
 use crate::sql::{Reply, Request, RequestKind};
 use crate::transaction::{self, Transaction};
-use crate::transaction_options::TransactionOptions;
+use crate::transaction_options::{RetryOptions, TransactionOptions};
 
 pub use builder::{BuildError, DatabaseBuilder};
+pub use copy::{CopyIn, CopyInRows, CopyOut};
+pub use row_stream::RowStream;
 
 /// A pool of connections, and the transactions that tasks hold on it. Clones share both.
 ///
@@ -65,6 +70,47 @@ impl Database {
     ) -> impl Future<Output = Result<T, E>> {
         // Boxed, or each level of nesting would multiply the size of the future.
         transaction::run(&self.pool, options, Location::caller(), Box::pin(body))
+    }
+
+    /// Like [`transaction_with`](Self::transaction_with), but after a serialization failure or a
+    /// deadlock it rolls back, returns the connection, waits, and calls `body` again. It does so
+    /// whatever error the body made of the failure, and never after [`Error::CommitUnknown`].
+    ///
+    /// If the task already has a transaction, `body` joins it and runs once: only the outermost
+    /// transaction can start over. Pass `|| async { … }`, and leave effects outside the database to
+    /// [`after_commit`](Self::after_commit), whose hooks run only for the attempt that commits.
+    #[track_caller]
+    pub fn transaction_with_retry<T, E: From<Error>, F: Future<Output = Result<T, E>>>(
+        &self,
+        options: impl Into<RetryOptions>,
+        body: impl FnMut() -> F,
+    ) -> impl Future<Output = Result<T, E>> {
+        transaction::run_with_retry(&self.pool, options.into(), Location::caller(), body)
+    }
+
+    /// Runs `body` in a savepoint of the task's transaction, or in a new transaction if it has none.
+    ///
+    /// Whatever would roll a transaction back undoes only the body's work and hooks, and the outer
+    /// transaction can still commit. The exceptions doom that one too: a serialization failure or a
+    /// deadlock, a lost connection, a panic, and dropping this future.
+    ///
+    /// The statements and nested transactions of other `join!` branches wait until it has ended.
+    #[track_caller]
+    pub fn nested<T, E: From<Error>>(
+        &self,
+        body: impl Future<Output = Result<T, E>>,
+    ) -> impl Future<Output = Result<T, E>> {
+        transaction::run_nested(&self.pool, Location::caller(), Box::pin(body))
+    }
+
+    /// Runs `work` with `limit` in place of the pool's statement timeout, for each of its statements
+    /// on this database. It may be longer or shorter, but a transaction's `COMMIT` never gets less.
+    pub fn with_statement_timeout<T, E: From<Error>>(
+        &self,
+        limit: Duration,
+        work: impl Future<Output = Result<T, E>>,
+    ) -> impl Future<Output = Result<T, E>> {
+        transaction::with_statement_timeout(&self.pool, limit, Box::pin(work))
     }
 
     /// Runs one statement, and returns the number of rows that it affected.
@@ -128,6 +174,7 @@ impl Database {
     }
 
     async fn send(&self, request: Request<'_>) -> Result<Reply, Error> {
+        let request = self.with_timeout(request);
         match transaction::current(&self.pool) {
             Some(transaction) => transaction.send(&request).await,
             // Boxed to keep the future of every statement small.
@@ -135,12 +182,18 @@ impl Database {
         }
     }
 
+    fn with_timeout<'a>(&self, request: Request<'a>) -> Request<'a> {
+        let timeout = transaction::statement_timeout(&self.pool);
+        Request { timeout, ..request }
+    }
+
     /// Whether the current task has a transaction on this database. False outside any task.
     pub fn in_transaction(&self) -> bool {
         self.current().is_ok_and(|current| current.is_open())
     }
 
-    /// Makes the task's transaction roll back at its end, with [`Error::RollbackOnly`].
+    /// Makes the task's transaction roll back at its end, with [`Error::RollbackOnly`]. Inside
+    /// [`nested`](Self::nested), only that rolls back.
     #[track_caller]
     pub fn set_rollback_only(&self) -> Result<(), Error> {
         self.current()?.set_rollback_only(Location::caller())
@@ -151,7 +204,7 @@ impl Database {
     /// Hooks run in order, outside any transaction on this database, before `transaction` returns.
     /// A panic in one is logged and stops no other. They are not durable: none runs after an
     /// unknown outcome, and dropping the transaction's future drops those that are left.
-    /// `ROLLBACK TO` drops the hooks that were registered since its savepoint.
+    /// A nested transaction that fails drops its hooks, and so does `ROLLBACK TO`.
     pub fn after_commit(
         &self,
         hook: impl Future<Output = ()> + Send + 'static,

@@ -14,6 +14,12 @@ pub enum Doom {
     /// A joined transaction panicked or was dropped.
     #[error("the transaction that joined it at {0} panicked or was dropped")]
     JoinedAbandoned(&'static Location<'static>),
+    /// A nested transaction panicked or was dropped, so it could not undo its work.
+    #[error("the nested transaction at {0} panicked or was dropped")]
+    NestedAbandoned(&'static Location<'static>),
+    /// A `COPY` was dropped before it was finished, or read to its end.
+    #[error("the COPY at {0} was dropped before its end")]
+    CopyUnfinished(&'static Location<'static>),
     /// A statement's future was dropped, which does not stop the statement.
     #[error("the statement at {0} was dropped before its answer came")]
     StatementDropped(&'static Location<'static>),
@@ -29,7 +35,7 @@ pub enum Doom {
         /// The text of that failure.
         message: String,
     },
-    /// The body returned while a statement or a joined transaction was still under way.
+    /// The body returned while a statement, a `COPY` or an inner transaction was still under way.
     #[error("its body returned before all of its work had finished")]
     Unfinished,
 }

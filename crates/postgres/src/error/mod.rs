@@ -50,6 +50,30 @@ pub enum Error {
     /// The server did not answer within the statement timeout.
     #[error("the server did not answer within {0:?}")]
     TimedOut(Duration),
+    /// The body of a transaction ran past [`TransactionOptions::timeout`], and was dropped.
+    #[error("the transaction is rolled back, because it took more than its timeout of {0:?}")]
+    TransactionTimedOut(Duration),
+    /// A timeout of zero was asked for. The work did not start.
+    #[error("a timeout must be above zero; for no limit, use Duration::MAX")]
+    ZeroTimeout,
+    /// This work did not start, because another branch of its transaction kept the connection and
+    /// started no statement for this long.
+    #[error(
+        "waited {0:?} for a turn in the transaction: a nested transaction or a statement in another \
+         branch is slow, is not being polled, or waits for this branch"
+    )]
+    TurnTimedOut(Duration),
+    /// This work did not start, because a `COPY` occupies the transaction's connection.
+    #[error("a COPY is in progress in this transaction: finish it, or read it to its end, first")]
+    CopyInProgress,
+    /// A row for a `COPY` has the wrong number of values.
+    #[error("the COPY has {columns} columns, but a row has {found} values")]
+    ValueCount {
+        /// The number of types that the `COPY` was given.
+        columns: usize,
+        /// The number of values in the row.
+        found: usize,
+    },
     /// `query_one` or `query_opt` got this many rows. The statement has run all the same.
     #[error("expected one row, but the query returned {0}")]
     RowCount(u64),
@@ -144,6 +168,14 @@ impl Error {
         }
     }
 
+    /// Whether this is a serialization failure or a deadlock, which another attempt may not meet.
+    pub(crate) fn is_conflict(&self) -> bool {
+        matches!(
+            self.code(),
+            Some(&SqlState::T_R_SERIALIZATION_FAILURE | &SqlState::T_R_DEADLOCK_DETECTED)
+        )
+    }
+
     /// Whether the server's answer never arrived. The server may then still be running the request,
     /// or may have completed it.
     pub(crate) fn is_unanswered(&self) -> bool {
@@ -162,6 +194,9 @@ impl Error {
 
     /// This error, as the reason why its transaction cannot commit.
     pub(crate) fn to_doom(&self) -> Doom {
+        if let Self::Doomed(doom) = self {
+            return doom.clone();
+        }
         Doom::StatementFailed {
             code: self.code().cloned(),
             message: self.to_string(),

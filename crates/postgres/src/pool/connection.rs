@@ -10,6 +10,7 @@ use futures_util::future::join;
 use tokio::time::timeout;
 use tokio_postgres::Client;
 use tokio_postgres::error::SqlState;
+use tokio_postgres::types::Type;
 
 use super::Settings;
 use super::cache::{SchemaVersion, StatementCache};
@@ -22,6 +23,10 @@ use crate::sync::lock;
 
 /// How long to wait after each request to cancel, in milliseconds.
 const CANCEL_WAITS: [u64; 5] = [5, 25, 100, 400, 1500];
+
+/// The same for a connection that stays in use. The first wait lets a quick statement end by itself.
+/// All are long, because a needless request could cancel a later statement.
+const RECOVERY_WAITS: [u64; 4] = [250, 5000, 5000, 5000];
 
 /// The first request on a lease, which proves the connection alive and is safe to repeat on another.
 #[derive(Clone, Copy)]
@@ -83,7 +88,7 @@ impl Connection {
     }
 
     /// Whether the server may still be running a statement.
-    pub(super) fn is_busy(&self) -> bool {
+    pub fn is_busy(&self) -> bool {
         self.unanswered.load(SeqCst) > 0
     }
 
@@ -128,8 +133,62 @@ impl Connection {
 
     /// Runs the library's own SQL, such as `COMMIT`.
     pub async fn command(&self, sql: &str) -> Result<(), Error> {
-        let work = self.client.batch_execute(sql);
-        self.request_within(self.statement_timeout, work).await
+        self.command_within(self.statement_timeout, sql).await
+    }
+
+    pub async fn command_within(&self, limit: Duration, sql: &str) -> Result<(), Error> {
+        self.request_within(limit, self.client.batch_execute(sql))
+            .await
+    }
+
+    /// The caller's own statement timeout, or else the pool's.
+    pub fn limit(&self, own: Option<Duration>) -> Duration {
+        own.unwrap_or(self.statement_timeout)
+    }
+
+    /// For a `COPY`, whose requests go through [`request_within`](Self::request_within).
+    pub fn client(&self) -> &Client {
+        &self.client
+    }
+
+    /// Counts a `COPY` as unanswered until it has succeeded. After one that failed, the server may
+    /// send an answer too many, which the driver would take for that of the next request.
+    pub fn start_copy(&self) {
+        self.unanswered.fetch_add(1, SeqCst);
+    }
+
+    pub fn finish_copy(&self) {
+        self.unanswered.fetch_sub(1, SeqCst);
+    }
+
+    /// Stops the requests that went unanswered, and runs `rollback` to undo them. The connection
+    /// can then finish its transaction, but is not lent again.
+    pub async fn recover_with(&self, rollback: &str) -> Result<(), Error> {
+        self.retire();
+        self.cancel_with(&RECOVERY_WAITS).await;
+        // The value proves that this is the answer to this request, so all earlier ones have ended.
+        let sql = format!("{rollback}; SHOW transaction_isolation");
+        let work = self.client.simple_query(&sql);
+        let answer = self.request_within(self.statement_timeout, work).await?;
+        if first_value(&answer).is_none() {
+            let reason = "its answers no longer match its requests";
+            return Err(Error::ConnectionLost(reason.to_owned()));
+        }
+        self.unanswered.store(0, SeqCst);
+        Ok(())
+    }
+
+    /// Closes those of the library's cursors that still exist: a rollback may have removed some.
+    pub async fn close_cursors(&self, names: &[String], limit: Duration) -> Result<(), Error> {
+        let sql = "SELECT pg_catalog.string_agg(pg_catalog.format('CLOSE %I', name), ';') \
+                   FROM pg_catalog.pg_cursor() WHERE name = ANY ($1)";
+        let work = async {
+            let params = [(&names as _, Type::TEXT_ARRAY)];
+            let row = self.client.query_typed_one(sql, &params).await?;
+            let close: Option<&str> = row.try_get(0)?;
+            self.client.batch_execute(close.unwrap_or_default()).await
+        };
+        self.request_within(limit, work).await
     }
 
     /// Runs two requests in one round trip. Each future must send its request when first polled.
@@ -142,22 +201,22 @@ impl Connection {
     }
 
     /// The schemas in which names are looked up now. `None` if the session has temporary objects.
-    pub async fn schemas(&self) -> Result<Option<String>, Error> {
+    pub async fn schemas(&self, limit: Duration) -> Result<Option<String>, Error> {
         let work = self.session.schemas(&self.client);
-        self.request_within(self.statement_timeout, work).await
+        self.request_within(limit, work).await
     }
 
     /// Says whether a transaction was open, and rolls it back unless it had failed already.
     ///
     /// It asks the server, since the driver hides the status that comes with every answer.
-    pub async fn roll_back_if_open(&self) -> Result<bool, Error> {
+    pub async fn roll_back_if_open(&self, limit: Duration) -> Result<bool, Error> {
         // `now()` is when the transaction began, so it equals the statement's time only if this
         // very request began it. `START TRANSACTION` keeps `ROLLBACK` from logging a warning when
         // none was open.
         let sql = "START TRANSACTION; \
                    SELECT pg_catalog.now() <> pg_catalog.statement_timestamp(); ROLLBACK";
         let work = self.client.simple_query(sql);
-        match self.request_within(self.statement_timeout, work).await {
+        match self.request_within(limit, work).await {
             Ok(answer) => Ok(first_value(&answer) == Some("t")),
             Err(error) if error.code() == Some(&SqlState::IN_FAILED_SQL_TRANSACTION) => Ok(true),
             Err(error) => Err(error),
@@ -171,7 +230,7 @@ impl Connection {
     }
 
     /// Awaits `work` for at most `limit`, and keeps count of unanswered requests.
-    pub(super) async fn request_within<T>(
+    pub async fn request_within<T>(
         &self,
         limit: Duration,
         work: impl Future<Output = Result<T, tokio_postgres::Error>>,
@@ -199,8 +258,12 @@ impl Connection {
     /// repeated. A late one cannot hit another borrower, because this connection is never lent
     /// again.
     pub(super) async fn cancel(&self) {
+        self.cancel_with(&CANCEL_WAITS).await;
+    }
+
+    async fn cancel_with(&self, waits: &[u64]) {
         let token = self.client.cancel_token();
-        for wait in CANCEL_WAITS.map(Duration::from_millis) {
+        for wait in waits.iter().copied().map(Duration::from_millis) {
             let answer = timeout(wait, self.client.check_connection()).await;
             if matches!(answer, Ok(Ok(()))) {
                 return;

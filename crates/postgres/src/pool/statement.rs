@@ -70,9 +70,13 @@ impl Connection {
     }
 
     /// Runs a script, and counts its statements that succeed.
-    pub async fn run_script(&self, sql: &str, completed: &mut usize) -> Result<(), Error> {
-        self.request_within(self.statement_timeout, async {
-            let mut messages = pin!(self.client.simple_query_raw(sql).await?);
+    pub async fn run_script(
+        &self,
+        request: &Request<'_>,
+        completed: &mut usize,
+    ) -> Result<(), Error> {
+        self.request_within(self.limit(request.timeout), async {
+            let mut messages = pin!(self.client.simple_query_raw(request.sql).await?);
             while let Some(message) = messages.try_next().await? {
                 *completed +=
                     usize::from(matches!(message, SimpleQueryMessage::CommandComplete(_)));
@@ -82,15 +86,16 @@ impl Connection {
         .await
     }
 
-    /// Takes `sql` from the cache with no round trip, or else prepares it. If `schemas` is `None`,
-    /// the cache is neither read nor filled.
+    /// Takes the statement from the cache with no round trip, or else prepares it. If `schemas` is
+    /// `None`, the cache is neither read nor filled.
     pub async fn prepare(
         &self,
-        sql: &str,
+        request: &Request<'_>,
         class: StatementClass,
         schemas: Option<&str>,
         restart: Restart,
     ) -> Result<Prepared, Error> {
+        let (sql, limit) = (request.sql, self.limit(request.timeout));
         let schemas = schemas.filter(|_| class != StatementClass::Indirect);
         // A pooler prepares a statement again on each session, and does not tell us what changed.
         let is_behind_pooler = self.is_behind_pooler();
@@ -112,7 +117,7 @@ impl Connection {
         // random comment makes the text new.
         let unique = is_behind_pooler.then(|| format!("{sql}\n-- {:x}", fastrand::u64(..)));
         let work = self.client.prepare(unique.as_deref().unwrap_or(sql));
-        let cached = CachedStatement::new(self.request_within(self.statement_timeout, work).await?);
+        let cached = CachedStatement::new(self.request_within(limit, work).await?);
         if let Some(schemas) = schemas {
             lock(&self.cache).insert(schemas, sql, Arc::clone(&cached));
         }
@@ -158,7 +163,7 @@ impl Connection {
                 .fetch_or(bytes > LARGE_RESULT, SeqCst);
             Ok(reply)
         };
-        let outcome = self.request_within(self.statement_timeout, work).await;
+        let outcome = self.request_within(self.limit(request.timeout), work).await;
         outcome.map_err(|error| {
             let may_be_stale = prepared.is_cached && !has_started && !error.is_unanswered();
             // With no code, the client found that a value does not suit the cached type.

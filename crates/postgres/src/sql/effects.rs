@@ -1,6 +1,6 @@
 //! Finds the SQL that begins or ends a transaction, or that invalidates prepared statements.
 
-use super::statements::{Statement, is, split};
+use super::statements::{CopyDirection, Statement, is, split};
 use super::tokens::Tokens;
 
 /// What SQL does to its transaction and session. It is read from the text before sending, because a
@@ -11,6 +11,8 @@ pub(crate) struct Effects {
     pub controls_transaction: bool,
     /// Why it cannot be sent.
     pub unsupported: Option<&'static str>,
+    /// It is a single `COPY` from or to the client.
+    pub copies: Option<CopyDirection>,
     /// It can change the parameter types of statements that are already prepared.
     pub changes_schema: bool,
     /// It removes prepared statements.
@@ -28,7 +30,8 @@ pub(crate) struct Effects {
 pub(crate) enum StatementClass {
     /// It may look names up, and it takes a snapshot.
     Query,
-    /// It runs a cursor, a procedure or a prepared statement, whose columns its text does not fix.
+    /// It is not worth caching, as `DECLARE` is, or its text does not fix its columns: it runs a
+    /// cursor, a procedure or a prepared statement.
     Indirect,
     /// A command such as `SET`, `LOCK` or `SAVEPOINT`, which takes no snapshot and no parameters.
     #[default]
@@ -96,15 +99,16 @@ impl Effects {
             is(first, &["deallocate"]) || (is(first, &["discard"]) && is(second, &["all"]));
         self.class = if is(first, NO_SNAPSHOT_WORDS) {
             StatementClass::NoSnapshot
-        } else if is(first, &["fetch", "execute", "call"]) {
+        } else if is(first, &["declare", "fetch", "execute", "call"]) {
             StatementClass::Indirect
         } else {
             StatementClass::Query
         };
-        if is(first, &["copy"]) && statement.copies_via_client {
+        let copies = statement.copies_via_client.filter(|_| is(first, &["copy"]));
+        self.copies = copies.filter(|_| index == 0);
+        if copies.is_some() {
             self.unsupported = Some(
-                "COPY FROM STDIN and COPY TO STDOUT need a connection outside the pool, from \
-                 ConnectOptions::connect",
+                "COPY FROM STDIN and COPY TO STDOUT need Database::copy_in and Database::copy_out",
             );
         }
 

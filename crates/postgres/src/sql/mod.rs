@@ -10,3 +10,4 @@ mod tokens;
 
 pub(crate) use effects::{Effects, SavepointCommand, StatementClass};
 pub(crate) use request::{Reply, Request, RequestKind};
+pub(crate) use statements::CopyDirection;

@@ -1,16 +1,20 @@
 //! A caller's SQL with its parameters, and the server's reply.
 
 use std::panic::Location;
+use std::time::Duration;
 
 use tokio_postgres::Row;
 use tokio_postgres::types::ToSql;
 
 use crate::error::Error;
 
+#[derive(Clone, Copy)]
 pub(crate) struct Request<'a> {
     pub sql: &'a str,
     pub params: &'a [&'a (dyn ToSql + Sync)],
     pub kind: RequestKind,
+    /// Replaces the pool's statement timeout.
+    pub timeout: Option<Duration>,
     pub caller: &'static Location<'static>,
 }
 
@@ -29,6 +33,7 @@ impl<'a> Request<'a> {
             sql,
             params,
             kind,
+            timeout: None,
             caller: Location::caller(),
         }
     }

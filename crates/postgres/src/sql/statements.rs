@@ -11,8 +11,15 @@ pub(super) struct Statement<'a> {
     pub head: [&'a [u8]; 4],
     pub last: &'a [u8],
     /// It says `FROM STDIN`, `TO STDOUT` or the like, outside parentheses.
-    pub copies_via_client: bool,
+    pub copies_via_client: Option<CopyDirection>,
     pub has_ampersand: bool,
+}
+
+/// Whether a `COPY` takes data in from the client, or sends it out.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum CopyDirection {
+    In,
+    Out,
 }
 
 /// Leaves out empty statements, for which the server reports nothing either.
@@ -38,8 +45,11 @@ pub(super) fn split(mut tokens: Tokens<'_>) -> impl Iterator<Item = Statement<'_
                 _ if is(token, &["atomic"]) && is(previous, &["begin"]) => {
                     body_start = statement.creates_routine().then_some(length + 1);
                 }
-                _ if is(token, &["stdin", "stdout"]) => {
-                    statement.copies_via_client |= is(previous, &["from", "to"]);
+                _ if is(token, &["stdin", "stdout"]) && is(previous, &["from"]) => {
+                    statement.copies_via_client = Some(CopyDirection::In);
+                }
+                _ if is(token, &["stdin", "stdout"]) && is(previous, &["to"]) => {
+                    statement.copies_via_client = Some(CopyDirection::Out);
                 }
                 _ => {}
             }

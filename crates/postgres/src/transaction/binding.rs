@@ -7,7 +7,7 @@ use crate::pool::Pool;
 
 /// Identifies a pool by its address. The pool is borrowed for as long as the binding lasts, so no
 /// other pool can get that address meanwhile.
-type PoolId = usize;
+pub(super) type PoolId = usize;
 
 tokio::task_local! {
     static BINDINGS: Vec<(PoolId, Transaction)>;
@@ -33,6 +33,6 @@ pub(super) fn bind<F: Future>(
     BINDINGS.scope(bindings, future)
 }
 
-fn id_of(pool: &Pool) -> PoolId {
+pub(super) fn id_of(pool: &Pool) -> PoolId {
     ptr::from_ref(pool).addr()
 }

@@ -1,14 +1,16 @@
 //! The handle through which a body's statements and hooks reach their transaction.
 
 use std::future::poll_fn;
-use std::mem;
 use std::panic::Location;
 use std::pin::pin;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, OnceLock};
 
 use tokio_postgres::error::SqlState;
 
 use super::interleaving::InterleavingDetector;
+use super::scope::{Participant, Scope};
 use super::sender::StatementSender;
 use super::state::{Hook, State};
 use crate::error::{Doom, Error};
@@ -17,30 +19,23 @@ use crate::sql::{Effects, Reply, Request, RequestKind};
 use crate::sync::lock;
 use crate::transaction_options::TransactionOptions;
 
-/// An open transaction, as one body sees it: the outermost, or one that has joined.
+/// An open transaction, as one body sees it: the outermost, a nested one, or one that has joined.
 #[derive(Clone)]
 pub(crate) struct Transaction {
     shared: Arc<Shared>,
-    /// How many joined transactions lie between the outermost body and this one.
+    pub(super) scope: Arc<Scope>,
+    /// How many joined transactions lie between the scope's body and this one.
     depth: usize,
 }
 
-/// What a transaction's statements, `join!` branches and joined transactions share.
+/// What all the scopes of a transaction share.
 struct Shared {
     options: TransactionOptions,
     sender: StatementSender,
-    /// Created at the first savepoint. Without one, interleaved branches can do each other no harm.
+    /// Created at the first hand-written savepoint. Without one, interleaved branches can do each
+    /// other no harm.
     interleaving: OnceLock<Arc<InterleavingDetector>>,
-    /// `None` once the body has ended: the connection may then be somebody else's.
-    state: Mutex<Option<State>>,
-}
-
-/// A statement or a joined transaction in progress. If it is dropped without
-/// [`Participant::finish`], it dooms the transaction.
-pub(super) struct Participant<'a> {
-    shared: &'a Shared,
-    doom: Option<Doom>,
-    is_statement: bool,
+    has_ended: AtomicBool,
 }
 
 impl Transaction {
@@ -49,17 +44,39 @@ impl Transaction {
             options,
             sender: StatementSender::new(connection, options),
             interleaving: OnceLock::new(),
-            state: Mutex::new(Some(State::default())),
+            has_ended: AtomicBool::new(false),
         });
-        Self { shared, depth: 0 }
+        Self {
+            shared,
+            scope: Scope::new(0),
+            depth: 0,
+        }
     }
 
     /// The same transaction, for a body that joins it from here.
     pub(super) fn joined(&self) -> Self {
         Self {
-            shared: Arc::clone(&self.shared),
             depth: self.depth + 1,
+            ..self.clone()
         }
+    }
+
+    /// The same transaction with a new scope, for a body that is nested here.
+    pub(super) fn nested(&self) -> Self {
+        Self {
+            shared: Arc::clone(&self.shared),
+            scope: Scope::new(self.scope.level + 1),
+            depth: 0,
+        }
+    }
+
+    /// Whether both belong to one outermost transaction.
+    pub(super) fn is_same(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.shared, &other.shared)
+    }
+
+    pub(super) fn sender(&self) -> &StatementSender {
+        &self.shared.sender
     }
 
     pub(super) fn options(&self) -> TransactionOptions {
@@ -67,7 +84,7 @@ impl Transaction {
     }
 
     pub fn is_open(&self) -> bool {
-        lock(&self.shared.state).is_some()
+        self.with_state(|_| ()).is_ok()
     }
 
     pub fn set_rollback_only(&self, caller: &'static Location<'static>) -> Result<(), Error> {
@@ -84,8 +101,18 @@ impl Transaction {
         .await
     }
 
+    /// Awaits a request, so that the interleaving detector does not take it for some other wait.
+    pub(super) async fn as_statement<F: Future>(&self, request: F) -> F::Output {
+        let mut request = pin!(request);
+        poll_fn(|cx| match self.shared.interleaving.get() {
+            Some(interleaving) => interleaving.poll_statement(request.as_mut(), cx),
+            None => request.as_mut().poll(cx),
+        })
+        .await
+    }
+
     /// Counts an overlap if the work that starts now may belong to another branch than the last.
-    fn note_interleaving(&self) -> Result<(), Error> {
+    pub(super) fn note_interleaving(&self) -> Result<(), Error> {
         match self.shared.interleaving.get() {
             Some(interleaving) if interleaving.begin_work() => {
                 self.with_state(|state| state.overlaps += 1)
@@ -104,9 +131,16 @@ impl Transaction {
 
     /// Runs one request in the transaction, and records what it means for the commit.
     pub async fn send(&self, request: &Request<'_>) -> Result<Reply, Error> {
+        self.note_interleaving()?;
+        let mut send = pin!(self.send_from_other_task(request));
+        self.as_statement(send.as_mut()).await
+    }
+
+    /// Like [`send`](Self::send), but unseen by the interleaving detector, which watches one task.
+    pub(super) async fn send_from_other_task(&self, request: &Request<'_>) -> Result<Reply, Error> {
+        let _turn = self.shared_turn(request.timeout).await?;
         let sender = &self.shared.sender;
         let standard_strings = sender.connection.has_standard_strings();
-        self.note_interleaving()?;
         let (effects, overlaps) = self.check_sql(request, standard_strings)?;
         if !effects.savepoints.is_empty() {
             self.shared
@@ -115,14 +149,7 @@ impl Transaction {
         }
         let statement = self.enter(Doom::StatementDropped(request.caller), true)?;
         let mut completed = 0;
-        let mut outcome = {
-            let mut send = pin!(sender.send(request, &effects, &mut completed));
-            poll_fn(|cx| match self.shared.interleaving.get() {
-                Some(interleaving) => interleaving.poll_statement(send.as_mut(), cx),
-                None => send.as_mut().poll(cx),
-            })
-            .await
-        };
+        let mut outcome = sender.send(request, &effects, &mut completed).await;
 
         for (_, command) in effects
             .savepoints
@@ -136,36 +163,31 @@ impl Transaction {
                 outcome = outcome.and(Err(Error::Doomed(doom)));
             }
         }
-        let error = match outcome {
+        match outcome {
             Ok(reply) => {
                 statement.finish(None);
-                return self.with_state(|_| reply);
+                self.with_state(|_| reply)
             }
-            Err(error) => error,
-        };
-        let was_already_aborted = error.code() == Some(&SqlState::IN_FAILED_SQL_TRANSACTION);
-        // Record the failure before the statement finishes, so that the commit cannot miss it. An
-        // error with no code is a value that the client refused: it was never sent, and aborted
-        // nothing.
-        if error.code().is_some() {
-            self.with_state(|state| {
-                if !was_already_aborted {
-                    state.failure = Some(error.to_doom());
-                }
-                state.may_have_ended = true;
-            })?;
+            Err(error) => Err(self.record_failure(statement, error).await),
         }
-        statement.finish(error.is_unanswered().then(|| error.to_doom()));
+    }
 
-        if was_already_aborted {
-            // This error only says that an earlier statement failed, so report that failure
-            // instead. Yield first: it may belong to another branch, which has not been polled
-            // since.
+    /// Finishes a statement that failed, and returns the error to report.
+    pub(super) async fn record_failure(&self, statement: Participant, error: Error) -> Error {
+        if error.code() == Some(&SqlState::IN_FAILED_SQL_TRANSACTION) {
+            let _ = self.with_state(|state| state.may_have_ended = true);
+            statement.finish(None);
+            // The failure that aborted the transaction may belong to another branch, which has not
+            // been polled since.
             tokio::task::yield_now().await;
-            let cause = self.with_state(|state| state.failure.clone())?;
-            return Err(cause.map_or(error, Error::Doomed));
+            let cause = self.with_state(|state| state.note_failure(error));
+            return cause.unwrap_or_else(|ended| ended);
         }
-        self.with_state(|_| Err(error))?
+        // Record the failure before the statement finishes, so that the commit cannot miss it.
+        let doom = error.is_unanswered().then(|| error.to_doom());
+        let error = self.with_state(|state| state.note_failure(error));
+        statement.finish(doom);
+        error.unwrap_or_else(|ended| ended)
     }
 
     /// Reads the request's SQL, and refuses what may not be sent. Also returns the current count of
@@ -193,59 +215,44 @@ impl Transaction {
             if let Some(reason) = effects.unsupported {
                 return Err(Error::Unsupported(reason));
             }
-            state.may_have_ended |= request.kind == RequestKind::Batch;
-            match &state.doom {
-                Some(doom) if state.is_stuck => Err(state.doomed_by(doom.clone())),
-                _ => Ok((effects, state.overlaps)),
+            if self.scope.level > 0 {
+                state.savepoints.check_nested(&effects.savepoints)?;
             }
+            state.may_have_ended |= request.kind == RequestKind::Batch;
+            state.check_not_stuck()?;
+            Ok((effects, state.overlaps))
         })?
     }
 
-    /// Registers a statement or a joined transaction as in progress.
+    /// Registers a statement, a `COPY`, or a joined or nested transaction as in progress.
     pub(super) fn enter(
         &self,
         if_dropped: Doom,
-        is_statement: bool,
-    ) -> Result<Participant<'_>, Error> {
+        sends_requests: bool,
+    ) -> Result<Participant, Error> {
         self.with_state(|state| {
             state.note_work(self.depth);
             state.participants += 1;
         })?;
-        Ok(Participant {
-            shared: &self.shared,
-            doom: Some(if_dropped),
-            is_statement,
-        })
+        Ok(Participant::new(&self.scope, if_dropped, sends_requests))
     }
 
-    /// Makes all further work fail, and returns the state that decides between commit and rollback.
+    /// Ends the outermost scope, and with it the work in every other.
     pub(super) fn end(&self) -> State {
+        self.shared.has_ended.store(true, SeqCst);
         self.shared.sender.end();
-        mem::take(&mut *lock(&self.shared.state)).unwrap_or_default()
+        self.end_scope()
     }
 
-    fn with_state<T>(&self, change: impl FnOnce(&mut State) -> T) -> Result<T, Error> {
-        match &mut *lock(&self.shared.state) {
-            Some(state) => Ok(change(state)),
-            None => Err(Error::TransactionEnded),
-        }
+    /// Makes further work in this scope fail, and returns the state that decides its outcome.
+    pub(super) fn end_scope(&self) -> State {
+        lock(&self.scope.state).take().unwrap_or_default()
     }
-}
 
-impl Participant<'_> {
-    pub fn finish(mut self, doom: Option<Doom>) {
-        self.doom = doom;
-    }
-}
-
-impl Drop for Participant<'_> {
-    fn drop(&mut self) {
-        if let Some(state) = &mut *lock(&self.shared.state) {
-            state.participants -= 1;
-            if let Some(doom) = self.doom.take() {
-                state.is_stuck |= self.is_statement;
-                state.doom.get_or_insert(doom);
-            }
+    pub(super) fn with_state<T>(&self, change: impl FnOnce(&mut State) -> T) -> Result<T, Error> {
+        match &mut *lock(&self.scope.state) {
+            Some(state) if !self.shared.has_ended.load(SeqCst) => Ok(change(state)),
+            _ => Err(Error::TransactionEnded),
         }
     }
 }

@@ -1,19 +1,18 @@
 //! From BEGIN to the last hook.
 
-use std::panic::{AssertUnwindSafe, Location};
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::FutureExt;
 use tokio_postgres::error::SqlState;
 
-use super::Transaction;
 use super::binding::{bind, current};
-use super::state::State;
+use super::timeouts::{statement_timeout, with_deadline};
+use super::{Caller, Transaction};
 use crate::error::{Doom, Error};
 use crate::pool::{FirstRequest, Lease, Pool};
 use crate::transaction_options::TransactionOptions;
-
-type Caller = &'static Location<'static>;
 
 /// Runs `body` in the task's transaction on `pool`, or in a new one.
 pub(crate) async fn run<T, E: From<Error>>(
@@ -22,9 +21,21 @@ pub(crate) async fn run<T, E: From<Error>>(
     caller: Caller,
     body: impl Future<Output = Result<T, E>>,
 ) -> Result<T, E> {
+    attempt(pool, options, caller, body, &mut false).await
+}
+
+/// Like [`run`]. Sets `may_retry` if the transaction was an outermost one that met a conflict and
+/// certainly did not commit.
+pub(super) async fn attempt<T, E: From<Error>>(
+    pool: &Pool,
+    options: TransactionOptions,
+    caller: Caller,
+    body: impl Future<Output = Result<T, E>>,
+    may_retry: &mut bool,
+) -> Result<T, E> {
     match current(pool).filter(|_| !options.independent) {
         Some(outer) => run_joined(pool, &outer, options, caller, body).await,
-        None => run_outermost(pool, options, caller, body).await,
+        None => run_outermost(pool, options, caller, body, may_retry).await,
     }
 }
 
@@ -42,6 +53,7 @@ async fn run_joined<T, E: From<Error>>(
     }
     let participant = outer.enter(Doom::JoinedAbandoned(caller), false)?;
     // Bound again, so that a body that outlives the outer one fails rather than autocommits.
+    let body = with_deadline(pool, wanted.timeout, body);
     let outcome = bind(pool, Some(&outer.joined()), body).await;
     participant.finish(outcome.is_err().then_some(Doom::JoinedFailed(caller)));
     let value = outcome?;
@@ -58,14 +70,20 @@ async fn run_outermost<T, E: From<Error>>(
     options: TransactionOptions,
     caller: Caller,
     body: impl Future<Output = Result<T, E>>,
+    may_retry: &mut bool,
 ) -> Result<T, E> {
     let begin = options.begin_sql();
     let mut lease = pool.lease(caller, FirstRequest::Begin(&begin)).await?;
     let transaction = Transaction::new(Arc::clone(lease.connection()), options);
     let transaction = EndOnDrop(transaction);
 
-    let outcome = bind(pool, Some(&transaction.0), transaction.0.run_body(body)).await;
+    let body = with_deadline(pool, options.timeout, transaction.0.run_body(body));
+    let outcome = bind(pool, Some(&transaction.0), body).await;
+    if outcome.is_ok() {
+        transaction.0.wait_for_fetches().await;
+    }
     let state = transaction.0.end();
+    *may_retry = state.conflict.is_some();
     if state.participants > 0 {
         // A statement or a joined transaction has outlived the body, and could still use this
         // connection. Returning without a reset closes it, which also rolls back.
@@ -75,11 +93,18 @@ async fn run_outermost<T, E: From<Error>>(
         lease.roll_back().await;
         return outcome;
     }
-    if let Some(rollback_reason) = rollback_reason(&state) {
+    if let Some(rollback_reason) = state.rollback_reason() {
         lease.roll_back().await;
         return Err(rollback_reason.into());
     }
-    commit(lease, state.failure, state.may_have_ended, caller).await?;
+    // A shorter timeout would only turn a slow commit into an unknown outcome.
+    let longer = statement_timeout(pool)
+        .or(options.timeout)
+        .unwrap_or_default();
+    let limit = longer.max(lease.connection().statement_timeout);
+    let committed = commit(lease, state.failure, state.may_have_ended, limit, caller).await;
+    *may_retry = committed.as_ref().is_err_and(Error::is_conflict);
+    committed?;
 
     for hook in state.hooks {
         let hook = AssertUnwindSafe(bind(pool, None, hook));
@@ -90,16 +115,11 @@ async fn run_outermost<T, E: From<Error>>(
     outcome
 }
 
-/// Why the transaction must roll back although its body returned `Ok`, if it must.
-fn rollback_reason(state: &State) -> Option<Error> {
-    let doomed = state.doom.clone().map(|doom| state.doomed_by(doom));
-    doomed.or(state.rollback_only.map(Error::RollbackOnly))
-}
-
 async fn commit(
     mut lease: Lease<'_>,
     failure: Option<Doom>,
     may_have_ended: bool,
+    limit: Duration,
     caller: Caller,
 ) -> Result<(), Error> {
     if !lease.connection().is_usable() {
@@ -116,7 +136,7 @@ async fn commit(
     let connection = Arc::clone(lease.connection());
     let commit = async {
         let mut warning = WarnOnDrop(Some(caller));
-        let outcome = connection.command(sql).await;
+        let outcome = connection.command_within(limit, sql).await;
         warning.0 = None;
         outcome
     };

@@ -11,6 +11,7 @@
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use futures_util::future::OptionFuture;
 use tokio::sync;
@@ -47,6 +48,18 @@ struct Progress {
     /// Until a query has run, asking for the schemas would take the transaction's snapshot early:
     /// before a `LOCK` or a `SET TRANSACTION`, say.
     has_snapshot: bool,
+    cursors: u64,
+    /// The cursors of row streams that have ended or were dropped.
+    abandoned_cursors: Vec<String>,
+}
+
+/// What a nested transaction does with its savepoint.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum SavepointStep {
+    Create,
+    Release,
+    /// Rolls back to it, and releases it too.
+    RollBack,
 }
 
 /// Where a statement stands in its transaction, and what is known when it starts.
@@ -54,6 +67,8 @@ struct Position {
     number: u64,
     schemas: Option<Schemas>,
     may_query_schemas: bool,
+    /// The timeout of its requests, and of those that wait behind them.
+    limit: Duration,
 }
 
 impl StatementSender {
@@ -78,13 +93,18 @@ impl StatementSender {
         effects: &Effects,
         completed: &mut usize,
     ) -> Result<Reply, Error> {
-        let mut position = lock(&self.progress).start(effects.class);
+        let limit = self.connection.limit(request.timeout);
+        let mut position = lock(&self.progress).start(effects.class, limit);
         let outcome = async {
             self.wait_for_first(&mut position).await?;
+            // A savepoint command may be what repairs the transaction, so nothing precedes it.
+            if effects.savepoints.is_empty() {
+                self.close_abandoned_cursors(limit).await?;
+            }
             self.connection.note_effects(effects);
             match request.kind {
                 RequestKind::Batch => {
-                    let script = self.connection.run_script(request.sql, completed);
+                    let script = self.connection.run_script(request, completed);
                     let (outcome, schemas_outcome) =
                         self.with_schemas_query(script, &position, true).await;
                     outcome.and(schemas_outcome).map(|()| Reply::default())
@@ -101,6 +121,64 @@ impl StatementSender {
         let outcome = outcome.await;
         lock(&self.progress).finished += 1;
         outcome
+    }
+
+    /// How many statements have started.
+    pub fn started(&self) -> u64 {
+        lock(&self.progress).started
+    }
+
+    /// Call only while no other statement is under way.
+    pub async fn savepoint(&self, step: SavepointStep, name: &str) -> Result<(), Error> {
+        let connection = &self.connection;
+        let limit = connection.statement_timeout;
+        let position = lock(&self.progress).start(StatementClass::NoSnapshot, limit);
+        let sql = match step {
+            SavepointStep::Create => format!("SAVEPOINT {name}"),
+            SavepointStep::Release => format!("RELEASE {name}"),
+            SavepointStep::RollBack => format!("ROLLBACK TO {name}; RELEASE {name}"),
+        };
+        let outcome = if step == SavepointStep::RollBack && connection.is_busy() {
+            connection.recover_with(&sql).await
+        } else {
+            connection.command(&sql).await
+        };
+        let mut progress = lock(&self.progress);
+        progress.finished = progress.started;
+        // Only a rollback can change the search path.
+        progress.schemas = position.schemas.filter(|_| step != SavepointStep::RollBack);
+        outcome
+    }
+
+    /// Call only while no other statement is under way.
+    pub fn start_copy(&self) {
+        lock(&self.progress).start(StatementClass::Query, Duration::MAX);
+        self.connection.start_copy();
+    }
+
+    pub fn finish_copy(&self) {
+        lock(&self.progress).finished += 1;
+        self.connection.finish_copy();
+    }
+
+    pub fn next_cursor_name(&self) -> String {
+        let mut progress = lock(&self.progress);
+        progress.cursors += 1;
+        format!("task_postgres_cursor_{}", progress.cursors)
+    }
+
+    pub fn abandon_cursor(&self, name: String) {
+        lock(&self.progress).abandoned_cursors.push(name);
+    }
+
+    /// An open cursor takes memory on the server, and keeps its tables from being altered.
+    async fn close_abandoned_cursors(&self, limit: Duration) -> Result<(), Error> {
+        let names = std::mem::take(&mut lock(&self.progress).abandoned_cursors);
+        if names.is_empty() {
+            return Ok(());
+        }
+        let outcome = Box::pin(self.connection.close_cursors(&names, limit)).await;
+        outcome.inspect_err(|_| lock(&self.progress).abandoned_cursors.extend(names))
     }
 
     /// Call when the body has ended.
@@ -122,7 +200,7 @@ impl StatementSender {
             _ if class == StatementClass::Indirect => None,
             _ if class == StatementClass::NoSnapshot => Some(connection.initial_schemas.clone()),
             Some(known) => known,
-            None => connection.schemas().await?,
+            None => connection.schemas(position.limit).await?,
         };
         let mut restart = match (position.number, class) {
             (1, StatementClass::Query) => Restart::Possible,
@@ -130,7 +208,7 @@ impl StatementSender {
         };
         let mut _restart_guard = None;
         loop {
-            let prepared = connection.prepare(request.sql, class, schemas.as_deref(), restart);
+            let prepared = connection.prepare(request, class, schemas.as_deref(), restart);
             let prepared = prepared.await?;
             if restart == Restart::Possible && prepared.is_cached {
                 _restart_guard = self.restart_lock.try_lock().ok();
@@ -171,8 +249,8 @@ impl StatementSender {
         position: &Position,
         wants_schemas: bool,
     ) -> (F::Output, Result<(), Error>) {
-        let query =
-            (wants_schemas && position.may_query_schemas).then(|| self.connection.schemas());
+        let query = (wants_schemas && position.may_query_schemas)
+            .then(|| self.connection.schemas(position.limit));
         let (outcome, answer) = self
             .connection
             .pipeline(request, OptionFuture::from(query))
@@ -201,13 +279,13 @@ impl StatementSender {
         // The first statement's future may not be polled while we wait, so waiting for the lock
         // could hang. Ask the server instead: a query fails if that statement aborted the
         // transaction.
-        match self.connection.schemas().await {
+        match self.connection.schemas(position.limit).await {
             Ok(schemas) if !self.has_restarted.load(SeqCst) => position.schemas = Some(schemas),
             Err(error) if error.code() != Some(&SqlState::IN_FAILED_SQL_TRANSACTION) => {
                 return Err(error);
             }
             _ => {
-                let limit = self.connection.statement_timeout;
+                let limit = position.limit;
                 drop(
                     timeout(limit, self.restart_lock.lock())
                         .await
@@ -220,7 +298,7 @@ impl StatementSender {
 }
 
 impl Progress {
-    fn start(&mut self, class: StatementClass) -> Position {
+    fn start(&mut self, class: StatementClass, limit: Duration) -> Position {
         let is_alone = self.started == self.finished;
         self.started += 1;
         self.has_snapshot |= class == StatementClass::Query;
@@ -231,6 +309,7 @@ impl Progress {
             number: self.started,
             schemas: self.schemas.take(),
             may_query_schemas: is_alone && self.has_snapshot,
+            limit,
         }
     }
 }

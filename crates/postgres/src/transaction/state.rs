@@ -1,8 +1,10 @@
-//! What has happened in a transaction so far, which decides whether it may commit.
+//! What has happened in a scope so far, which decides whether its work is kept.
 
 use std::panic::Location;
 
 use futures_util::future::BoxFuture;
+use tokio::sync::watch;
+use tokio_postgres::error::SqlState;
 
 use super::savepoints::{Mark, Savepoints};
 use crate::error::{Doom, Error};
@@ -12,7 +14,7 @@ pub(super) type Hook = BoxFuture<'static, ()>;
 
 #[derive(Default)]
 pub(super) struct State {
-    /// Statements and joined transactions that are under way.
+    /// Statements, copies, and joined and nested transactions that are under way.
     pub participants: usize,
     /// How often one branch has started work while another was at work too. If this grows between a
     /// savepoint and its `ROLLBACK TO`, the rollback may undo another branch's statements.
@@ -27,7 +29,12 @@ pub(super) struct State {
     /// The server may have aborted or ended the transaction, so the commit has to check. Only an
     /// error or a script can do that.
     pub may_have_ended: bool,
-    savepoints: Savepoints,
+    /// The first serialization failure or deadlock, after which the whole transaction may be retried.
+    pub conflict: Option<Doom>,
+    pub is_copying: bool,
+    /// Each fetch of a row stream holds a receiver for as long as it runs.
+    pub fetches: Option<watch::Sender<()>>,
+    pub savepoints: Savepoints,
     pub hooks: Vec<Hook>,
 }
 
@@ -44,6 +51,49 @@ impl State {
             }
             _ => doom,
         })
+    }
+
+    /// Why the work must be undone although its body returned `Ok`, if it must.
+    pub fn rollback_reason(&self) -> Option<Error> {
+        let doomed = self.doom.clone().map(|doom| self.doomed_by(doom));
+        doomed.or(self.rollback_only.map(Error::RollbackOnly))
+    }
+
+    pub fn check_not_stuck(&self) -> Result<(), Error> {
+        match &self.doom {
+            Some(doom) if self.is_stuck => Err(self.doomed_by(doom.clone())),
+            _ => Ok(()),
+        }
+    }
+
+    /// Records a request's error, and returns the error to report.
+    pub fn note_failure(&mut self, error: Error) -> Error {
+        match error.code() {
+            // The client refused a value: it was never sent, and aborted nothing.
+            None => {}
+            // This only says that an earlier statement failed, so report that failure instead.
+            Some(&SqlState::IN_FAILED_SQL_TRANSACTION) => {
+                return self.failure.clone().map_or(error, Error::Doomed);
+            }
+            Some(_) => {
+                self.may_have_ended = true;
+                self.failure = Some(error.to_doom());
+                if error.is_conflict() {
+                    self.conflict.get_or_insert_with(|| error.to_doom());
+                }
+            }
+        }
+        error
+    }
+
+    /// Takes over from a nested scope that has ended what no savepoint can contain: work that is
+    /// still under way, and a conflict.
+    pub fn inherit(&mut self, nested: &Self) {
+        self.participants += nested.participants;
+        if let Some(conflict) = &nested.conflict {
+            self.failure = Some(conflict.clone());
+            self.conflict.get_or_insert_with(|| conflict.clone());
+        }
     }
 
     /// Counts an overlap if another branch is at work. The `depth` joined transactions around this
