@@ -13,6 +13,8 @@ mod sync;
 mod task;
 
 pub use bounded_executor_macros::{proxy, weave};
+#[cfg(feature = "serde")]
+pub use executor::Settings;
 pub use executor::{Builder, Executor, Executors, RegistryError, Room};
 #[cfg(feature = "metrics")]
 pub use executor::{MetricFamilies, Metrics};
@@ -22,8 +24,8 @@ pub use hooks::{
 pub use pool::{Capacity, Policy, Rejected, SettingsError, Snapshot, Unfinished};
 pub use sync::panic::Panic;
 pub use task::{
-    AsyncWork, Cancellation, Canceller, Deadlock, Fallible, FallibleTask, Named, Task, TaskError,
-    TaskState, Work, fallible, named, stop_requested, stop_signal,
+    AsyncWork, Cancellation, Canceller, Deadline, Deadlock, Fallible, FallibleTask, Named, Task,
+    TaskError, TaskState, TimedOut, Work, deadline, fallible, named, stop_requested, stop_signal,
 };
 
 /// What the code that `#[proxy]` and `#[weave]` generate needs.

@@ -34,6 +34,7 @@ use crate::target::Target;
 /// | `#[submit("cpu")]` | run on this executor; `""` is the default one |
 /// | `#[submit(detached)]` | return no handle; a failure goes to the failure handler |
 /// | `#[submit(arguments)]` | give the handler the arguments too, formatted with `Debug` |
+/// | `#[submit(deadline = LIMIT)]` | give each call a `deadline`: any `Duration` expression, which may use the arguments |
 /// | `#[submit(fallible)]` | treat the return type as a `Result`, though it has another name |
 /// | `#[submit(infallible)]` | treat a return type named `Result` as a plain value |
 ///

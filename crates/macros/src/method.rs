@@ -25,6 +25,7 @@ pub(crate) struct Method {
     pub(crate) detached: bool,
     pub(crate) fallible: bool,
     pub(crate) reports_arguments: bool,
+    pub(crate) deadline: Option<syn::Expr>,
 }
 
 fn refuse<T>(at: impl ToTokens, message: &str) -> Result<T> {
@@ -102,6 +103,10 @@ impl Method {
             .or(inherited)
             .map(LitStr::value)
             .unwrap_or_default();
+        let mut deadline = options.deadline;
+        if let Some(limit) = &mut deadline {
+            ReplaceSelf(target).visit_expr_mut(limit);
+        }
         let (detached, reports_arguments) = (options.detached, options.arguments);
         Ok(Self {
             position,
@@ -115,6 +120,7 @@ impl Method {
             detached,
             fallible,
             reports_arguments,
+            deadline,
         })
     }
 }

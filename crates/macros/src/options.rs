@@ -1,7 +1,7 @@
 //! The arguments of `#[proxy(…)]`, `#[weave(…)]` and `#[submit(…)]`.
 
 use syn::parse::{Parse, ParseStream};
-use syn::{Error, Ident, LitStr, Result, Token};
+use syn::{Error, Expr, Ident, LitStr, Result, Token};
 
 /// Which attribute is on the impl block.
 #[derive(Clone, Copy, PartialEq)]
@@ -37,6 +37,7 @@ pub(crate) struct SubmitOptions {
     pub(crate) executor: Option<LitStr>,
     pub(crate) detached: bool,
     pub(crate) arguments: bool,
+    pub(crate) deadline: Option<Expr>,
     /// `None` leaves it to the name of the return type.
     pub(crate) fallible: Option<bool>,
 }
@@ -86,13 +87,17 @@ impl BlockOptions {
 
 impl Parse for SubmitOptions {
     fn parse(input: ParseStream<'_>) -> Result<Self> {
-        let usage = "write the executor's name in quotes, then any of `detached`, `arguments`, and \
-                     `fallible` or `infallible`: #[submit(\"orders\", detached)]";
+        let usage = "write the executor's name in quotes, then any of `detached`, `arguments`, \
+                     `deadline = …`, and `fallible` or `infallible`: #[submit(\"orders\", detached)]";
         let mut options = Self::default();
         options.executor = parse_list(input, usage, |word| {
             match word {
                 "detached" => options.detached = true,
                 "arguments" => options.arguments = true,
+                "deadline" if options.deadline.is_none() => {
+                    input.parse::<Token![=]>()?;
+                    options.deadline = Some(input.parse()?);
+                }
                 "fallible" | "infallible" if options.fallible.is_none() => {
                     options.fallible = Some(word == "fallible")
                 }

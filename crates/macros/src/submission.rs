@@ -122,6 +122,9 @@ pub(crate) fn submitter(method: &Method, owner: &Target, access: Access<'_>) -> 
     if method.fallible {
         work = quote!(::bounded_executor::fallible(#work));
     }
+    if let Some(limit) = &method.deadline {
+        work = quote!(::bounded_executor::deadline(#limit, #work));
+    }
 
     let method_name = name.unraw().to_string();
     let mut labelling = quote!(::bounded_executor::__private::Method(|| #method_name));

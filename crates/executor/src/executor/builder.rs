@@ -135,8 +135,9 @@ impl Builder {
         self
     }
 
-    /// Receives each failure that has no reader, on the thread that ran the task or that dropped
-    /// the handle. The default logs it through `tracing`, or with no subscriber to standard error.
+    /// Receives each failure that has no reader, on the thread that ran the task, dropped the
+    /// handle or noticed the deadline. The default logs it through `tracing`, or with no subscriber
+    /// to standard error.
     pub fn on_failure(mut self, handler: impl Fn(Failure) + Send + Sync + 'static) -> Self {
         self.hooks.on_failure = Box::new(handler);
         self

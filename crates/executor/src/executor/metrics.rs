@@ -192,6 +192,7 @@ impl Scrape<'_> {
                 (Outcome::Discarded, counts.discarded),
                 (Outcome::Cancelled, counts.cancelled),
                 (Outcome::Abandoned, counts.abandoned),
+                (Outcome::TimedOut, counts.timed_out),
             ] {
                 let labels = [("executor", &**executor), ("outcome", outcome.as_str())];
                 ConstCounter::new(count).encode(family.encode_family(&labels)?)?;

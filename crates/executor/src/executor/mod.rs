@@ -7,6 +7,8 @@ mod builder;
 mod metrics;
 mod registry;
 mod room;
+#[cfg(feature = "serde")]
+mod settings;
 mod submit;
 mod timeout;
 
@@ -19,8 +21,10 @@ pub use builder::Builder;
 pub use metrics::{MetricFamilies, Metrics};
 pub use registry::{Executors, RegistryError};
 pub use room::Room;
+#[cfg(feature = "serde")]
+pub use settings::Settings;
 
-use crate::pool::{Limits, Pool, SettingsError, Snapshot, Unfinished};
+use crate::pool::{Limits, Pool, SettingsError, Snapshot, Unfinished, current};
 use crate::sync::block;
 
 /// A named, bounded executor. Clones share it.
@@ -144,9 +148,48 @@ impl Executor {
         self.or_unfinished(reached)
     }
 
-    /// Blocks until nothing will move unless a body returns or somebody calls the executor: every
-    /// worker is inside a body or asleep, none is overdue to exit, and those that exited have been
-    /// joined. The counters balance then, so a test can assert on them without sleeping.
+    /// Blocks until no task is queued or running, or says what is left after `timeout`. The
+    /// executor goes on accepting tasks.
+    ///
+    /// It also waits for the tasks that those tasks submit here, for their failure handlers, and for
+    /// any unused [`Room`]. One of the executor's own tasks would wait for itself, so it gets an
+    /// error at once: see [`Unfinished::from_own_task`].
+    pub fn wait_idle(&self, timeout: Duration) -> Result<(), Unfinished> {
+        self.refuse_own_task()?;
+        let reached = block::until(block::deadline_after(timeout), self.pool.until_idle());
+        reached.ok_or_else(|| self.not_idle(false))
+    }
+
+    /// [`wait_idle`](Self::wait_idle) for async code. The timeout is real time, also when tokio's
+    /// clock is paused.
+    pub async fn idle(&self, timeout: Duration) -> Result<(), Unfinished> {
+        self.refuse_own_task()?;
+        let reached = timeout::within(timeout, self.pool.until_idle()).await;
+        reached.ok_or_else(|| self.not_idle(false))
+    }
+
+    fn refuse_own_task(&self) -> Result<(), Unfinished> {
+        // The check is off under loom, where all threads share their thread-locals.
+        if cfg!(not(all(test, loom))) && current::works_for(&self.pool) {
+            return Err(self.not_idle(true));
+        }
+        Ok(())
+    }
+
+    fn not_idle(&self, from_own_task: bool) -> Unfinished {
+        Unfinished {
+            from_own_task,
+            needs_shutdown: false,
+            ..self.pool.unfinished()
+        }
+    }
+
+    /// Blocks until nothing will move unless a body returns, a deadline passes or somebody calls
+    /// the executor: every worker is inside a body or asleep, none is overdue to exit, and those that
+    /// exited have been joined. The counters balance then, so a test can assert on them without
+    /// sleeping.
+    ///
+    /// Tasks may still be running and queued. To wait for them, use [`wait_idle`](Self::wait_idle).
     pub fn wait_at_rest(&self, timeout: Duration) -> Result<(), Unfinished> {
         self.or_unfinished(block::until(
             block::deadline_after(timeout),

@@ -147,7 +147,7 @@ impl Drop for Room<'_> {
     fn drop(&mut self) {
         self.pool.counters.rooms.fetch_sub(1, Relaxed);
         self.pool.counters.count_dismissal(Dismissal::Cancelled);
-        self.pool.return_permit();
+        self.pool.return_unused_permit();
     }
 }
 

@@ -144,7 +144,7 @@ fn small_closure<D: Delivery<W::Output, W::Error>, H: MaybeHooks, W: Work>(
         Err(rejected) => return Err(rejected.with_work(SmallBox::new(work))),
     };
     let (label, body) = work.into_parts();
-    Ok(dispatch_closure::<D, _, _>(
+    Ok(dispatch_closure::<D, _, _, _>(
         pool,
         admission,
         Payload { label, body, hooks },
@@ -163,7 +163,7 @@ fn large_closure<D: Delivery<W::Output, W::Error>, W: Work>(
         Err(rejected) => return Err(rejected.with_work(SmallBox::from_box(work))),
     };
     let (label, body) = work.into_boxed_parts();
-    Ok(dispatch_closure::<D, _, _>(
+    Ok(dispatch_closure::<D, _, _, _>(
         pool,
         admission,
         Payload { label, body, hooks },
@@ -196,7 +196,7 @@ fn admit_future<D: Delivery<W::Output, W::Error>, H: MaybeHooks, W: AsyncWork>(
     };
     Ok(if const { is_large_future::<W>() } {
         let (label, body) = W::into_boxed_parts(SmallBox::into_box(work));
-        dispatch_future::<D, _, _>(pool, admission, Payload { label, body, hooks })
+        dispatch_future::<D, _, _, _>(pool, admission, Payload { label, body, hooks })
     } else {
         dispatch_small_future::<D, W>(pool, admission, hooks, work)
     })
@@ -212,7 +212,7 @@ fn dispatch_small_future<D: Delivery<W::Output, W::Error>, W: AsyncWork>(
     work: SmallBox<W, UnboxedFuture>,
 ) -> AcceptedFuture<D::Handle> {
     let (label, body) = W::into_parts(SmallBox::into_inner(work));
-    dispatch_future::<D, _, _>(pool, admission, Payload { label, body, hooks })
+    dispatch_future::<D, _, _, _>(pool, admission, Payload { label, body, hooks })
 }
 
 const fn is_large_future<W>() -> bool {

@@ -43,7 +43,7 @@ pub enum Moment {
     Submitted,
     /// Its body is about to run.
     Started,
-    /// It has its outcome. Its handle resolves afterwards.
+    /// It has its outcome. Its handle resolves afterwards, unless the body outlasted its deadline.
     Ended(Outcome),
 }
 
@@ -123,6 +123,8 @@ pub enum Outcome {
     Cancelled,
     /// The executor stopped first, or the tokio runtime that the task needed did.
     Abandoned,
+    /// It passed its [`deadline`](crate::deadline).
+    TimedOut,
 }
 
 impl Outcome {
@@ -135,6 +137,7 @@ impl Outcome {
             Self::Discarded => "discarded",
             Self::Cancelled => "cancelled",
             Self::Abandoned => "abandoned",
+            Self::TimedOut => "timed_out",
         }
     }
 }

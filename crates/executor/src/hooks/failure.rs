@@ -29,7 +29,8 @@ pub struct Failure {
 /// How work went wrong.
 #[derive(Debug)]
 pub enum Cause<E = BoxError> {
-    /// It returned an error.
+    /// It returned an error, or passed its deadline: the error is then a
+    /// [`TimedOut`](crate::TimedOut).
     Error(E),
     /// It panicked.
     Panic(Panic),

@@ -138,3 +138,30 @@ fn the_exit_hook_sees_what_a_task_did_on_its_caller() {
         task.unwrap().join().unwrap().join().unwrap();
     });
 }
+
+#[test]
+fn idleness_waits_for_a_task_that_a_task_submits() {
+    model(|| {
+        let pool = pool(1, 1).build().unwrap();
+        let inner = pool.clone();
+        pool.execute(move || inner.execute(|| ()).unwrap()).unwrap();
+        let waiter = on_another_thread(&pool, |pool| {
+            pool.wait_idle(FOR_EVER).unwrap();
+            pool.snapshot().succeeded
+        });
+        assert_eq!(waiter.join().unwrap(), 2);
+        finish(&pool);
+    });
+}
+
+#[test]
+fn idleness_is_signalled_by_a_dropped_room() {
+    model(|| {
+        let pool = pool(1, 0).build().unwrap();
+        let room = pool.wait_for_room(FOR_EVER).unwrap();
+        let waiter = on_another_thread(&pool, |pool| pool.wait_idle(FOR_EVER));
+        drop(room);
+        waiter.join().unwrap().unwrap();
+        finish(&pool);
+    });
+}

@@ -11,6 +11,7 @@
 //! model must then fail.
 
 mod admission;
+mod deadlines;
 mod handles;
 mod lifecycle;
 mod workers;
@@ -29,7 +30,7 @@ use crate::executor::{Builder, Executor};
 use crate::hooks::Reason;
 use crate::pool::{Policy, Snapshot};
 use crate::sync::model;
-use crate::task::{Cancellation, TaskError, fallible};
+use crate::task::{Cancellation, TaskError, deadline, fallible};
 
 const FOR_EVER: Duration = Duration::MAX;
 

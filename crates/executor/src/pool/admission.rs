@@ -140,7 +140,7 @@ impl Pool {
             Policy::CallerRuns => {
                 // Count the task before checking for a shutdown. Then either this sees the
                 // shutdown, or termination sees the count and waits for the task.
-                let external_run = ExternalRun::on_caller(self);
+                let external_run = ExternalRun::without_permit(self);
                 if self.is_shut_down() {
                     return Err(Reason::ShutDown);
                 }

@@ -77,8 +77,10 @@ struct Rare {
     discarded: AtomicU64,
     cancelled: AtomicU64,
     abandoned: AtomicU64,
-    /// A cancelled task's job stays in the queue until it is popped. This counts the cancellations,
-    /// and the next field the pops, so their difference is the number of such jobs in the queue.
+    timed_out: AtomicU64,
+    /// The job of a task that was cancelled, or timed out, stays in the queue until it is popped.
+    /// This counts those tasks, and the next field the pops, so their difference is the number of
+    /// such jobs in the queue.
     cancelled_in_queue: AtomicU64,
     cancelled_left_queue: AtomicU64,
 }
@@ -95,6 +97,10 @@ impl Counters {
             Dismissal::Abandoned => &self.rare.abandoned,
         };
         counter.fetch_add(1, Relaxed);
+    }
+
+    pub(crate) fn count_timeout(&self) {
+        self.rare.timed_out.fetch_add(1, Relaxed);
     }
 
     pub(crate) fn count_cancelled_in_queue(&self) {
@@ -171,6 +177,7 @@ impl Pool {
             discarded: rare.discarded.load(Relaxed),
             cancelled: rare.cancelled.load(Relaxed),
             abandoned: rare.abandoned.load(Relaxed),
+            timed_out: rare.timed_out.load(Relaxed),
             succeeded: totals.succeeded,
             failed: totals.failed,
             queued: (self.queue.len() as u64 + rooms.load(Relaxed) + unstarted_external)
@@ -213,6 +220,8 @@ impl Pool {
             running,
             queued,
             threads,
+            from_own_task: false,
+            needs_shutdown: true,
         }
     }
 }

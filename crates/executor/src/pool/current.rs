@@ -48,6 +48,11 @@ pub(crate) fn worker_pool() -> Option<PoolId> {
     WORKER_POOL.get()
 }
 
+/// Whether this thread is one of the pool's workers, or is running one of its tasks.
+pub(crate) fn works_for(pool: &Pool) -> bool {
+    worker_pool() == Some(pool.id) || with_task(|pool, _| pool.id) == Some(pool.id)
+}
+
 pub(super) fn set_worker_pool(pool: Option<PoolId>) {
     WORKER_POOL.set(pool);
 }

@@ -86,8 +86,7 @@ fn each_pool<T>(read: impl Fn(&Pool) -> Option<T>) -> Vec<T> {
 
 /// 1 if the exit was called from a task of this pool. That task will never end.
 fn exiting_tasks(pool: &Pool) -> u64 {
-    let task_pool = current::with_task(|pool, _| pool.id);
-    u64::from(current::worker_pool() == Some(pool.id) || task_pool == Some(pool.id))
+    u64::from(current::works_for(pool))
 }
 
 fn wait_for_tasks() {

@@ -22,8 +22,8 @@ pub(crate) struct ExternalRun {
 }
 
 impl ExternalRun {
-    /// For a task under the caller-runs policy, which has no permit.
-    pub(super) fn on_caller(pool: &Arc<Pool>) -> Self {
+    /// For a task under the caller-runs policy, or one that is being ended at its deadline.
+    pub(crate) fn without_permit(pool: &Arc<Pool>) -> Self {
         Self::new(pool, Holding::Nothing)
     }
 

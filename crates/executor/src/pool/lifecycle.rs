@@ -1,7 +1,7 @@
-//! Shutdown, and the waits for termination and for rest.
+//! Shutdown, and the waits for termination, for rest and for idleness.
 //!
 //! A pool is *at rest* when nothing will change until a body returns or somebody calls the
-//! executor. Tests wait for that instead of sleeping.
+//! executor. Tests wait for that instead of sleeping. It is *idle* when it has no task at all.
 
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
@@ -50,7 +50,7 @@ impl Pool {
     pub(super) fn abandon_queue(&self) {
         while let Some(job) = self.queue.pop() {
             job.dismiss(self, Dismissal::Abandoned);
-            self.return_permit();
+            self.return_unused_permit();
         }
     }
 
@@ -114,15 +114,42 @@ impl Pool {
     }
 
     pub(crate) async fn at_rest(&self) {
+        let mut rechecks = 0..MAX_RECHECKS;
+        self.until(|registered| self.is_at_rest(registered && rechecks.next().is_some()))
+            .await;
+    }
+
+    /// A task may submit another just before it ends, so the order of these reads matters. No
+    /// sleeper can wake while the lock is held. An external run's successor is counted, or holds its
+    /// permit, before that run ends, so the permits are read last.
+    fn is_idle(&self) -> bool {
+        self.join_exited();
+        let workers = lock(&self.workers);
+        workers.sleepers.len() == workers.threads
+            && workers.retired_are_joined()
+            && self.counters.external_runs.load(SeqCst) == 0
+            && self.permits.held(workers.threads) == 0
+    }
+
+    pub(crate) async fn until_idle(&self) {
+        self.until(|_| self.is_idle()).await;
+    }
+
+    /// Checks again whenever the pool may have come to rest.
+    async fn until(&self, mut check: impl FnMut(bool) -> bool) {
         self.rest_waiters.fetch_add(1, SeqCst);
         // Whoever misses the decrement only sends a wake-up that nobody needs.
         defer! { self.rest_waiters.fetch_sub(1, Relaxed); }
-        let mut rechecks = 0..MAX_RECHECKS;
-        let check = |registered| {
-            self.is_at_rest(registered && rechecks.next().is_some())
-                .then_some(())
-        };
-        self.progress.until(ANY, check).await;
+        self.progress
+            .until(ANY, |registered| check(registered).then_some(()))
+            .await;
+    }
+
+    /// Returns a permit that no task used. No worker will fall asleep after it and tell those who
+    /// wait for the pool to be idle, so this does.
+    pub(crate) fn return_unused_permit(&self) {
+        self.return_permit();
+        self.progress.wake_all();
     }
 
     #[inline]

@@ -52,6 +52,7 @@ pub use settings::{Capacity, Policy, SettingsError};
 pub use snapshot::{Snapshot, Unfinished};
 
 use crate::hooks::Hooks;
+use crate::sync::timer::Timer;
 use crate::sync::waiters::Waiters;
 use crate::sync::{AtomicBool, AtomicUsize, Condvar, Mutex, Queue, lock};
 
@@ -86,8 +87,8 @@ pub(crate) struct Pool {
     pub(crate) hooks: Hooks,
     /// Set by `shutdown_now`. A plain shutdown only closes the permits.
     stopping: AtomicBool,
-    /// How many callers are waiting in `at_rest`. While there are none, tasks need not wake
-    /// `progress`.
+    /// How many callers are waiting for rest or idleness. While there are none, tasks need not
+    /// wake `progress`.
     rest_waiters: AtomicUsize,
     /// A copy of `Workers::threads`, so that a refusal can report it without taking the lock.
     threads: AtomicUsize,
@@ -101,10 +102,13 @@ pub(crate) struct Pool {
     pub(crate) exit: exit::ExitState,
     pub(crate) runtimes: CachePadded<runtime_watch::RuntimeWatches>,
     room_queue: CachePadded<room_queue::RoomQueue>,
-    /// The callers that wait for rest or termination.
+    /// The callers that wait for rest, idleness or termination.
     progress: CachePadded<Waiters>,
     /// The bodies that await `stop_signal`. The topic is the task's address.
     pub(crate) stop_listeners: CachePadded<Waiters>,
+    /// Ends tasks at their deadlines. Each pool has its own, so that one pool's slow failure handler
+    /// delays no other's deadlines.
+    pub(crate) timer: Arc<Timer>,
 }
 
 impl Pool {
@@ -133,6 +137,7 @@ impl Pool {
             room_queue: room_queue::RoomQueue::new().into(),
             progress: Waiters::new().into(),
             stop_listeners: Waiters::new().into(),
+            timer: Arc::default(),
         });
         pool.exit.claim_for_this_process();
         pool.publish(&lock(&pool.workers));

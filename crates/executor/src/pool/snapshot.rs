@@ -42,6 +42,9 @@ pub struct Snapshot {
     pub cancelled: u64,
     /// Tasks that had not started when the executor stopped, or that lost their tokio runtime.
     pub abandoned: u64,
+    /// Tasks that passed their [`deadline`](crate::deadline). One whose body had started counts as
+    /// running until that body is gone.
+    pub timed_out: u64,
     /// Tasks that returned a value.
     pub succeeded: u64,
     /// Tasks that returned an error or panicked.
@@ -59,11 +62,12 @@ impl Snapshot {
     /// Whether every submission is accounted for exactly once, as it is at rest.
     pub fn balances(&self) -> bool {
         let never_ran = self.refused + self.discarded + self.cancelled + self.abandoned;
-        self.submitted == never_ran + self.succeeded + self.failed + self.queued + self.running
+        let ended = never_ran + self.timed_out + self.succeeded + self.failed;
+        self.submitted == ended + self.queued + self.running
     }
 }
 
-/// What was left when a wait for termination or rest ran out of time.
+/// What was left when a wait for termination, idleness or rest gave up.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Unfinished {
@@ -77,6 +81,10 @@ pub struct Unfinished {
     pub queued: u64,
     /// The names of the threads that were neither asleep nor gone.
     pub threads: Vec<String>,
+    /// Whether a wait for idleness gave up at once, because it came from one of the executor's own
+    /// tasks or hooks.
+    pub from_own_task: bool,
+    pub(crate) needs_shutdown: bool,
 }
 
 impl fmt::Display for Unfinished {
@@ -87,6 +95,12 @@ impl fmt::Display for Unfinished {
             queued,
             ..
         } = self;
+        if self.from_own_task {
+            return write!(
+                f,
+                "executor {executor:?} cannot become idle while its own task waits for that"
+            );
+        }
         write!(
             f,
             "timed out waiting for executor {executor:?}: {running} running, {queued} queued"
@@ -94,7 +108,7 @@ impl fmt::Display for Unfinished {
         if !self.threads.is_empty() {
             write!(f, "; busy threads: {}", self.threads.join(", "))?;
         }
-        if !self.shut_down {
+        if self.needs_shutdown && !self.shut_down {
             f.write_str("; it has not been shut down")?;
         }
         Ok(())

@@ -11,6 +11,7 @@ pub(crate) mod panic;
 pub(crate) mod spin;
 #[cfg(not(all(test, loom)))]
 mod std_primitives;
+pub(crate) mod timer;
 pub(crate) mod waiters;
 
 use std::sync::PoisonError;

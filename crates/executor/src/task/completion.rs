@@ -3,8 +3,8 @@
 
 use std::sync::Arc;
 
-use super::error::TaskError;
-use super::label::Label;
+use super::error::{TaskError, TimedOut};
+use super::label::{Label, OwnedLabel};
 use crate::hooks::context::{CurrentSpan, Decorator, SpanContext};
 use crate::hooks::{BoxError, Cause, Failure};
 use crate::pool::Pool;
@@ -16,7 +16,7 @@ use crate::sync::panic::contain;
 pub(super) type StoredResult<T, E> = TaskResult<T, Box<StoredFailure<E>>>;
 
 /// The receiver of one task's result.
-pub(super) enum Completion<T, E> {
+pub(crate) enum Completion<T, E> {
     Handle(Writer<T, Box<StoredFailure<E>>>),
     Detached,
 }
@@ -60,10 +60,9 @@ pub(super) fn dispose<T, E>(unread: Option<StoredResult<T, E>>) {
 
 /// A failure that has not been seen yet. If the handle reads it, it becomes a [`TaskError`]. If the
 /// handle is dropped first, it becomes a [`Failure`], so it carries all that the handler needs.
-pub(super) struct StoredFailure<E> {
-    cause: Cause<E>,
-    task: Option<String>,
-    arguments: Option<String>,
+pub(crate) struct StoredFailure<E> {
+    cause: StoredCause<E>,
+    label: OwnedLabel,
     /// Kept here because `Task`'s `Drop` cannot require `E: Into<BoxError>`.
     into_boxed: fn(E) -> BoxError,
     pool: Arc<Pool>,
@@ -71,25 +70,37 @@ pub(super) struct StoredFailure<E> {
     span: Option<SpanContext>,
 }
 
+pub(super) enum StoredCause<E> {
+    Body(Cause<E>),
+    Deadline(TimedOut),
+}
+
+impl<E> From<Cause<E>> for StoredCause<E> {
+    fn from(cause: Cause<E>) -> Self {
+        Self::Body(cause)
+    }
+}
+
+impl<E> From<TimedOut> for StoredCause<E> {
+    fn from(timed_out: TimedOut) -> Self {
+        Self::Deadline(timed_out)
+    }
+}
+
 impl<E> StoredFailure<E> {
     #[cold]
     pub(super) fn new(
         pool: &Arc<Pool>,
-        cause: Cause<E>,
+        cause: impl Into<StoredCause<E>>,
         label: &impl Label,
         span: Option<SpanContext>,
     ) -> Box<Self>
     where
         E: Into<BoxError>,
     {
-        let (task, arguments) = (
-            label.name().map(Into::into),
-            label.arguments().map(Into::into),
-        );
         Box::new(Self {
-            cause,
-            task,
-            arguments,
+            cause: cause.into(),
+            label: OwnedLabel::of(label),
             into_boxed: E::into,
             pool: Arc::clone(pool),
             span,
@@ -98,8 +109,9 @@ impl<E> StoredFailure<E> {
 
     pub(super) fn into_error(self) -> TaskError<E> {
         match self.cause {
-            Cause::Error(error) => TaskError::Failed(error),
-            Cause::Panic(panic) => TaskError::Panicked(panic),
+            StoredCause::Body(Cause::Error(error)) => TaskError::Failed(error),
+            StoredCause::Body(Cause::Panic(panic)) => TaskError::Panicked(panic),
+            StoredCause::Deadline(timed_out) => TaskError::TimedOut(timed_out),
         }
     }
 
@@ -120,19 +132,15 @@ impl<E> StoredFailure<E> {
     fn call_handler(self) {
         contain(|| {
             let cause = match self.cause {
-                Cause::Error(error) => Cause::Error((self.into_boxed)(error)),
-                Cause::Panic(panic) => Cause::Panic(panic),
+                StoredCause::Body(Cause::Error(error)) => Cause::Error((self.into_boxed)(error)),
+                StoredCause::Body(Cause::Panic(panic)) => Cause::Panic(panic),
+                StoredCause::Deadline(timed_out) => Cause::Error(timed_out.into()),
             };
-            let Self {
-                task,
-                arguments,
-                pool,
-                ..
-            } = self;
+            let Self { label, pool, .. } = self;
             (pool.hooks.on_failure)(Failure {
                 executor: pool.name.to_string(),
-                task,
-                arguments,
+                task: label.name,
+                arguments: label.arguments,
                 cause,
             });
         });

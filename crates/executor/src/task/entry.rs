@@ -7,6 +7,7 @@
 use std::marker::PhantomData;
 
 use super::completion::{Completion, StoredFailure};
+use super::deadline::MaybeDeadline;
 use super::handle::Task;
 use super::label::Label;
 use super::run::{self, Claimed};
@@ -21,6 +22,7 @@ use crate::sync::panic::contain;
 /// There are two kinds. A task with no handle is its [`Payload`] alone, which fits inside its queue
 /// slot if it is three words or fewer, so it allocates nothing. A task with a handle is a pointer
 /// to a cell that holds the payload. An enum of the two would spend one of those words on its tag.
+/// A task with a deadline is a third kind: see [`Timed`](super::deadline::Timed).
 pub(crate) trait Entry: Send + Sized + 'static {
     type Label: Label;
     /// The closure or the future.
@@ -28,8 +30,10 @@ pub(crate) trait Entry: Send + Sized + 'static {
     type Hooks: MaybeHooks;
     type Output: Send + 'static;
     type Error: Into<BoxError> + Send + 'static;
+    type Deadline: MaybeDeadline<Self::Output, Self::Error>;
 
-    /// Takes the task in order to run or dismiss it. `None` if a canceller took it first.
+    /// Takes the task in order to run or dismiss it. `None` if a canceller or its deadline took
+    /// it first.
     fn claim(self, purpose: Purpose) -> Option<(Self::Body, Claimed<Self>)>;
 
     /// Tells the handle, if there is one, that only a tokio runtime can run the task.
@@ -52,6 +56,9 @@ pub(crate) trait Delivery<T, E> {
         impl Entry<Body = B, Output = T, Error = E> + use<Self, L, B, H, T, E>,
         Self::Handle,
     );
+
+    /// What the caller gets back for a task that has a handle in any case.
+    fn deliver(task: Task<T, E>) -> Self::Handle;
 }
 
 /// What a task carries: its [`Label`], its closure or future, and its [`MaybeHooks`]. For an
@@ -77,6 +84,8 @@ impl<E: Into<BoxError> + Send + 'static> Delivery<(), E> for Detached {
     ) {
         (DetachedEntry(payload, PhantomData), ())
     }
+
+    fn deliver(_: Task<(), E>) {}
 }
 
 /// A payload, and the type of the error that its body returns.
@@ -94,11 +103,12 @@ where
     type Hooks = H;
     type Output = ();
     type Error = E;
+    type Deadline = ();
 
     #[inline]
     fn claim(self, _: Purpose) -> Option<(B, Claimed<Self>)> {
         let Payload { label, body, hooks } = self.0;
-        Some((body, Claimed::new(label, hooks, Completion::Detached)))
+        Some((body, Claimed::new(label, hooks, Completion::Detached, ())))
     }
 }
 
@@ -118,6 +128,10 @@ impl<T: Send + 'static, E: Into<BoxError> + Send + 'static> Delivery<T, E> for W
         let (unclaimed, reader) = cell::new(pool.id.0, payload);
         (unclaimed, Task(reader))
     }
+
+    fn deliver(task: Task<T, E>) -> Task<T, E> {
+        task
+    }
 }
 
 impl<L, B, H, T, E> Entry for Unclaimed<Payload<L, B, H>, T, Box<StoredFailure<E>>>
@@ -133,11 +147,15 @@ where
     type Hooks = H;
     type Output = T;
     type Error = E;
+    type Deadline = ();
 
     #[inline]
     fn claim(self, purpose: Purpose) -> Option<(B, Claimed<Self>)> {
         let (Payload { label, body, hooks }, writer) = Unclaimed::claim(self, purpose)?;
-        Some((body, Claimed::new(label, hooks, Completion::Handle(writer))))
+        Some((
+            body,
+            Claimed::new(label, hooks, Completion::Handle(writer), ()),
+        ))
     }
 
     fn mark_spawned(&self) {

@@ -4,6 +4,7 @@ use std::any::Any;
 use std::convert::Infallible;
 use std::error::Error;
 use std::fmt;
+use std::time::Duration;
 
 use super::deadlock::Deadlock;
 use crate::hooks::{BoxError, Outcome};
@@ -26,11 +27,29 @@ pub enum TaskError<E = Infallible> {
     /// The discard or discard-oldest policy dropped it before it started.
     Discarded,
     /// The executor was stopped before the task started, or the tokio runtime that it needed was
-    /// dropped or could start no thread for it. A future may have run in part.
+    /// dropped or could start no thread for it. A future may have run in part. Also, the
+    /// system could start no thread to keep the task's deadline.
     Abandoned,
+    /// It passed its [`deadline`](crate::deadline). A body that had started may still be running.
+    TimedOut(TimedOut),
     /// [`join`](crate::Task::join) gave up, because waiting kept the task from ending. The task may
     /// still run.
     Deadlock(Deadlock),
+}
+
+/// A task passed its [`deadline`](crate::deadline). The failure handler gets this as the error in a
+/// [`Cause::Error`](crate::Cause::Error).
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[error(
+    "the task did not {} within its deadline of {limit:?}",
+    if *.started { "finish" } else { "start" }
+)]
+#[non_exhaustive]
+pub struct TimedOut {
+    /// The time that it was given.
+    pub limit: Duration,
+    /// Whether its body had started. If not, it never will.
+    pub started: bool,
 }
 
 impl<E> TaskError<E> {
@@ -50,6 +69,7 @@ impl<E> TaskError<E> {
             Self::Cancelled => Some(Outcome::Cancelled),
             Self::Discarded => Some(Outcome::Discarded),
             Self::Abandoned => Some(Outcome::Abandoned),
+            Self::TimedOut(_) => Some(Outcome::TimedOut),
             Self::Deadlock(_) => None,
         }
     }
@@ -65,6 +85,7 @@ impl<E: fmt::Display> fmt::Display for TaskError<E> {
             Self::Abandoned => {
                 f.write_str("the task was abandoned because its executor or its runtime stopped")
             }
+            Self::TimedOut(timed_out) => timed_out.fmt(f),
             Self::Deadlock(deadlock) => deadlock.fmt(f),
         }
     }
@@ -79,6 +100,7 @@ impl<E: Into<BoxError>> TaskError<E> {
             Self::Cancelled => TaskError::Cancelled,
             Self::Discarded => TaskError::Discarded,
             Self::Abandoned => TaskError::Abandoned,
+            Self::TimedOut(timed_out) => TaskError::TimedOut(timed_out),
             Self::Deadlock(deadlock) => TaskError::Deadlock(deadlock),
         }
     }

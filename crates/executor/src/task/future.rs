@@ -5,19 +5,20 @@
 
 use std::future::poll_fn;
 use std::io;
-use std::pin::pin;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
-use std::task::Poll;
+use std::task::{Context, Poll};
 
 use futures_util::future::BoxFuture;
 use scopeguard::{ScopeGuard, guard};
 use tokio::runtime::is_rt_shutdown_err;
 
+use super::deadline::{MaybeDeadline, Timed};
 use super::entry::{Delivery, Entry, Payload};
 use super::label::Label;
 use super::run;
 use super::work::AsyncBody;
-use crate::hooks::MaybeHooks;
+use crate::hooks::{BoxError, MaybeHooks};
 use crate::pool::{
     Action, Admission, ExternalRun, Job, Kind, Pool, Reservation, RunContext, RuntimeWatch, current,
 };
@@ -33,12 +34,34 @@ pub(crate) struct AcceptedFuture<Handle> {
 
 /// Sends an admitted future to wherever it will run.
 #[inline]
-pub(crate) fn dispatch_future<D: Delivery<T, E>, T, E>(
+pub(crate) fn dispatch_future<D: Delivery<T, E>, L: Label, T, E>(
     pool: &Arc<Pool>,
     admission: Admission,
-    payload: Payload<impl Label, impl AsyncBody<T, E>, impl MaybeHooks>,
-) -> AcceptedFuture<D::Handle> {
-    let (entry, handle) = D::store(pool, payload);
+    payload: Payload<L, impl AsyncBody<T, E>, impl MaybeHooks>,
+) -> AcceptedFuture<D::Handle>
+where
+    T: Send + 'static,
+    E: Into<BoxError> + Send + 'static,
+{
+    if const { L::HAS_DEADLINE } {
+        let (entry, task) = Timed::store(pool, payload);
+        dispatch_entry(pool, admission, entry, D::deliver(task))
+    } else {
+        let (entry, handle) = D::store(pool, payload);
+        dispatch_entry(pool, admission, entry, handle)
+    }
+}
+
+#[inline]
+fn dispatch_entry<N: Entry, Handle>(
+    pool: &Arc<Pool>,
+    admission: Admission,
+    entry: N,
+    handle: Handle,
+) -> AcceptedFuture<Handle>
+where
+    N::Body: AsyncBody<N::Output, N::Error>,
+{
     let mut on_caller: Option<BoxFuture<'static, ()>> = None;
     match (admission, &pool.config.kind) {
         (Admission::OnCaller(external), _) => {
@@ -75,9 +98,17 @@ where
     let Some((body, mut task)) = run::start(entry, context) else {
         return;
     };
-    let result = task.call(context.pool, || match runtime {
-        Some(runtime) => runtime.block_on(body),
-        None => Some(block::to_end(body)),
+    let deadline = task.deadline.clone();
+    let result = task.call(context.pool, || {
+        if const { N::Label::HAS_DEADLINE } {
+            let until_deadline = async {
+                let mut body = pin!(Some(body));
+                poll_fn(|context| poll_body(body.as_mut(), &deadline, context)).await
+            };
+            block_on(runtime, until_deadline).flatten()
+        } else {
+            block_on(runtime, body)
+        }
     });
     let result = match result {
         Ok(Some(returned)) => Ok(returned),
@@ -87,6 +118,30 @@ where
         Ok(None) | Err(_) => return task.dismiss_started(context, Dismissal::Abandoned),
     };
     task.finish(result, context);
+}
+
+/// `None` if the runtime was dropped first.
+#[inline]
+fn block_on<F: Future>(runtime: Option<&RuntimeWatch>, future: F) -> Option<F::Output> {
+    match runtime {
+        Some(runtime) => runtime.block_on(future),
+        None => Some(block::to_end(future)),
+    }
+}
+
+/// Polls `body`, or drops it and gives `None` if its deadline has passed. Dropping it here lets its
+/// destructors run where its polls do: inside the runtime and the decorators.
+#[inline]
+fn poll_body<T, E>(
+    mut body: Pin<&mut Option<impl AsyncBody<T, E>>>,
+    deadline: &impl MaybeDeadline<T, E>,
+    context: &mut Context<'_>,
+) -> Poll<Option<Result<T, E>>> {
+    if deadline.has_expired(context.waker()) {
+        body.set(None);
+    }
+    body.as_pin_mut()
+        .map_or(Poll::Ready(None), |body| body.poll(context).map(Some))
 }
 
 /// tokio's timers panic with the same text that its sockets return as an error.
@@ -114,6 +169,7 @@ where
         let Some((body, task)) = external.with_context(|context| run::start(entry, context)) else {
             return;
         };
+        let deadline = task.deadline.clone();
         let mut running = guard((external, task), move |(mut external, task)| {
             external.with_context(|context| task.dismiss_started(context, if_dropped));
         });
@@ -121,11 +177,7 @@ where
         let mut body = pin!(Some(body));
         let result = poll_fn(|poll_context| {
             let (external, task) = &mut *running;
-            let poll = || {
-                body.as_mut()
-                    .as_pin_mut()
-                    .map_or(Poll::Pending, |body| body.poll(poll_context))
-            };
+            let poll = || poll_body(body.as_mut(), &deadline, poll_context);
             match current::in_pool(external.pool(), || task.call(external.pool(), poll)) {
                 Ok(poll) => poll.map(Ok),
                 Err(panic) => Poll::Ready(Err(panic)),
@@ -133,6 +185,10 @@ where
         })
         .await;
         contain(|| body.set(None));
+        // With no result the deadline has passed, and the guard ends the task.
+        let Some(result) = result.transpose() else {
+            return;
+        };
         let (mut external, task) = ScopeGuard::into_inner(running);
         external.with_context(|context| task.finish(result, context));
     }

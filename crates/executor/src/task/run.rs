@@ -9,11 +9,13 @@
 //! 5. The handle resolves.
 //!
 //! So a caller that has its result finds the task counted, and finds its place free for the next.
+//! Only a body that outlasts its deadline has its handle resolved first.
 
 use std::mem;
 use std::sync::Arc;
 
 use super::completion::{Completion, StoredFailure, dispose};
+use super::deadline::{MaybeDeadline, Timed};
 use super::entry::{Delivery, Entry, Payload};
 use super::label::Label;
 use super::work::Body;
@@ -25,14 +27,25 @@ use crate::sync::panic::{Panic, catch, contain};
 
 /// Builds the job of an admitted closure, hands it to the pool and returns the handle.
 #[inline(always)]
-pub(crate) fn dispatch_closure<D: Delivery<T, E>, T, E>(
+pub(crate) fn dispatch_closure<D: Delivery<T, E>, L: Label, T, E>(
     pool: &Arc<Pool>,
     admission: Admission,
-    payload: Payload<impl Label, impl Body<T, E>, impl MaybeHooks>,
-) -> D::Handle {
-    let (entry, handle) = D::store(pool, payload);
-    pool.dispatch(admission, closure_job(entry));
-    handle
+    payload: Payload<L, impl Body<T, E>, impl MaybeHooks>,
+) -> D::Handle
+where
+    T: Send + 'static,
+    E: Into<BoxError> + Send + 'static,
+{
+    if const { L::HAS_DEADLINE } {
+        let (entry, task) = Timed::store(pool, payload);
+        let handle = D::deliver(task);
+        pool.dispatch(admission, closure_job(entry));
+        handle
+    } else {
+        let (entry, handle) = D::store(pool, payload);
+        pool.dispatch(admission, closure_job(entry));
+        handle
+    }
 }
 
 #[inline]
@@ -51,8 +64,8 @@ where
     })
 }
 
-/// Claims a task and counts it as running. `None` if the task was cancelled or the pool is
-/// stopping; the task has then ended, and its place has been released.
+/// Claims a task and counts it as running. `None` if the task was cancelled or timed out, or the
+/// pool is stopping; the task has then ended, and its place has been released.
 #[inline]
 pub(super) fn start<N: Entry>(entry: N, context: &RunContext<'_>) -> Option<(N::Body, Claimed<N>)> {
     let pool = context.pool;
@@ -100,11 +113,23 @@ pub(super) fn record_dismissal(
     }
 }
 
+/// Counts a timeout and tells the observers.
+pub(super) fn record_timeout(pool: &Pool, name: Option<&str>, hooks: Option<&mut TaskHooks>) {
+    pool.counters.count_timeout();
+    if let Some(hooks) = hooks {
+        hooks.ended(&pool.hooks, name, Outcome::TimedOut);
+    }
+}
+
+/// What a body returned, or its panic.
+type BodyResult<N> = Result<Result<<N as Entry>::Output, <N as Entry>::Error>, Panic>;
+
 /// Everything of a claimed task but its body. Whoever holds it must end the task.
 pub(crate) struct Claimed<N: Entry> {
     label: N::Label,
     hooks: N::Hooks,
     completion: Completion<N::Output, N::Error>,
+    pub(super) deadline: N::Deadline,
 }
 
 impl<N: Entry> Claimed<N> {
@@ -113,11 +138,13 @@ impl<N: Entry> Claimed<N> {
         label: N::Label,
         hooks: N::Hooks,
         completion: Completion<N::Output, N::Error>,
+        deadline: N::Deadline,
     ) -> Self {
         Self {
             label,
             hooks,
             completion,
+            deadline,
         }
     }
 
@@ -129,7 +156,8 @@ impl<N: Entry> Claimed<N> {
         pool: &Arc<Pool>,
         body: impl FnOnce() -> R,
     ) -> Result<R, Panic> {
-        current::in_task(self.completion.state(), || match self.hooks.get() {
+        let state = self.deadline.state().or(self.completion.state());
+        current::in_task(state, || match self.hooks.get() {
             None => catch(body),
             Some(hooks) => hooks.decorate(&pool.hooks, body, |panic, span| {
                 StoredFailure::<BoxError>::new(pool, Cause::Panic(panic), &self.label, span)
@@ -140,15 +168,15 @@ impl<N: Entry> Claimed<N> {
 
     /// Ends a task whose body has returned or panicked, in the order that this module describes.
     #[inline]
-    pub(super) fn finish(
-        self,
-        result: Result<Result<N::Output, N::Error>, Panic>,
-        context: &RunContext<'_>,
-    ) {
+    pub(super) fn finish(mut self, result: BodyResult<N>, context: &RunContext<'_>) {
+        if !self.deadline.disarm(&mut self.completion) {
+            return self.finish_late(Some(result), context);
+        }
         let Self {
             label,
             mut hooks,
             completion,
+            ..
         } = self;
         let pool = context.pool;
         let succeeded = matches!(result, Ok(Ok(_)));
@@ -179,8 +207,28 @@ impl<N: Entry> Claimed<N> {
         completion.complete(result);
     }
 
-    /// Ends a task whose future was dropped after it had started.
-    pub(super) fn dismiss_started(self, context: &RunContext<'_>, why: Dismissal) {
+    /// Ends a task whose handle the timer has resolved. `result` is `None` for a dropped future.
+    #[cold]
+    fn finish_late(mut self, result: Option<BodyResult<N>>, context: &RunContext<'_>) {
+        let pool = context.pool;
+        let span = self.hooks.get().and_then(|hooks| hooks.span(&pool.hooks));
+        context.undo_start();
+        record_timeout(pool, self.label.name(), self.hooks.get());
+        let fail = |cause| TaskResult::Failure(StoredFailure::new(pool, cause, &self.label, span));
+        dispose(result.map(|result| match result {
+            Ok(Ok(value)) => TaskResult::Value(value),
+            Ok(Err(error)) => fail(Cause::Error(error)),
+            Err(panic) => fail(Cause::Panic(panic)),
+        }));
+        context.release_place();
+    }
+
+    /// Ends a task whose future was dropped after it had started: for its deadline if that has
+    /// passed, and otherwise for `why`.
+    pub(super) fn dismiss_started(mut self, context: &RunContext<'_>, why: Dismissal) {
+        if !self.deadline.disarm(&mut self.completion) {
+            return self.finish_late(None, context);
+        }
         context.undo_start();
         let completion = self.record_dismissal(context.pool, why);
         context.release_place();

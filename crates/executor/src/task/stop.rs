@@ -5,7 +5,8 @@ use std::sync::Arc;
 use crate::pool::current;
 use crate::sync::coop;
 
-/// Whether the task that calls this was cancelled while running, or its executor was told to
+/// Whether the task that calls this was cancelled while running, or passed its
+/// [`deadline`](crate::deadline), or its executor was told to
 /// [`shutdown_now`](crate::Executor::shutdown_now). False outside a task.
 ///
 /// Nothing interrupts a body. One that runs long should ask now and then, and return early.

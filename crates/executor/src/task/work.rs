@@ -1,15 +1,17 @@
-//! What can be submitted: closures and futures, plain or wrapped by [`fallible`] and [`named`].
+//! What can be submitted: closures and futures, plain or wrapped by [`fallible`], [`named`] and
+//! [`deadline`].
 
 use std::borrow::Cow;
 use std::convert::Infallible;
+use std::time::Duration;
 
 use futures_util::FutureExt;
 
 use super::handle::Task;
-use super::label::Label;
+use super::label::{Label, Nested};
 use crate::hooks::BoxError;
 
-/// A closure, perhaps wrapped by [`fallible`] and then [`named`].
+/// A closure, perhaps wrapped by [`fallible`] and then by [`named`] or [`deadline`].
 #[diagnostic::on_unimplemented(
     note = "submit a `FnOnce() -> T + Send + 'static`; a future goes to `submit_async`"
 )]
@@ -33,7 +35,7 @@ pub trait Work: Send + 'static {
     fn into_boxed_parts(self: Box<Self>) -> (impl Label, impl Body<Self::Output, Self::Error>);
 }
 
-/// A future, perhaps wrapped by [`fallible`] and then [`named`].
+/// A future, perhaps wrapped by [`fallible`] and then by [`named`] or [`deadline`].
 #[diagnostic::on_unimplemented(
     note = "submit a `Future + Send + 'static`; a closure goes to `submit`"
 )]
@@ -150,7 +152,7 @@ where
     }
 }
 
-/// Work with a name. Made by [`named`].
+/// Work with a name, made by [`named`]. With another `L`, it is a [`Deadline`].
 #[derive(Debug)]
 pub struct Named<W, L = Cow<'static, str>> {
     /// The work itself.
@@ -161,6 +163,36 @@ pub struct Named<W, L = Cow<'static, str>> {
 /// Gives work a name, which [`Failure`](crate::Failure)s and [`Event`](crate::Event)s show.
 pub fn named<W>(name: impl Into<Cow<'static, str>>, work: W) -> Named<W> {
     labelled(name.into(), work)
+}
+
+/// Work with a deadline. Made by [`deadline`].
+pub type Deadline<W> = Named<W, Duration>;
+
+/// Gives a closure or future `limit` to end in, counted in real time from its submission.
+///
+/// At the deadline its handle yields [`TaskError::TimedOut`](crate::TaskError::TimedOut), or with
+/// no handle the failure handler gets a [`TimedOut`](crate::TimedOut). Neither waits for the body:
+///
+/// - A queued task never starts. Like a cancelled one, it fills its slot until a worker reaches it.
+/// - A running future is dropped as soon as it is not being polled.
+/// - A running closure cannot be interrupted. It sees [`stop_requested`](crate::stop_requested),
+///   and holds its thread until it returns, which under caller-runs is the submitter's. Its value
+///   is then dropped, and an error or panic goes to the failure handler.
+///
+/// One more thread keeps an executor's deadlines while it has any, so no runtime is needed. That
+/// thread calls the failure handler and observers for a timeout: a slow one delays the next timeout.
+///
+/// ```
+/// # use std::time::Duration;
+/// # use bounded_executor::{Executor, TaskError, deadline, stop_requested};
+/// # let pool = Executor::builder("search").build()?;
+/// let search = || while !stop_requested() { /* try the next candidate */ };
+/// let task = pool.submit(deadline(Duration::from_millis(10), search))?;
+/// assert!(matches!(task.join(), Err(TaskError::TimedOut(_))));
+/// # Ok::<(), anyhow::Error>(())
+/// ```
+pub fn deadline<W>(limit: Duration, work: W) -> Deadline<W> {
+    labelled(limit, work)
 }
 
 #[doc(hidden)]
@@ -174,16 +206,18 @@ impl<W: Work, L: Label> Work for Named<W, L> {
     type Error = W::Error;
 
     fn name(&self) -> Option<&str> {
-        self.label.name()
+        self.label.name().or_else(|| self.work.name())
     }
 
     #[inline]
     fn into_parts(self) -> (impl Label, impl Body<W::Output, W::Error>) {
-        (self.label, self.work.into_parts().1)
+        let (inner, body) = self.work.into_parts();
+        (Nested(self.label, inner), body)
     }
 
     fn into_boxed_parts(self: Box<Self>) -> (impl Label, impl Body<W::Output, W::Error>) {
-        (self.label, Box::new(self.work).into_boxed_parts().1)
+        let (inner, body) = Box::new(self.work).into_boxed_parts();
+        (Nested(self.label, inner), body)
     }
 }
 
@@ -192,15 +226,17 @@ impl<W: AsyncWork, L: Label> AsyncWork for Named<W, L> {
     type Error = W::Error;
 
     fn name(&self) -> Option<&str> {
-        self.label.name()
+        self.label.name().or_else(|| self.work.name())
     }
 
     fn into_parts(self) -> (impl Label, impl AsyncBody<W::Output, W::Error>) {
-        (self.label, self.work.into_parts().1)
+        let (inner, body) = self.work.into_parts();
+        (Nested(self.label, inner), body)
     }
 
     fn into_boxed_parts(self: Box<Self>) -> (impl Label, impl AsyncBody<W::Output, W::Error>) {
-        (self.label, Box::new(self.work).into_boxed_parts().1)
+        let (inner, body) = Box::new(self.work).into_boxed_parts();
+        (Nested(self.label, inner), body)
     }
 }
 
