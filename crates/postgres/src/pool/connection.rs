@@ -21,13 +21,6 @@ use crate::driver::first_value;
 use crate::error::Error;
 use crate::sync::lock;
 
-/// How long to wait after each request to cancel, in milliseconds.
-const CANCEL_WAITS: [u64; 5] = [5, 25, 100, 400, 1500];
-
-/// The same for a connection that stays in use. The first wait lets a quick statement end by itself.
-/// All are long, because a needless request could cancel a later statement.
-const RECOVERY_WAITS: [u64; 4] = [250, 5000, 5000, 5000];
-
 /// The first request on a lease, which proves the connection alive and is safe to repeat on another.
 #[derive(Clone, Copy)]
 pub(crate) enum FirstRequest<'a> {
@@ -44,12 +37,12 @@ pub(crate) struct Connection {
     pub statement_timeout: Duration,
     /// The schemas in which names are looked up when a lease starts.
     pub initial_schemas: String,
-    cancel_sender: CancelSender,
+    pub(super) cancel_sender: CancelSender,
     wants_writable: bool,
     was_read_only: bool,
     /// Requests in flight. One that was dropped, timed out or cut off is never subtracted, so that
-    /// the connection counts as busy for good and is not lent again.
-    unanswered: AtomicUsize,
+    /// the connection counts as busy and is not lent again. Only `recover_with` clears the count.
+    pub(super) unanswered: AtomicUsize,
     is_retired: AtomicBool,
 }
 
@@ -161,23 +154,6 @@ impl Connection {
         self.unanswered.fetch_sub(1, SeqCst);
     }
 
-    /// Stops the requests that went unanswered, and runs `rollback` to undo them. The connection
-    /// can then finish its transaction, but is not lent again.
-    pub async fn recover_with(&self, rollback: &str) -> Result<(), Error> {
-        self.retire();
-        self.cancel_with(&RECOVERY_WAITS).await;
-        // The value proves that this is the answer to this request, so all earlier ones have ended.
-        let sql = format!("{rollback}; SHOW transaction_isolation");
-        let work = self.client.simple_query(&sql);
-        let answer = self.request_within(self.statement_timeout, work).await?;
-        if first_value(&answer).is_none() {
-            let reason = "its answers no longer match its requests";
-            return Err(Error::ConnectionLost(reason.to_owned()));
-        }
-        self.unanswered.store(0, SeqCst);
-        Ok(())
-    }
-
     /// Closes those of the library's cursors that still exist: a rollback may have removed some.
     pub async fn close_cursors(&self, names: &[String], limit: Duration) -> Result<(), Error> {
         let sql = "SELECT pg_catalog.string_agg(pg_catalog.format('CLOSE %I', name), ';') \
@@ -249,34 +225,6 @@ impl Connection {
             self.retire();
         }
         outcome
-    }
-
-    /// Cancels the running statement. If the socket were only closed, it would run to its end and
-    /// keep its locks.
-    ///
-    /// The server ignores a cancel request that arrives before the statement, so the request is
-    /// repeated. A late one cannot hit another borrower, because this connection is never lent
-    /// again.
-    pub(super) async fn cancel(&self) {
-        self.cancel_with(&CANCEL_WAITS).await;
-    }
-
-    async fn cancel_with(&self, waits: &[u64]) {
-        let token = self.client.cancel_token();
-        for wait in waits.iter().copied().map(Duration::from_millis) {
-            let answer = timeout(wait, self.client.check_connection()).await;
-            if matches!(answer, Ok(Ok(()))) {
-                return;
-            }
-            // Best effort: a server that cannot be reached cannot be stopped.
-            let request = self.cancel_sender.cancel(&token);
-            let sent = timeout(Duration::from_secs(2), request).await;
-            // If the socket has closed, no answer can confirm the cancel, so one request is all
-            // that is sent.
-            if self.client.is_closed() || !matches!(sent, Ok(Ok(()))) {
-                return;
-            }
-        }
     }
 
     /// Closes the socket, even if a stray future still refers to this connection.

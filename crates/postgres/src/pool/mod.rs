@@ -11,7 +11,9 @@
 mod admission;
 mod background;
 mod cache;
+mod cancel;
 mod connection;
+mod conversion;
 mod holders;
 mod idle;
 mod io_task;

@@ -8,7 +8,7 @@ use futures_util::TryStreamExt;
 use tokio_postgres::SimpleQueryMessage;
 use tokio_postgres::error::SqlState;
 
-use super::{CachedStatement, Connection};
+use super::{CachedStatement, Connection, conversion};
 use crate::error::Error;
 use crate::sql::{Effects, Reply, Request, StatementClass};
 use crate::sync::lock;
@@ -99,7 +99,8 @@ impl Connection {
         let schemas = schemas.filter(|_| class != StatementClass::Indirect);
         // A pooler prepares a statement again on each session, and does not tell us what changed.
         let is_behind_pooler = self.is_behind_pooler();
-        if let Some(cached) = schemas.and_then(|schemas| lock(&self.cache).get(schemas, sql)) {
+        let cached = schemas.and_then(|schemas| lock(&self.cache).get(schemas, sql));
+        if let Some(cached) = cached.filter(|cached| !self.needs_current_types(cached, request)) {
             let has_rows = !cached.statement.columns().is_empty();
             let is_parsed_again = is_behind_pooler || (has_rows && restart == Restart::Impossible);
             // When a statement that is parsed again has a column of a new type, the driver looks
@@ -126,6 +127,16 @@ impl Connection {
             is_cached: false,
             is_parsed_again: is_behind_pooler,
         })
+    }
+
+    /// Whether a parameter could be stored wrongly if its cached type were out of date.
+    fn needs_current_types(&self, cached: &CachedStatement, request: &Request<'_>) -> bool {
+        let is_utc = || {
+            let zone = self.io.parameter("TimeZone");
+            matches!(zone.as_deref(), Some("UTC" | "Etc/UTC" | "GMT"))
+        };
+        let mut params = request.params.iter().zip(cached.statement.params());
+        params.any(|(value, kind)| conversion::may_change(*value, kind, is_utc))
     }
 
     /// Sends the statement when first polled. Rows past `keep_rows` are read and dropped.

@@ -290,6 +290,38 @@ async fn a_parameter_follows_a_column_that_another_process_widens() -> anyhow::R
 }
 
 #[tokio::test]
+async fn a_value_is_stored_exactly_after_another_process_changes_its_column() -> anyhow::Result<()>
+{
+    let (host, port) = (server().await.directory().display(), server().await.port());
+    let tokyo = format!("host={host} port={port} user=postgres options='-c timezone=Asia/Tokyo'");
+    let f = Fixture::through(parse(tokyo), |db| db).await;
+    let noon = SystemTime::UNIX_EPOCH + Duration::from_secs(12 * 3600);
+    let create = "create table times (at timestamp); create table codes (code char(2))";
+    f.observer.batch_execute(create).await?;
+    for (time, text) in [("timestamp", "char(2)"), ("timestamptz", "text")].repeat(2) {
+        let alter = format!(
+            "truncate times, codes; alter table times alter at type {time}; \
+             alter table codes alter code type {text}"
+        );
+        f.observer.batch_execute(&alter).await?;
+        f.db.execute("insert into times values ($1)", &[&noon])
+            .await?;
+        f.db.execute("insert into codes values ($1)", &[&"a "])
+            .await?;
+        let row = f
+            .observer
+            .query_one("select * from times, codes", &[])
+            .await?;
+        assert_eq!(
+            (row.get("at"), row.get("code")),
+            (noon, "a "),
+            "{time}, {text}"
+        );
+    }
+    Ok(())
+}
+
+#[tokio::test]
 #[ignore = "needs PgBouncer: see scripts/pgbouncer"]
 async fn pgbouncer_shares_no_stale_statement() -> anyhow::Result<()> {
     let pooler = PgBouncer::start(server().await, &[("default_pool_size", "1")]);
