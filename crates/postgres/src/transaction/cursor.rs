@@ -79,9 +79,9 @@ impl Drop for OpenCursor {
 }
 
 impl Transaction {
-    /// Waits for the fetches that row streams started, and have stopped waiting for.
+    /// Waits for the fetches that are under way in this scope, whether or not their streams do.
     pub(super) async fn wait_for_fetches(&self) {
-        if let Ok(Some(fetches)) = self.with_state(|state| state.fetches.take()) {
+        if let Ok(Some(fetches)) = self.with_state(|state| state.fetches.clone()) {
             fetches.closed().await;
         }
     }

@@ -77,11 +77,12 @@ async fn run_outermost<T, E: From<Error>>(
     let transaction = Transaction::new(Arc::clone(lease.connection()), options);
     let transaction = EndOnDrop(transaction);
 
-    let body = with_deadline(pool, options.timeout, transaction.0.run_body(body));
-    let outcome = bind(pool, Some(&transaction.0), body).await;
-    if outcome.is_ok() {
+    let body = with_deadline(pool, options.timeout, async {
+        let value = transaction.0.run_body(body).await?;
         transaction.0.wait_for_fetches().await;
-    }
+        Ok(value)
+    });
+    let outcome = bind(pool, Some(&transaction.0), body).await;
     let state = transaction.0.end();
     *may_retry = state.conflict.is_some();
     if state.participants > 0 {

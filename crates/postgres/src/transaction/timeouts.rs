@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use tokio::time::timeout;
+use tokio::time::sleep;
 
 use super::binding::{PoolId, id_of};
 use crate::error::Error;
@@ -43,10 +43,17 @@ pub(super) async fn with_deadline<T, E: From<Error>>(
         return body.await;
     };
     refuse_zero(limit)?;
-    // The deadline bounds every statement, so the pool's timeout need not.
-    let each = statement_timeout(pool).unwrap_or(Duration::MAX);
-    let body = Box::pin(timeout(limit, with_statement_timeout(pool, each, body)));
-    body.await.map_err(|_| Error::TransactionTimedOut(limit))?
+    // The deadline comes first for every statement, so the pool's timeout gives way. A finite one
+    // remains for a stream that is opened in the body and read after it.
+    let each = statement_timeout(pool).unwrap_or(limit.saturating_mul(2));
+    Box::pin(async {
+        tokio::select! {
+            biased;
+            () = sleep(limit) => Err(Error::TransactionTimedOut(limit).into()),
+            outcome = with_statement_timeout(pool, each, body) => outcome,
+        }
+    })
+    .await
 }
 
 /// In JDBC, zero means no limit. Here it would send a statement and give up on it at once.

@@ -1,6 +1,7 @@
 //! How branches take turns with a nested transaction or a `COPY`.
 
 use std::pin::pin;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::{OwnedRwLockWriteGuard, RwLockReadGuard};
@@ -33,7 +34,11 @@ impl Transaction {
     ) -> Result<(Participant, ExclusiveTurn), Error> {
         self.note_interleaving()?;
         let waiting = self.enter(if_dropped.clone(), false)?;
-        let turn = self.scope.turn.clone().write_owned();
+        let turn = async {
+            // A fetch that has not had its turn yet goes first, as this work may read its stream.
+            self.wait_for_fetches().await;
+            Arc::clone(&self.scope.turn).write_owned().await
+        };
         let turn = self.as_statement(self.wait_for_turn(turn, limit)).await;
         waiting.finish(None);
         let turn = turn?;

@@ -98,6 +98,7 @@ async fn a_stream_may_be_read_inside_or_outside_the_nested_transaction() -> Resu
     let f = Fixture::new().await;
     let body = async {
         let mut rows = f.db.nested(f.db.query_stream(HUGE, &[])).await?;
+        assert!(futures_util::poll!(rows.next()).is_pending());
         for id in (1..100).step_by(2) {
             assert_eq!(f.db.nested(next_id(&mut rows)).await?, id);
             assert_eq!(next_id(&mut rows).await?, id + 1);

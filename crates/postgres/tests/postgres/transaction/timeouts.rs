@@ -55,7 +55,7 @@ async fn a_joined_transaction_has_its_own_timeout_which_nested_contains() -> Res
 async fn a_statement_past_its_own_timeout_is_cancelled() {
     let f = Fixture::with(|db| db.statement_timeout(Duration::MAX)).await;
     let slow = || {
-        f.db.with_statement_timeout(SHORT, f.db.execute(ENDLESS, &[]))
+        f.db.with_statement_timeout(SHORT, f.db.batch_execute(ENDLESS))
     };
     assert_fails!(f.db.transaction(slow()).await, Error::TimedOut(SHORT));
     f.assert_idle_with_rows(&[]).await;
