@@ -173,6 +173,30 @@ impl Database {
         async move { self.send(request).await.map(drop) }
     }
 
+    /// Like [`query_one`](Self::query_one), for SQL whose columns never change. The statement can
+    /// then stay prepared wherever it stands in a transaction.
+    pub(crate) async fn query_fixed_row(
+        &self,
+        sql: &str,
+        params: &[&(dyn ToSql + Sync)],
+    ) -> Result<Row, Error> {
+        let mut request = Request::new(sql, params, RequestKind::Prepared { keep_rows: 1 });
+        request.has_fixed_columns = true;
+        let row = self.send(request).await?.only_row()?;
+        row.ok_or(Error::RowCount(0))
+    }
+
+    /// Has a `NOTIFY` statement run once the task's transaction has ended.
+    pub(crate) fn notify_after_commit(&self, statement: String) -> Result<(), Error> {
+        self.current()?.notify_after_commit(statement)
+    }
+
+    #[cfg(feature = "metrics")]
+    pub(crate) fn metrics(&self) -> Option<(bounded_executor::Metrics, Arc<str>)> {
+        let (metrics, name) = self.pool.metrics()?;
+        Some((metrics.clone(), Arc::clone(name)))
+    }
+
     async fn send(&self, request: Request<'_>) -> Result<Reply, Error> {
         let request = self.with_timeout(request);
         match transaction::current(&self.pool) {

@@ -104,13 +104,29 @@ pub enum Error {
     /// An outbox message is above a limit.
     #[error("an outbox message's {part} may have {limit} bytes, and this one has {bytes}")]
     MessageTooLarge {
-        /// `topic` or `payload`.
+        /// `topic`, `payload`, `ordering key` or `headers`.
         part: &'static str,
         /// Its size.
         bytes: usize,
         /// The limit.
         limit: usize,
     },
+    /// A batch of outbox messages is above a limit, so none of them was enqueued.
+    #[error(
+        "a batch of outbox messages may have {max_messages} payloads and {max_bytes} bytes, and this one has more"
+    )]
+    BatchTooLarge {
+        /// The most payloads.
+        max_messages: usize,
+        /// The most bytes in all of them.
+        max_bytes: usize,
+    },
+    /// An outbox message cannot be stored as it was described.
+    #[error("an outbox message {0}")]
+    InvalidMessage(&'static str),
+    /// An outbox message's payload could not be written or read as JSON.
+    #[error("an outbox message's payload is not the JSON that was asked for: {0}")]
+    Json(#[source] serde_json::Error),
     /// A later release has migrated the outbox's tables.
     #[error(
         "the outbox has version {found}, and this program knows only up to {supported}: upgrade it"

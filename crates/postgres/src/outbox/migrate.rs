@@ -31,7 +31,7 @@ const BECOME_OWNER: &str = "\
     FROM pg_class WHERE oid = 'task_outbox'::regclass
         AND has_schema_privilege(relowner, relnamespace, 'CREATE')";
 
-/// Returns the table's name, with its schema and quoted for SQL.
+/// Returns the table's schema, quoted for SQL.
 pub(super) async fn run(db: &Database) -> Result<String, Error> {
     // Read committed, so that whoever waited for the lock sees what its holder did.
     let options = TransactionOptions::new()
@@ -71,8 +71,8 @@ async fn migrate(db: &Database) -> Result<String, Error> {
         db.execute("INSERT INTO task_outbox_version VALUES ($1)", &[&version])
             .await?;
     }
-    let table = "SELECT quote_ident(current_schema()) || '.task_outbox'";
-    Ok(db.query_one(table, &[]).await?.get(0))
+    let schema = "SELECT quote_ident(current_schema())";
+    Ok(db.query_one(schema, &[]).await?.get(0))
 }
 
 /// Only reads, so that a role which may not create tables can open an outbox that is up to date.

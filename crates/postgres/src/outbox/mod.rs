@@ -1,69 +1,67 @@
 //! A transactional outbox: messages are stored in the caller's transaction, and delivered after it
 //! commits.
 //!
-//! [`Outbox`] writes and inspects the table, [`migrate`] creates it, and [`relay`] delivers from
-//! it. This folder may import `database`, `connect` and `error`. Nothing else in the crate imports
-//! it.
+//! [`migrate`] creates the table, [`enqueue`] writes to it, and [`relay`] delivers from it. Nothing
+//! else in the crate imports this folder.
 
+mod enqueue;
 mod message;
 mod migrate;
+mod notification;
 mod relay;
 
 use bounded_executor::Executor;
+use futures_util::future::BoxFuture;
 use tokio_postgres::Row;
 
 use crate::database::Database;
 use crate::error::Error;
+use crate::transaction_options::{Isolation, TransactionOptions};
 
+pub use enqueue::MessageBuilder;
 pub use message::{DeadLetter, Message, OutboxCounts};
-pub use relay::{Relay, RelayBuilder, RelayReport, RelayUnfinished};
-
-/// The most bytes in a topic.
-const MAX_TOPIC_BYTES: usize = 255;
-/// The most bytes in a payload.
-const MAX_PAYLOAD_BYTES: usize = 1 << 20;
+pub use relay::{Relay, RelayBuilder, RelayReport, RelayUnfinished, Verdict};
 
 /// The table `task_outbox`, in the database's current schema.
 #[derive(Debug, Clone)]
 pub struct Outbox {
     db: Database,
-    /// With its schema, and quoted for SQL.
-    table: String,
+    /// Quoted for SQL.
+    schema: String,
 }
 
 impl Outbox {
     /// Creates or migrates the outbox's tables. Any number of processes may do so at once.
     pub async fn open(db: &Database) -> Result<Self, Error> {
         Ok(Self {
-            table: migrate::run(db).await?,
+            schema: migrate::run(db).await?,
             db: db.clone(),
         })
+    }
+
+    /// Starts describing a message of this topic, which has at most 255 bytes.
+    pub fn message(&self, topic: impl Into<String>) -> MessageBuilder<'_> {
+        MessageBuilder::new(&self.db, topic.into())
     }
 
     /// Adds a message to the current transaction, and returns its id. It is delivered if, and only
     /// if, that transaction commits. Outside a transaction this is [`Error::NoTransaction`].
     pub async fn enqueue(&self, topic: &str, payload: impl AsRef<[u8]>) -> Result<i64, Error> {
-        let payload = payload.as_ref();
-        if !self.db.in_transaction() {
-            return Err(Error::NoTransaction);
-        }
-        for (part, bytes, limit) in [
-            ("topic", topic.len(), MAX_TOPIC_BYTES),
-            ("payload", payload.len(), MAX_PAYLOAD_BYTES),
-        ] {
-            if bytes > limit {
-                return Err(Error::MessageTooLarge { part, bytes, limit });
-            }
-        }
-        let sql = "INSERT INTO task_outbox (topic, payload) VALUES ($1, $2) \
-                   RETURNING id, pg_notify('task_outbox_' || tableoid, '')";
-        Ok(self.db.query_one(sql, &[&topic, &payload]).await?.get(0))
+        self.message(topic).enqueue_one(payload.as_ref()).await
+    }
+
+    /// Adds a message for each payload, in one statement: see [`MessageBuilder::enqueue_all`].
+    pub fn enqueue_all<'a>(
+        &'a self,
+        topic: &str,
+        payloads: impl IntoIterator<Item: AsRef<[u8]> + Send + 'a>,
+    ) -> BoxFuture<'a, Result<Vec<i64>, Error>> {
+        self.message(topic).enqueue_all(payloads)
     }
 
     /// Starts describing a relay that delivers on `executor`.
     pub fn relay(&self, executor: &Executor) -> RelayBuilder {
-        let options = self.db.connect_options().clone();
-        RelayBuilder::new(options, self.table.clone(), executor.clone())
+        RelayBuilder::new(&self.db, &self.schema, executor.clone())
     }
 
     /// Counts the messages. It reads the whole table.
@@ -85,13 +83,14 @@ impl Outbox {
 
     /// Lists at most `limit` dead letters whose id is above `after`, in order. Start with 0.
     pub async fn dead_letters(&self, after: i64, limit: u32) -> Result<Vec<DeadLetter>, Error> {
-        let sql = "SELECT id, topic, payload, attempts, enqueued_at, coalesce(last_error, '') FROM task_outbox \
+        let sql = "SELECT id, topic, payload, attempts, ordering_key, headers::text, enqueued_in, \
+                   enqueued_at, coalesce(last_error, '') AS error FROM task_outbox \
                    WHERE due_at IS NULL AND relay IS NULL AND id > $1 ORDER BY id LIMIT $2";
         let rows = self.db.query(sql, &[&after, &i64::from(limit)]).await?;
         let letter = |row: &Row| DeadLetter {
             message: Message::from_row(row),
-            enqueued_at: row.get(4),
-            error: row.get(5),
+            enqueued_at: row.get("enqueued_at"),
+            error: row.get("error"),
         };
         Ok(rows.iter().map(letter).collect())
     }
@@ -104,9 +103,13 @@ impl Outbox {
         Ok(self.db.execute(sql, &[&id]).await? == 1)
     }
 
-    /// Deletes a dead letter. False if there is no such letter.
+    /// Deletes a dead letter, which frees its ordering key. False if there is no such letter.
+    ///
+    /// Inside a transaction, a letter that has a key needs the isolation level read committed.
     pub async fn discard(&self, id: i64) -> Result<bool, Error> {
         let sql = "DELETE FROM task_outbox WHERE id = $1 AND due_at IS NULL AND relay IS NULL";
-        Ok(self.db.execute(sql, &[&id]).await? == 1)
+        let options = TransactionOptions::new().isolation(Isolation::ReadCommitted);
+        let delete = async { Ok(self.db.execute(sql, &[&id]).await? == 1) };
+        self.db.transaction_with(options, delete).await
     }
 }

@@ -1,5 +1,7 @@
 //! One of the pool's connections, and the requests that the library itself makes on it.
 
+use std::collections::BTreeSet;
+use std::mem;
 use std::pin::pin;
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::SeqCst;
@@ -44,6 +46,8 @@ pub(crate) struct Connection {
     /// the connection counts as busy and is not lent again. Only `recover_with` clears the count.
     pub(super) unanswered: AtomicUsize,
     is_retired: AtomicBool,
+    /// `NOTIFY` statements for the next reset.
+    notifications: Mutex<BTreeSet<String>>,
 }
 
 impl Connection {
@@ -68,6 +72,7 @@ impl Connection {
             wants_writable: settings.options.wants_writable(),
             unanswered: AtomicUsize::new(0),
             is_retired: AtomicBool::new(false),
+            notifications: Mutex::default(),
         })
     }
 
@@ -199,10 +204,20 @@ impl Connection {
         }
     }
 
+    /// Sends a `NOTIFY` right behind the lease's last request, at no extra round trip. Inside the
+    /// transaction it would hold a server-wide lock until the commit is on disk, so that all commits
+    /// that notify would take turns. It goes out after a rollback too, which only wakes a listener.
+    pub fn notify_with_reset(&self, statement: String) {
+        lock(&self.notifications).insert(statement);
+    }
+
     /// Undoes what the borrower did to the session. True if the connection can be lent again.
     pub(super) async fn reset(&self) -> Result<bool, tokio_postgres::Error> {
         let cached = lock(&self.cache).len();
-        self.session.reset(&self.client, cached).await
+        let notifications = mem::take(&mut *lock(&self.notifications));
+        self.session
+            .reset(&self.client, cached, notifications)
+            .await
     }
 
     /// Awaits `work` for at most `limit`, and keeps count of unanswered requests.

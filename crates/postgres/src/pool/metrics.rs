@@ -63,7 +63,7 @@ impl Pool {
     }
 
     /// Where the pool is exported, and its value for the label `database`.
-    #[allow(dead_code)]
+
     pub fn metrics(&self) -> Option<(&Metrics, &Arc<str>)> {
         let exported = self.metrics.as_ref()?;
         Some((&exported.metrics, &exported.name))

@@ -1,5 +1,7 @@
 //! What a connection asks about its session, and how it resets it for the next borrower.
 
+use std::collections::BTreeSet;
+
 use futures_util::future::try_join;
 use tokio_postgres::{Client, Error, SimpleQueryMessage, Statement};
 
@@ -94,16 +96,28 @@ impl Session {
         Ok((session, initial))
     }
 
-    /// Sends the whole reset when first polled. False if the server has fewer prepared statements
-    /// than the `cached` ones and our own two, which means that the borrower deallocated some.
-    pub async fn reset(&self, client: &Client, cached: usize) -> Result<bool, Error> {
+    /// Sends the whole reset when first polled, and `then` with it. False if the server has fewer
+    /// prepared statements than the `cached` ones and our own two, which means that the borrower
+    /// deallocated some.
+    pub async fn reset(
+        &self,
+        client: &Client,
+        cached: usize,
+        then: BTreeSet<String>,
+    ) -> Result<bool, Error> {
+        let script = |reset: &str| {
+            then.iter()
+                .fold(reset.to_owned(), |script, next| script + "; " + next)
+        };
         match self {
             Self::Direct { finish_reset, .. } => {
-                let finish = client.query_one(finish_reset, &[]);
-                let ((), row) = try_join(client.batch_execute(RESET), finish).await?;
+                let (reset, finish) = (script(RESET), client.query_one(finish_reset, &[]));
+                let ((), row) = try_join(client.batch_execute(&reset), finish).await?;
                 Ok(row.try_get::<_, i64>(1)? >= cached as i64 + 2)
             }
-            Self::BehindPooler { reset, .. } => client.batch_execute(reset).await.map(|()| true),
+            Self::BehindPooler { reset, .. } => {
+                client.batch_execute(&script(reset)).await.map(|()| true)
+            }
         }
     }
 

@@ -101,8 +101,9 @@ impl Connection {
         let is_behind_pooler = self.is_behind_pooler();
         let cached = schemas.and_then(|schemas| lock(&self.cache).get(schemas, sql));
         if let Some(cached) = cached.filter(|cached| !self.needs_current_types(cached, request)) {
-            let has_rows = !cached.statement.columns().is_empty();
-            let is_parsed_again = is_behind_pooler || (has_rows && restart == Restart::Impossible);
+            let may_change = !cached.statement.columns().is_empty() && !request.has_fixed_columns;
+            let is_parsed_again =
+                is_behind_pooler || (may_change && restart == Restart::Impossible);
             // When a statement that is parsed again has a column of a new type, the driver looks
             // that type up before it reads the rows. The lookup would wait for ever behind a large
             // unread result, so such a statement is prepared afresh instead.

@@ -15,6 +15,8 @@ pub(crate) struct Request<'a> {
     pub kind: RequestKind,
     /// Replaces the pool's statement timeout.
     pub timeout: Option<Duration>,
+    /// The library's own SQL, whose columns no change to a table can alter.
+    pub has_fixed_columns: bool,
     pub caller: &'static Location<'static>,
 }
 
@@ -34,6 +36,7 @@ impl<'a> Request<'a> {
             params,
             kind,
             timeout: None,
+            has_fixed_columns: false,
             caller: Location::caller(),
         }
     }

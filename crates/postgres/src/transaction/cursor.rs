@@ -56,6 +56,7 @@ impl Cursor {
         let fetch = tokio::spawn(async move {
             let _held = (open, in_progress);
             let request = Request {
+                has_fixed_columns: false,
                 sql: &sql,
                 params: &[],
                 kind: RequestKind::Prepared { keep_rows: count },

@@ -129,6 +129,10 @@ impl Transaction {
         })
     }
 
+    pub fn notify_after_commit(&self, statement: String) -> Result<(), Error> {
+        self.with_state(|_| self.shared.sender.connection.notify_with_reset(statement))
+    }
+
     /// Runs one request in the transaction, and records what it means for the commit.
     pub async fn send(&self, request: &Request<'_>) -> Result<Reply, Error> {
         self.note_interleaving()?;

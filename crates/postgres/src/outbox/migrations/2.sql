@@ -1,5 +1,8 @@
 -- Every statement here leaves the table usable by producers and relays that know only version 1.
 
+-- The functions below keep this search path, so that a caller's own cannot redirect them.
+SELECT set_config('search_path', quote_ident(current_schema()) || ', pg_temp', true);
+
 -- An id must never be given out twice, because receivers use it to ignore repeats. An ordinary
 -- sequence does repeat: it goes back when a standby takes over, when a crash loses asynchronous
 -- commits, and when a backup is restored. So ids follow the clock, in microseconds since 1970,
@@ -42,3 +45,144 @@ GRANT EXECUTE ON FUNCTION task_outbox_stale_id, task_outbox_id_after_jump TO PUB
 
 -- A relay with a topic filter never reads the other topics' backlog.
 CREATE INDEX task_outbox_pending_by_topic ON task_outbox (topic, due_at, id) WHERE due_at IS NOT NULL;
+
+ALTER TABLE task_outbox
+    -- An object. A value that is no string is delivered as its JSON text.
+    ADD headers jsonb,
+    -- The name of the span in which it was enqueued.
+    ADD enqueued_in text,
+    -- What due_at was before the claim, for a message that goes back unstarted.
+    ADD was_due_at timestamptz,
+    ADD ordering_key text,
+    -- Rises with each message of a key. The id does not: a standby's clock may be behind.
+    ADD key_position bigint,
+    -- True once it is known that no earlier message of its key is left.
+    ADD is_first boolean;
+
+-- Ordering keys.
+--
+-- A relay delivers only the first message of a key. When it meets a later one it parks it, which
+-- means that the message gets a due time that never comes. Deleting a message makes the next one
+-- due again. So a parked message costs the relays nothing, and the first of a key is never parked.
+
+CREATE INDEX task_outbox_by_key ON task_outbox (ordering_key, key_position) WHERE ordering_key IS NOT NULL;
+CREATE SEQUENCE IF NOT EXISTS task_outbox_positions;
+
+-- Not 'infinity', which PostgreSQL before 17 cannot subtract from.
+CREATE OR REPLACE FUNCTION task_outbox_parked() RETURNS timestamptz IMMUTABLE
+RETURN timestamptz '9999-01-01 00:00+00';
+
+-- Transactions that enqueue the same key take turns, so that positions follow the order of commits.
+-- A row here is the turn: inserting the same key waits for the transaction that inserted it first.
+-- Unlike advisory locks, there can be any number of them. Each row is deleted as its transaction
+-- commits, so the table always looks empty.
+CREATE TABLE IF NOT EXISTS task_outbox_turns (ordering_key text PRIMARY KEY)
+WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 10000, vacuum_truncate = off);
+
+CREATE OR REPLACE FUNCTION task_outbox_take_turn() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
+BEGIN
+    -- It reads no row, so it works at every isolation level and causes no serialization failure.
+    INSERT INTO task_outbox_turns VALUES (NEW.ordering_key) ON CONFLICT DO NOTHING;
+    IF NOT FOUND THEN
+        -- This transaction has the turn already. Its earlier message cannot be delivered before this
+        -- one commits, so this one can be parked at once.
+        NEW.due_at := task_outbox_parked();
+    END IF;
+    NEW.key_position := nextval('task_outbox_positions');
+    NEW.is_first := false;
+    RETURN NEW;
+END $$;
+
+-- A sequential scan would make serializable transactions conflict over unrelated keys.
+CREATE OR REPLACE FUNCTION task_outbox_end_turn() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT SET enable_seqscan = off AS $$
+BEGIN
+    DELETE FROM task_outbox_turns WHERE ctid = NEW.ctid;
+    RETURN NULL;
+END $$;
+
+-- A trigger, so that deleting a dead letter by hand frees its key too.
+CREATE OR REPLACE FUNCTION task_outbox_unpark_next() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
+DECLARE
+    successor record;
+BEGIN
+    -- An older snapshot might not show the next message, which would then stay parked for ever.
+    IF current_setting('transaction_isolation') IN ('repeatable read', 'serializable') THEN
+        RAISE invalid_transaction_state USING MESSAGE =
+            'an outbox message with an ordering key can be deleted only at the isolation level read committed';
+    END IF;
+    SELECT ctid AS place, due_at, topic INTO successor FROM task_outbox
+    WHERE ordering_key = OLD.ordering_key AND key_position > OLD.key_position
+    ORDER BY key_position LIMIT 1 FOR UPDATE;
+    IF successor.due_at = task_outbox_parked() THEN
+        UPDATE task_outbox SET due_at = clock_timestamp(), is_first = OLD.is_first WHERE ctid = successor.place;
+        PERFORM task_outbox_notify(TG_RELID, successor.topic);
+    END IF;
+    RETURN NULL;
+END $$;
+
+REVOKE EXECUTE ON FUNCTION task_outbox_take_turn, task_outbox_end_turn, task_outbox_unpark_next FROM PUBLIC;
+
+CREATE TRIGGER take_turn BEFORE INSERT ON task_outbox
+FOR EACH ROW WHEN (NEW.ordering_key IS NOT NULL) EXECUTE FUNCTION task_outbox_take_turn();
+
+DROP TRIGGER IF EXISTS end_turn ON task_outbox_turns;
+CREATE CONSTRAINT TRIGGER end_turn AFTER INSERT ON task_outbox_turns INITIALLY DEFERRED
+FOR EACH ROW EXECUTE FUNCTION task_outbox_end_turn();
+
+CREATE TRIGGER unpark_next AFTER DELETE ON task_outbox
+FOR EACH ROW WHEN (OLD.ordering_key IS NOT NULL AND OLD.due_at IS DISTINCT FROM task_outbox_parked())
+EXECUTE FUNCTION task_outbox_unpark_next();
+
+-- Enqueuing from SQL.
+
+-- The payload is the topic in hexadecimal, so that a relay can ignore other topics.
+CREATE OR REPLACE FUNCTION task_outbox_notify(outbox oid, topic text) RETURNS void
+RETURN pg_notify('task_outbox_' || outbox::text, encode(convert_to(topic, 'UTF8'), 'hex'));
+
+CREATE OR REPLACE FUNCTION task_outbox_enqueue(
+    topic text, payload bytea, delay interval DEFAULT NULL, ordering_key text DEFAULT NULL,
+    headers jsonb DEFAULT NULL, notify boolean DEFAULT true) RETURNS bigint
+LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+DECLARE
+    too_large text := CASE
+        WHEN octet_length(topic) > 255 THEN 'topic may have 255'
+        WHEN octet_length(payload) > 1048576 THEN 'payload may have 1048576'
+        WHEN octet_length(ordering_key) > 255 THEN 'ordering key may have 255' END;
+    message bigint;
+BEGIN
+    IF delay IS NOT NULL AND ordering_key IS NOT NULL THEN
+        RAISE invalid_parameter_value USING MESSAGE = 'an outbox message cannot have both an ordering key and a delay';
+    ELSIF extract(epoch FROM delay) > extract(epoch FROM interval '100 years') THEN
+        RAISE invalid_parameter_value USING MESSAGE = 'an outbox message''s delay may be 100 years at most';
+    ELSIF jsonb_typeof(headers) <> 'object' THEN
+        RAISE invalid_parameter_value USING MESSAGE = 'an outbox message''s headers must be a JSON object';
+    ELSIF headers IS NOT NULL THEN
+        IF (SELECT sum(octet_length(key) + coalesce(octet_length(value), 0)) FROM jsonb_each_text(headers)) > 8192 THEN
+            too_large := 'headers may have 8192';
+        END IF;
+    END IF;
+    IF too_large IS NOT NULL THEN
+        RAISE program_limit_exceeded USING MESSAGE = 'an outbox message''s ' || too_large || ' bytes, and this one has more';
+    END IF;
+    INSERT INTO task_outbox (topic, payload, due_at, ordering_key, headers)
+    VALUES (topic, payload, clock_timestamp() + greatest(delay, interval '0'), ordering_key, headers)
+    RETURNING id INTO message;
+    IF notify IS NOT false THEN
+        PERFORM task_outbox_notify('task_outbox'::regclass, topic);
+    END IF;
+    RETURN message;
+END $$;
+
+-- A cast to bytea would read the backslashes in a text as escapes.
+CREATE OR REPLACE FUNCTION task_outbox_enqueue(
+    topic text, payload text, delay interval DEFAULT NULL, ordering_key text DEFAULT NULL,
+    headers jsonb DEFAULT NULL, notify boolean DEFAULT true) RETURNS bigint
+RETURN task_outbox_enqueue(topic, convert_to(payload, 'UTF8'), delay, ordering_key, headers, notify);
+
+-- These run with their caller's rights on the table.
+GRANT EXECUTE ON FUNCTION task_outbox_parked, task_outbox_notify,
+    task_outbox_enqueue(text, bytea, interval, text, jsonb, boolean),
+    task_outbox_enqueue(text, text, interval, text, jsonb, boolean) TO PUBLIC;

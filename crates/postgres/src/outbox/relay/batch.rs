@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use super::connection::REQUEST_TIMEOUT;
 use crate::error::Error;
-use crate::outbox::message::Message;
 
 const FIRST_BYTES: usize = 256 << 10;
 /// Below this, a slow exchange is more likely waiting for the disk or a standby than for the link.
@@ -15,8 +14,8 @@ const SLOW: Duration = Duration::from_secs(1);
 /// Lets the largest message through at about 3 KiB a second.
 const MAX_TIMEOUT: Duration = Duration::from_secs(320);
 
-/// An upper bound on a claim. The message that crosses `bytes` is still taken, so that no message
-/// is too large to be claimed.
+/// The size of a claim, or an upper bound on it. The message that crosses `bytes` is still taken, so
+/// that no message is too large to be claimed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct ClaimLimit {
     pub(super) messages: usize,
@@ -40,13 +39,9 @@ impl ClaimLimit {
         }
     }
 
-    pub(super) fn is_filled_by(self, claimed: &[Message]) -> bool {
-        claimed.len() == self.messages || payload_bytes(claimed) >= self.bytes
+    pub(super) fn is_filled_by(self, claimed: Self) -> bool {
+        claimed.messages == self.messages || claimed.bytes >= self.bytes
     }
-}
-
-fn payload_bytes(messages: &[Message]) -> usize {
-    messages.iter().map(|message| message.payload.len()).sum()
 }
 
 /// The limit and the timeout for the next exchange. The size doubles after a full, fast exchange,
@@ -68,11 +63,16 @@ impl BatchSizer {
         }
     }
 
-    pub(super) fn note_success(&mut self, claimed: &[Message], took: Duration) {
+    pub(super) fn note_success(&mut self, claimed: ClaimLimit, took: Duration) {
         let ClaimLimit { messages, bytes } = &mut self.limit;
-        let was_full = payload_bytes(claimed) >= *bytes;
+        let was_full = claimed.bytes >= *bytes;
         // A claim locks as many rows as it may take, so it should not ask for far more than fit.
-        *messages = if was_full { claimed.len() } else { *messages }.saturating_mul(2);
+        *messages = if was_full {
+            claimed.messages
+        } else {
+            *messages
+        }
+        .saturating_mul(2);
         if was_full && took > SLOW {
             *bytes = MIN_BYTES.max(*bytes / 2).min(*bytes);
         } else if was_full {
@@ -95,12 +95,6 @@ mod tests {
     /// Claims messages of this size over a link of this speed. Returns how many exchanges timed
     /// out, and the size of the last batch.
     fn drain(size: usize, bytes_a_second: usize) -> (u32, usize) {
-        let message = Message {
-            id: 1,
-            topic: String::new(),
-            payload: vec![0; size],
-            attempt: 1,
-        };
         let (mut sizer, mut timeouts, mut count) = (BatchSizer::new(), 0, 0);
         for _ in 0..30 {
             count = sizer.limit.bytes.div_ceil(size).min(sizer.limit.messages);
@@ -109,7 +103,8 @@ mod tests {
                 sizer.note_failure(&Error::TimedOut(sizer.timeout));
                 timeouts += 1;
             } else {
-                sizer.note_success(&vec![message.clone(); count], took);
+                let (messages, bytes) = (count, count * size);
+                sizer.note_success(ClaimLimit { messages, bytes }, took);
             }
         }
         (timeouts, count)

@@ -10,10 +10,11 @@ use tokio::sync::watch;
 use super::Relay;
 use super::deliveries::Deliveries;
 use super::event_loop::EventLoop;
+use super::outcome::Verdict;
 use super::settings::Settings;
 use super::status::{Status, StatusSender};
 use super::store::Store;
-use crate::connect::ConnectOptions;
+use crate::database::Database;
 use crate::error::{Error, RelayError};
 use crate::outbox::message::Message;
 
@@ -28,13 +29,16 @@ const A_DAY: Duration = Duration::from_secs(24 * 3600);
 pub struct RelayBuilder {
     executor: Executor,
     settings: Settings,
+    #[cfg(feature = "metrics")]
+    metrics: Option<(bounded_executor::Metrics, Arc<str>)>,
 }
 
 impl RelayBuilder {
-    pub(crate) fn new(options: ConnectOptions, table: String, executor: Executor) -> Self {
+    pub(crate) fn new(db: &Database, schema: &str, executor: Executor) -> Self {
         let settings = Settings {
-            options,
-            table,
+            options: db.connect_options().clone(),
+            schema: schema.to_owned(),
+            table: format!("{schema}.task_outbox"),
             topics: None,
             max_attempts: 20,
             first_delay: Duration::from_secs(1),
@@ -44,7 +48,12 @@ impl RelayBuilder {
             prefetch_timeout: Duration::from_secs(2),
             takeover_timeout: Duration::from_secs(30),
         };
-        Self { executor, settings }
+        Self {
+            executor,
+            settings,
+            #[cfg(feature = "metrics")]
+            metrics: db.metrics(),
+        }
     }
 
     /// Claims only messages of these topics. Without this, a relay takes every topic, also those
@@ -102,12 +111,16 @@ impl RelayBuilder {
 
     /// Connects, and delivers in the background from then on, reconnecting whenever it must.
     ///
-    /// `handler` runs on the executor. `Ok` deletes the message; an error or a panic retries it.
+    /// `handler` runs on the executor. `Ok(())` deletes the message, an error or a panic retries it,
+    /// and a [`Verdict`] can say more. The handler is cloned for each message, with all that it
+    /// captures, so put state that is shared or large in an `Arc`.
+    ///
     /// A relay that could deliver nothing does not start: see [`RelayError`].
-    pub async fn start<H, F, E>(self, handler: H) -> Result<Relay, Error>
+    pub async fn start<H, F, V, E>(self, handler: H) -> Result<Relay, Error>
     where
-        H: Fn(Message) -> F + Send + Sync + 'static,
-        F: Future<Output = Result<(), E>> + Send + 'static,
+        H: FnOnce(Message) -> F + Clone + Send + Sync + 'static,
+        F: Future<Output = Result<V, E>> + Send + 'static,
+        V: Into<Verdict>,
         E: Into<BoxError> + 'static,
     {
         let (executor, settings) = (self.executor, Arc::new(self.settings));
@@ -121,12 +134,19 @@ impl RelayBuilder {
         let store = Box::pin(Store::open(&settings)).await?;
         let (stop, stopped) = watch::channel(());
         let (sender, status) = watch::channel(Status::default());
-        let deliveries = Deliveries::new(executor, handler, &settings);
+        #[cfg(feature = "metrics")]
+        let observer = self.metrics.map(|metrics| {
+            super::metrics::export(&metrics, &settings, executor.name(), status.clone())
+        });
+        #[cfg(not(feature = "metrics"))]
+        let observer = None;
+        let deliveries = Deliveries::new(executor, handler, observer.clone(), &settings);
         let event_loop = EventLoop::new(settings, deliveries, stopped, StatusSender(sender));
         Ok(Relay {
             task: tokio::spawn(event_loop.run(store)),
             stop,
             status,
+            _observer: observer,
         })
     }
 }

@@ -1,4 +1,4 @@
-//! One of a relay's two connections.
+//! One of a relay's own connections.
 
 use std::time::Duration;
 
@@ -29,10 +29,12 @@ impl RelayConnection {
         })
     }
 
-    /// Fails once the connection has ended.
-    pub(super) async fn notified(&mut self) -> Result<(), Error> {
+    /// The next notification's payload, or an empty one if some were missed. Fails once the
+    /// connection has ended.
+    pub(super) async fn notified(&mut self) -> Result<String, Error> {
         match self.notifications.recv().await {
-            Ok(_) | Err(NotificationError::Missed(_)) => Ok(()),
+            Ok(notification) => Ok(notification.payload().to_owned()),
+            Err(NotificationError::Missed(_)) => Ok(String::new()),
             Err(NotificationError::Closed) => Err(Error::ConnectionLost("it was closed".into())),
         }
     }

@@ -9,10 +9,13 @@ use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 use tokio::time::Instant;
+use tracing::Instrument;
 
 use super::batch::ClaimLimit;
+use super::outcome::{Claim, Finished, Outcome, Verdict};
 use super::prefetch::{MAX_MESSAGES, Prefetch};
 use super::settings::Settings;
+use super::store::Claimed;
 use crate::outbox::message::Message;
 
 /// After handing back what its executor would not start, a relay leaves it to others for this long.
@@ -20,38 +23,6 @@ const PAUSE_AFTER_NO_START: Duration = Duration::from_millis(200);
 /// A handler past its timeout, or a locked row, is a problem once it has lasted this long. A handler
 /// that awaits is dropped sooner, and relays lock each other's rows only for a moment.
 const BLOCKED_AFTER: Duration = Duration::from_secs(1);
-
-/// Identifies one claim of a message. Claiming the message again raises its attempt.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Claim {
-    pub(super) id: i64,
-    pub(super) attempt: i32,
-}
-
-pub(super) enum Outcome {
-    Delivered,
-    Failed(String),
-    /// The handler never ran, so the attempt does not count.
-    NotStarted,
-}
-
-/// A delivery whose outcome has yet to be recorded in the table.
-pub(super) struct Finished {
-    pub(super) claim: Claim,
-    pub(super) outcome: Outcome,
-    /// When an exchange first found its row locked.
-    pub(super) skipped_at: Option<Instant>,
-}
-
-impl Finished {
-    fn new(claim: Claim, outcome: Outcome) -> Self {
-        Self {
-            claim,
-            outcome,
-            skipped_at: None,
-        }
-    }
-}
 
 /// Whether a queued delivery started or was withdrawn. The worker and the relay race to set it, so
 /// a message that is handed back is never also handled here.
@@ -62,6 +33,8 @@ enum Start {
 
 struct Delivery {
     canceller: Canceller,
+    /// Kept only for the observer.
+    topic: Option<String>,
     bytes: usize,
     submitted: Instant,
     start: Arc<OnceLock<Start>>,
@@ -86,12 +59,16 @@ impl Delivery {
     }
 }
 
-type Handler = Arc<dyn Fn(Message) -> BoxFuture<'static, Result<(), String>> + Send + Sync>;
-type TaskResult = Result<(), TaskError<String>>;
+type Handler = Arc<dyn Fn(Message) -> BoxFuture<'static, Result<Verdict, String>> + Send + Sync>;
+type TaskResult = Result<Verdict, TaskError<String>>;
+
+/// Is told each delivery's topic and outcome.
+pub(super) type Observer = Arc<dyn Fn(&str, &Outcome) + Send + Sync>;
 
 pub(super) struct Deliveries {
     pub(super) executor: Executor,
     handler: Handler,
+    observer: Option<Observer>,
     timeout: Duration,
     prefetch: Prefetch,
     tasks: FuturesUnordered<BoxFuture<'static, (Claim, TaskResult)>>,
@@ -107,25 +84,28 @@ pub(super) struct Deliveries {
 }
 
 impl Deliveries {
-    pub(super) fn new<F, E>(
+    pub(super) fn new<F, V, E>(
         executor: Executor,
-        handler: impl Fn(Message) -> F + Send + Sync + 'static,
+        handler: impl FnOnce(Message) -> F + Clone + Send + Sync + 'static,
+        observer: Option<Observer>,
         settings: &Settings,
     ) -> Self
     where
-        F: Future<Output = Result<(), E>> + Send + 'static,
+        F: Future<Output = Result<V, E>> + Send + 'static,
+        V: Into<Verdict>,
         E: Into<BoxError> + 'static,
     {
         // The error becomes text on the worker, where a panic in its `Display` is caught.
         let describe = |error: E| Cause::Error(error.into()).to_string();
         let handler = Arc::new(move |message| {
-            handler(message)
-                .map(move |result| result.map_err(describe))
+            handler.clone()(message)
+                .map(move |result| result.map(V::into).map_err(describe))
                 .boxed()
         });
         Self {
             executor,
             handler,
+            observer,
             timeout: settings.delivery_timeout,
             prefetch: Prefetch::new(settings.prefetch_timeout),
             tasks: FuturesUnordered::new(),
@@ -162,12 +142,15 @@ impl Deliveries {
             .claim_limit(&executor, messages, self.bytes_in_flight)
     }
 
-    pub(super) fn start(&mut self, message: Message, now: Instant) {
+    pub(super) fn start(&mut self, Claimed { message, is_first }: Claimed, now: Instant) {
         let (id, attempt, bytes) = (message.id, message.attempt, message.payload.len());
         let claim = Claim { id, attempt };
         if self.in_flight.contains_key(&claim) {
             // The server lost the first claim in a failover. The delivery under way serves both.
             return;
+        }
+        if !is_first {
+            return self.finished.push(Finished::new(claim, Outcome::NotFirst));
         }
         // Reserve room first, so that the executor's rejection policy never applies to a delivery.
         // Other work may have filled the executor since the claim.
@@ -178,21 +161,31 @@ impl Deliveries {
                 .push(Finished::new(claim, Outcome::NotStarted));
         };
         let (handler, limit) = (Arc::clone(&self.handler), self.timeout);
+        let topic = self.observer.as_ref().map(|_| message.topic.clone());
         let start = Arc::new(OnceLock::new());
         let its_start = Arc::clone(&start);
         let deliver = async move {
             if its_start.set(Start::At(Instant::now())).is_err() {
                 // Withdrawn. `collect_next` sees that and ignores this `Ok`, so the row is kept.
-                return Ok(());
+                return Ok(Verdict::Delivered);
             }
             let timed_out = |_| Err(format!("the handler took longer than {limit:?}"));
-            tokio::time::timeout(limit, handler(message))
+            let span = tracing::info_span!(
+                "outbox delivery",
+                id,
+                topic = message.topic,
+                attempt,
+                enqueued_in = message.enqueued_in
+            );
+            let handle = async { handler(message).await }.instrument(span);
+            tokio::time::timeout(limit, handle)
                 .await
                 .unwrap_or_else(timed_out)
         };
         let task = room.submit_async(named("outbox delivery", fallible(deliver)));
         let delivery = Delivery {
             canceller: task.canceller(),
+            topic,
             bytes,
             submitted: now,
             start,
@@ -218,7 +211,7 @@ impl Deliveries {
         }
         let outcome = match (delivery.start.get(), result) {
             (Some(Start::Withdrawn), _) => Outcome::NotStarted,
-            (_, Ok(())) => Outcome::Delivered,
+            (_, Ok(verdict)) => Outcome::Handled(verdict),
             (_, Err(TaskError::Failed(error))) => Outcome::Failed(error),
             (_, Err(TaskError::Panicked(panic))) => Outcome::Failed(panic.to_string()),
             (_, Err(_)) => {
@@ -226,6 +219,9 @@ impl Deliveries {
                 Outcome::NotStarted
             }
         };
+        if let Some((observer, topic)) = self.observer.as_ref().zip(delivery.topic) {
+            observer(&topic, &outcome);
+        }
         self.finished.push(Finished::new(claim, outcome));
     }
 

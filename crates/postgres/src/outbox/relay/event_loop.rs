@@ -1,6 +1,7 @@
 //! A relay's loop: record finished deliveries, claim as many messages as there is room for, and
 //! wait for a delivery, a notification or a timer.
 
+use std::mem;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,7 +9,9 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::batch::{BatchSizer, ClaimLimit};
-use super::deliveries::{Deliveries, Finished, Outcome};
+use super::cursor::pause_after;
+use super::deliveries::Deliveries;
+use super::outcome::{Finished, Outcome, Verdict};
 use super::settings::Settings;
 use super::status::{StatusSender, warn};
 use super::store::Store;
@@ -16,11 +19,8 @@ use crate::error::{Error, RelayError};
 
 const FIRST_RECONNECT_DELAY: Duration = Duration::from_millis(20);
 const MAX_RECONNECT_DELAY: Duration = Duration::from_secs(2);
-/// The shortest wait after a claim that was not full. Without it, a due message that another
-/// session has locked would be asked for in a tight loop.
-const MIN_CLAIM_INTERVAL: Duration = Duration::from_millis(10);
-/// A sweep also proves the connection alive, so it comes this often whatever the poll interval.
-const MAX_SWEEP_INTERVAL: Duration = Duration::from_secs(10);
+/// Another relay locks a row only for a moment, so an outcome that was skipped is soon tried again.
+const FIRST_RECORD_RETRY: Duration = Duration::from_millis(2);
 /// How often a relay that holds messages looks for those that are stuck.
 const STALL_CHECK_INTERVAL: Duration = Duration::from_millis(250);
 /// Handing messages back is logged again only after it has not happened for this long.
@@ -36,6 +36,7 @@ pub(super) struct EventLoop {
     /// The wait before the next try to reconnect. `None` while the database works.
     reconnect_delay: Option<Duration>,
     batch: BatchSizer,
+    next_stall_check: Instant,
     last_hand_back: Option<Instant>,
 }
 
@@ -54,6 +55,7 @@ impl EventLoop {
             status,
             reconnect_delay: None,
             batch: BatchSizer::new(),
+            next_stall_check: Instant::now(),
             last_hand_back: None,
         }
     }
@@ -87,7 +89,7 @@ impl EventLoop {
             }
             let (settings, held) = (&self.settings, self.deliveries.claims());
             let reopen = async {
-                let store = Store::open(settings).await?;
+                let mut store = Store::open(settings).await?;
                 let adopted = store.adopt(&keys, &held).await;
                 // Even a failed adoption may have moved the claims to this key, with only its
                 // answer lost. So the next attempt looks under this key too.
@@ -125,17 +127,24 @@ impl EventLoop {
 
     /// Runs until the relay has stopped, or a request fails.
     async fn serve(&mut self, store: &mut Store) -> Result<(), Error> {
-        let [mut next_claim, mut next_sweep, mut next_stall_check] = [Instant::now(); 3];
+        let [mut next_claim, mut next_sweep] = [Instant::now(); 2];
         while !self.is_finished() {
             let now = Instant::now();
             if next_sweep <= now {
-                next_sweep = now + self.settings.poll_interval.min(MAX_SWEEP_INTERVAL);
-                if store.sweep().await? {
-                    next_claim = now;
-                }
+                store.sweep().await?;
+                // A sweep reads the same kind of dead index entries as a full scan.
+                next_sweep = now
+                    + self
+                        .settings
+                        .sweep_interval()
+                        .max(pause_after(now.elapsed()));
+                // During a long drain every claim is full, and only this finds what committed behind
+                // the cursor.
+                next_claim = next_claim.min(now + store.time_until_claim().await?);
             }
-            if next_stall_check <= now {
-                next_stall_check = now + self.settings.prefetch_timeout.min(STALL_CHECK_INTERVAL);
+            if self.next_stall_check <= now {
+                self.next_stall_check =
+                    now + self.settings.prefetch_timeout.min(STALL_CHECK_INTERVAL);
                 self.check_stalls(now);
             }
             next_claim = next_claim.max(self.deliveries.resume_at);
@@ -157,7 +166,7 @@ impl EventLoop {
                 wake_at = wake_at.min(next_claim);
             }
             if self.deliveries.held() > 0 || self.status.has_problem() {
-                wake_at = wake_at.min(next_stall_check);
+                wake_at = wake_at.min(self.next_stall_check);
             }
             tokio::select! {
                 () = self.deliveries.collect_next() => {}
@@ -211,7 +220,7 @@ impl EventLoop {
         self.status.set_problem(problem);
     }
 
-    /// Records the finished deliveries, claims up to `limit`, and starts what it claimed. Returns
+    /// Claims up to `limit`, starts what it claimed, and records the finished deliveries. Returns
     /// how long to wait before the next claim, if that has changed.
     async fn exchange(
         &mut self,
@@ -219,51 +228,68 @@ impl EventLoop {
         limit: ClaimLimit,
     ) -> Result<Option<Duration>, Error> {
         let (deliveries, began) = (&mut self.deliveries, Instant::now());
-        let exchange = store.record_and_claim(&deliveries.finished, limit, self.batch.timeout);
-        let exchange = exchange
-            .await
-            .inspect_err(|error| self.batch.note_failure(error))?;
-        self.batch.note_success(&exchange.claimed, began.elapsed());
+        let mut finished = mem::take(&mut deliveries.finished);
+        let mut arrived = None;
+        let start = |claimed| deliveries.start(claimed, *arrived.get_or_insert_with(Instant::now));
+        let exchange = async {
+            let exchange = store.exchange(&finished, limit, self.batch.timeout, start);
+            let exchange = exchange.await?;
+            let skipped = if exchange.recorded_all {
+                Vec::new()
+            } else {
+                store.extract_unrecorded(&mut finished).await?
+            };
+            Ok((exchange.claimed, skipped))
+        };
+        let (claimed, skipped) = match exchange.await {
+            Ok(answers) => answers,
+            Err(error) => {
+                self.batch.note_failure(&error);
+                self.deliveries.finished.append(&mut finished);
+                return Err(error);
+            }
+        };
+        self.batch.note_success(claimed, began.elapsed());
         self.reconnect_delay = None;
-        if !exchange.recorded_all {
-            for mut skipped in store.extract_unrecorded(&mut deliveries.finished).await? {
-                skipped.skipped_at.get_or_insert(began);
-                deliveries.unrecorded.push(skipped);
+        for mut skipped in skipped {
+            if skipped.skipped_at.is_none() {
+                skipped.skipped_at = Some(began);
+                self.next_stall_check = self.next_stall_check.min(began + FIRST_RECORD_RETRY);
             }
+            self.deliveries.unrecorded.push(skipped);
         }
-
-        let (mut delivered, mut failed, mut handed_back) = (0, 0, 0);
-        for Finished { claim, outcome, .. } in deliveries.finished.drain(..) {
-            match outcome {
-                Outcome::Delivered => delivered += 1,
-                Outcome::Failed(error) => {
-                    let (id, attempt) = (claim.id, claim.attempt);
-                    tracing::warn!(id, attempt, "an outbox delivery failed: {error}");
-                    failed += 1;
-                }
-                Outcome::NotStarted => handed_back += 1,
-            }
-        }
-        let (is_full, now) = (limit.is_filled_by(&exchange.claimed), Instant::now());
-        for message in exchange.claimed {
-            deliveries.start(message, now);
-        }
-        self.status.count(|report| {
-            report.delivered += delivered;
-            report.failed += failed;
-            report.handed_back += handed_back;
-            report.claimed = deliveries.held();
-        });
-        if is_full {
+        let has_failures = self.report(&finished);
+        if limit.is_filled_by(claimed) {
             // An empty limit counts as filled too. After a claim that really was full, more may be
             // due, so claim again at once. After an exchange that only recorded, keep the schedule,
             // unless a delivery failed: the next claim then learns when its retry is due.
-            return Ok((!limit.is_empty() || failed > 0).then_some(Duration::ZERO));
+            return Ok((!limit.is_empty() || has_failures).then_some(Duration::ZERO));
         }
-        let (until_due, poll_interval) =
-            (store.time_until_due().await?, self.settings.poll_interval);
-        Ok(Some(until_due.map_or(poll_interval, |wait| {
-            wait.max(MIN_CLAIM_INTERVAL).min(poll_interval)
-        })))
+        store.time_until_claim().await.map(Some)
+    }
+
+    /// Counts and logs recorded outcomes. True if any was a failure.
+    fn report(&self, recorded: &[Finished]) -> bool {
+        let mut has_failures = false;
+        for Finished { claim, outcome, .. } in recorded {
+            if let Some(error) = outcome.error() {
+                let (id, attempt) = (claim.id, claim.attempt);
+                tracing::warn!(id, attempt, "an outbox delivery failed: {error}");
+                has_failures = true;
+            }
+        }
+        self.status.count(|report| {
+            report.claimed = self.deliveries.held();
+            for finished in recorded {
+                match finished.outcome {
+                    Outcome::Handled(Verdict::Delivered) => report.delivered += 1,
+                    Outcome::Handled(Verdict::RetryAfter(_)) => report.postponed += 1,
+                    Outcome::Handled(Verdict::GiveUp(_)) | Outcome::Failed(_) => report.failed += 1,
+                    Outcome::NotStarted => report.handed_back += 1,
+                    Outcome::NotFirst => {}
+                }
+            }
+        });
+        has_failures
     }
 }

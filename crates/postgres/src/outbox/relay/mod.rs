@@ -1,46 +1,64 @@
 //! A relay claims messages, has an executor deliver them, and records the outcome of each.
 //!
-//! [`event_loop`] joins the two sides: [`store`] talks to the database, and [`deliveries`] to the
-//! executor. [`claim_lock`] explains how long a claim lasts. [`prefetch`] and [`batch`] limit how
-//! much is claimed.
+//! [`event_loop`] joins the two sides: [`store`] and [`recorder`] talk to the database, and
+//! [`deliveries`] to the executor.
+//! [`claim_lock`] explains how long a claim lasts. [`prefetch`] and [`batch`] limit how
+//! much is claimed, and [`cursor`] says where claims start.
 //!
 //! An *exchange* is one round trip that records finished deliveries and claims new messages. A
-//! *sweep* frees the claims of relays that are gone. A relay has its own connections, so this
-//! folder imports `connect` and `error`, and not the pool.
+//! *sweep* frees the claims of relays that are gone. A relay has its own connections, and takes
+//! no lease from the pool.
 
 mod batch;
 mod builder;
 mod claim_lock;
 mod connection;
+mod cursor;
 mod deliveries;
 mod event_loop;
+#[cfg(feature = "metrics")]
+mod metrics;
+mod outcome;
 mod prefetch;
+mod recorder;
 mod settings;
 mod sql;
 mod status;
 mod store;
 
+use std::fmt;
 use std::time::Duration;
 
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
 
 use crate::error::RelayError;
+use deliveries::Observer;
 use status::Status;
 
 pub use builder::RelayBuilder;
+pub use outcome::Verdict;
 pub use status::{RelayReport, RelayUnfinished};
 
 /// A running relay. It has two connections of its own, outside the pool.
 ///
 /// Dropping this, or shutting its executor down, stops it as [`stop`](Self::stop) does, with
 /// nobody waiting.
-#[derive(Debug)]
 #[must_use = "dropping a relay stops it"]
 pub struct Relay {
     task: JoinHandle<()>,
     stop: watch::Sender<()>,
     status: watch::Receiver<Status>,
+    /// Keeps the relay in the metrics after its task has ended, so that they show it as unhealthy.
+    _observer: Option<Observer>,
+}
+
+impl fmt::Debug for Relay {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Relay")
+            .field(&*self.status.borrow())
+            .finish()
+    }
 }
 
 impl Relay {
@@ -62,12 +80,7 @@ impl Relay {
     /// Says what keeps it from working, if anything does. It does no I/O, so a health probe can
     /// call it.
     pub fn health(&self) -> Result<(), RelayError> {
-        let has_ended = self.status.has_changed().is_err();
-        match self.status.borrow().problem.clone() {
-            Some(problem) => Err(problem),
-            None if has_ended => Err(RelayError::Stopped),
-            None => Ok(()),
-        }
+        status::health(&self.status)
     }
 
     /// Waits until [`health`](Self::health) is an error, and returns that.
@@ -85,6 +98,7 @@ impl Relay {
             mut task,
             stop,
             status,
+            ..
         } = self;
         drop(stop);
         let finished = tokio::time::timeout(timeout, &mut task).await;

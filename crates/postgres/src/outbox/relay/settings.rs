@@ -4,10 +4,15 @@ use std::time::Duration;
 
 use crate::connect::ConnectOptions;
 
+/// A sweep also proves the connection alive, so it comes this often whatever the poll interval.
+const MAX_SWEEP_INTERVAL: Duration = Duration::from_secs(10);
+
 #[derive(Debug, Clone)]
 pub(super) struct Settings {
     pub(super) options: ConnectOptions,
-    /// With its schema, and quoted for SQL.
+    /// Quoted for SQL.
+    pub(super) schema: String,
+    /// With its schema.
     pub(super) table: String,
     /// `None` takes every topic.
     pub(super) topics: Option<Vec<String>>,
@@ -18,4 +23,16 @@ pub(super) struct Settings {
     pub(super) delivery_timeout: Duration,
     pub(super) prefetch_timeout: Duration,
     pub(super) takeover_timeout: Duration,
+}
+
+impl Settings {
+    /// Fills in `{table}` and `{schema}`.
+    pub(super) fn sql(&self, template: &str) -> String {
+        let template = template.replace("{table}", "{schema}.task_outbox");
+        template.replace("{schema}", &self.schema)
+    }
+
+    pub(super) fn sweep_interval(&self) -> Duration {
+        self.poll_interval.min(MAX_SWEEP_INTERVAL)
+    }
 }

@@ -1,5 +1,5 @@
-//! All of a relay's SQL. `{table}` stands for the table's name with its schema, so that a relay
-//! never takes another outbox further down its search path for its own.
+//! A relay's SQL. `{table}` and `{schema}` stand for the table's full name and its schema, so that
+//! a relay never takes another outbox further down its search path for its own.
 //!
 //! No statement waits for a row. One that another session has locked is skipped, because waiting
 //! for it would hold up every other message.
@@ -12,6 +12,9 @@ pub(super) const SETTINGS: &str = "\
     SET default_transaction_isolation = 'read committed';
     SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_sort = off; SET jit = off;
     SET plan_cache_mode = force_generic_plan";
+
+pub(super) const DO_NOT_WAIT_FOR_DISK: &str = "SET synchronous_commit = off";
+pub(super) const WAIT_FOR_DISK: &str = "RESET synchronous_commit";
 
 /// Marks the session on which a relay claims, with an advisory lock on "outb" and its process id.
 pub(super) const MARK_SESSION: &str =
@@ -58,51 +61,88 @@ pub(super) const DUE_IN_TOPICS: &str = "\
         ORDER BY topic, due_at, id LIMIT $4 FOR UPDATE SKIP LOCKED) AS found
     ORDER BY due_at, id LIMIT $4";
 
-/// Claims `{due}` messages for the key $1, until their payloads reach $5 bytes. Each row ends with
-/// the next cursor.
+/// Claims `{due}` messages for the key $1, until their payloads reach $5 bytes.
+///
+/// The messages of a key commit in the order of their positions. So if this statement sees one, it
+/// also sees every earlier one that is left.
 pub(super) const CLAIM: &str = "\
-    WITH due AS MATERIALIZED ({due}),
-    batch AS MATERIALIZED (
-        SELECT place, due_at, id
-        FROM (SELECT *, sum(bytes) OVER (ROWS UNBOUNDED PRECEDING) - bytes AS earlier FROM due) AS sized
-        WHERE earlier < $5),
-    last AS MATERIALIZED (SELECT due_at, id FROM batch ORDER BY due_at DESC, id DESC LIMIT 1)
-    UPDATE {table} SET due_at = NULL, relay = $1, attempts = attempts + 1
-    WHERE ctid = ANY (ARRAY(SELECT place FROM batch))
-    RETURNING id, topic, payload, attempts, (SELECT due_at FROM last), (SELECT id FROM last)";
+    UPDATE {table} AS message SET due_at = NULL, was_due_at = due_at, relay = $1, attempts = attempts + 1,
+        is_first = CASE WHEN is_first IS NOT false THEN is_first ELSE (
+            SELECT id FROM {table} WHERE ordering_key = message.ordering_key AND key_position < message.key_position
+            ORDER BY key_position DESC LIMIT 1) IS NULL END
+    WHERE ctid = ANY (ARRAY(
+        SELECT place
+        FROM (SELECT place, sum(bytes) OVER (ROWS UNBOUNDED PRECEDING) - bytes AS earlier FROM ({due}) AS due) AS sized
+        WHERE earlier < $5))
+    RETURNING id, topic, payload, attempts, ordering_key, headers::text, enqueued_in,
+        is_first IS NOT false AS is_first, was_due_at";
 
-pub(super) const NEXT_DUE: &str = "\
-    SELECT extract(epoch FROM min(due_at) - now())::float8 FROM {table} WHERE $1::text[] IS NULL";
+/// The earliest due time from $2 on, or from $3 seconds ago if that is earlier.
+pub(super) const FIRST_PENDING: &str = "\
+    SELECT min(due_at) AS due_at FROM {table}
+    WHERE due_at >= least($2, now() - make_interval(secs => $3)) AND $1::text[] IS NULL";
 
-pub(super) const NEXT_DUE_IN_TOPICS: &str = "\
-    SELECT extract(epoch FROM min(due_at) - now())::float8 FROM unnest($1::text[]) AS wanted, LATERAL (
-        SELECT due_at FROM {table} WHERE topic = ANY (ARRAY[wanted]) AND due_at IS NOT NULL
+/// The same for the topics $1.
+pub(super) const FIRST_PENDING_IN_TOPICS: &str = "\
+    SELECT min(due_at) AS due_at FROM unnest($1::text[]) AS wanted, LATERAL (
+        SELECT due_at FROM {table}
+        WHERE topic = ANY (ARRAY[wanted]) AND due_at >= least($2, now() - make_interval(secs => $3))
         ORDER BY topic, due_at LIMIT 1) AS found";
 
+/// From the `{first}` pending message: where the cursor goes, the seconds until that message is
+/// due, and the seconds that finding it took.
+pub(super) const NEXT_DUE: &str = "\
+    WITH first AS MATERIALIZED ({first})
+    SELECT least(due_at, now() - make_interval(secs => $3)), date_part('epoch', due_at) - date_part('epoch', now()),
+        date_part('epoch', clock_timestamp() - now())
+    FROM first";
+
+/// Parks the claimed messages $2, which are not the first of their keys. Each needs a lock on an
+/// earlier message, or that one could be deleted by a transaction that does not see this one parked,
+/// and nothing would ever make it due again.
+pub(super) const PARK: &str = "\
+    UPDATE {table} SET relay = NULL, attempts = attempts - 1, due_at = {schema}.task_outbox_parked()
+    WHERE ctid = ANY (ARRAY(
+        SELECT ctid FROM {table} AS message
+        WHERE id = ANY ($2) AND relay = $1 AND NOT is_first AND (
+            SELECT id FROM {table} WHERE ordering_key = message.ordering_key AND key_position < message.key_position
+            ORDER BY key_position DESC LIMIT 1 FOR KEY SHARE SKIP LOCKED) IS NOT NULL
+        FOR UPDATE SKIP LOCKED))";
+
+/// Deletes the messages $1. For one with a key, a trigger then changes the next of that key, and
+/// would wait if that row were locked. So this locks it first, and skips the message if it cannot.
 pub(super) const DELETE: &str = "\
     DELETE FROM {table}
-    WHERE ctid = ANY (ARRAY(SELECT ctid FROM {table} WHERE id = ANY ($1) FOR UPDATE SKIP LOCKED))";
+    WHERE ctid = ANY (ARRAY(
+        SELECT ctid FROM {table} AS message
+        WHERE id = ANY ($1) AND (ordering_key IS NULL OR (
+            SELECT EXISTS (SELECT FROM {table} WHERE ctid = successor.ctid FOR UPDATE SKIP LOCKED)
+            FROM {table} AS successor
+            WHERE ordering_key = message.ordering_key AND key_position > message.key_position
+            ORDER BY key_position LIMIT 1) IS NOT false)
+        FOR UPDATE SKIP LOCKED))";
 
-/// Releases claims whose delivery did not succeed. A failed message is due again after its
-/// back-off, or becomes a dead letter. With no error, the handler never started: the attempt is not
-/// counted, and the message keeps its place in the order.
+/// Releases claims whose message was not delivered. With an error, the message is due again after
+/// its back-off, or becomes a dead letter. With none, the attempt is not counted: the message is due
+/// after its delay, or else keeps its place in the order.
 pub(super) const HAND_BACK: &str = "\
     UPDATE {table} SET relay = NULL, last_error = coalesce(error, last_error),
         attempts = attempts - (error IS NULL)::int,
         due_at = CASE
-            WHEN error IS NULL THEN least(enqueued_at, now())
-            WHEN attempts - interruptions < $5::bigint THEN now() + (1 - random() / 2) * make_interval(
-                secs => least($6::float8 * 2 ^ least(attempts - interruptions - 1, 64), $7::float8))
+            WHEN error IS NULL THEN coalesce(now() + make_interval(secs => delay), was_due_at, now())
+            WHEN NOT is_final AND attempts - interruptions < $7::bigint THEN now() + (1 - random() / 2) * make_interval(
+                secs => least($8::float8 * 2 ^ least(attempts - interruptions - 1, 64), $9::float8))
         END
-    FROM unnest($2::bigint[], $3::int[], $4::text[]) AS ended (message, attempt, error)
+    FROM unnest($2::bigint[], $3::int[], $4::text[], $5::float8[], $6::bool[])
+        AS ended (message, attempt, error, delay, is_final)
     WHERE id = ANY (ARRAY(SELECT id FROM {table} WHERE id = ANY ($2) FOR UPDATE SKIP LOCKED))
         AND id = message AND attempts = attempt AND relay = $1
-    RETURNING CASE WHEN error IS NULL THEN pg_notify('task_outbox_' || tableoid, '') END";
+    RETURNING CASE WHEN error IS NULL THEN {schema}.task_outbox_notify(tableoid, topic) END";
 
 /// The rows among $1 that are still there, and the key and attempt of their claim.
 pub(super) const REMAINING: &str = "SELECT id, attempts, relay FROM {table} WHERE id = ANY ($1)";
 
-/// Frees the claims of relays that are gone, and returns their number and the table's OID.
+/// Frees the claims of relays that are gone, and returns the table's OID.
 ///
 /// A message that crashes its process interrupts every message claimed with it. From the second
 /// interruption on, each waits a random time, so that they are no longer claimed together. Only the
@@ -116,8 +156,8 @@ pub(super) const SWEEP: &str = "\
             SELECT ctid FROM {table}
             WHERE due_at IS NULL AND relay IS NOT NULL AND relay <> $1 AND pg_try_advisory_xact_lock_shared(relay)
             FOR UPDATE SKIP LOCKED))
-        RETURNING pg_notify('task_outbox_' || tableoid, ''))
-    SELECT count(*), $2::text::regclass::oid FROM freed";
+        RETURNING {schema}.task_outbox_notify(tableoid, topic))
+    SELECT $2::text::regclass::oid";
 
 /// After a reconnect, finds the rows still claimed under this relay's earlier keys ($2). Those that
 /// it holds ($3, $4) move to its new key ($1). The others were claimed in an exchange whose answer
@@ -125,7 +165,7 @@ pub(super) const SWEEP: &str = "\
 pub(super) const ADOPT: &str = "\
     UPDATE {table} SET (relay, attempts, due_at) = (
         SELECT CASE WHEN is_held THEN $1::bigint END, attempts - (NOT is_held)::int,
-            CASE WHEN NOT is_held THEN least(enqueued_at, now()) END
+            CASE WHEN NOT is_held THEN coalesce(was_due_at, now()) END
         FROM (SELECT (id, attempts) IN (SELECT * FROM unnest($3::bigint[], $4::int[])) AS is_held) AS claim)
     WHERE ctid = ANY (ARRAY(
         SELECT ctid FROM {table} WHERE due_at IS NULL AND relay = ANY ($2) FOR UPDATE SKIP LOCKED))";

@@ -13,8 +13,10 @@ use crate::error::RelayError;
 pub struct RelayReport {
     /// Messages delivered and deleted.
     pub delivered: u64,
-    /// Attempts that failed.
+    /// Attempts that failed, or whose handler gave up.
     pub failed: u64,
+    /// Messages whose handler asked for them to come again later.
+    pub postponed: u64,
     /// Messages that it claimed and gave back before their handler started.
     pub handed_back: u64,
     /// Messages that it holds now.
@@ -32,6 +34,15 @@ pub struct RelayUnfinished(pub RelayReport);
 pub(super) struct Status {
     pub(super) report: RelayReport,
     pub(super) problem: Option<RelayError>,
+}
+
+pub(super) fn health(status: &watch::Receiver<Status>) -> Result<(), RelayError> {
+    let has_ended = status.has_changed().is_err();
+    match status.borrow().problem.clone() {
+        Some(problem) => Err(problem),
+        None if has_ended => Err(RelayError::Stopped),
+        None => Ok(()),
+    }
 }
 
 /// The sending half of the status, which the event loop owns.

@@ -1,48 +1,53 @@
 //! A relay's access to the outbox table. A [`Store`] lasts until one of its two connections fails.
 
-use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use futures_util::FutureExt;
-use futures_util::future::try_join5;
+use futures_util::future::{try_join, try_join3};
 use tokio_postgres::Statement;
 use tokio_postgres::types::ToSql;
 
 use super::batch::ClaimLimit;
 use super::claim_lock::ClaimLock;
 use super::connection::{REQUEST_TIMEOUT, RelayConnection, require_own_sessions, with_timeout};
-use super::deliveries::{Claim, Finished, Outcome};
+use super::cursor::{Cursor, LAG, START, Scan};
+use super::outcome::{Claim, Finished, Outcome};
+use super::recorder::{Recorder, extract_unrecorded};
 use super::settings::Settings;
 use super::sql;
 use crate::error::{Error, RelayError};
 use crate::outbox::message::Message;
+use crate::outbox::notification;
 
-const MAX_ERROR_CHARACTERS: usize = 2000;
-
-/// A place in the index of pending messages.
-type Cursor = (SystemTime, i64);
-const START: Cursor = (SystemTime::UNIX_EPOCH, 0);
+/// The shortest wait after a claim that was not full. Without it, a due message that another
+/// session has locked would be asked for in a tight loop.
+const MIN_CLAIM_INTERVAL: Duration = Duration::from_millis(10);
 
 pub(super) struct Store {
     settings: Arc<Settings>,
     connection: RelayConnection,
     pub(super) lock: ClaimLock,
     table_oid: u32,
-    stores_unicode: bool,
-    /// Where the next claim starts. Claimed rows stay in the index until a vacuum, so starting from
-    /// the beginning each time would make draining a backlog quadratic.
+    /// The payloads of the notifications for the relay's topics. `None` if it takes every topic.
+    wanted_notifications: Option<Vec<String>>,
     cursor: Cursor,
+    recorder: Recorder,
     claim: Statement,
-    delete: Statement,
-    hand_back: Statement,
     sweep: Statement,
     next_due: Statement,
 }
 
-/// The answer to [`Store::record_and_claim`].
+pub(super) struct Claimed {
+    pub(super) message: Message,
+    /// False if an earlier message of its key is still there.
+    pub(super) is_first: bool,
+}
+
+/// The answer to [`Store::exchange`].
 pub(super) struct Exchange {
-    pub(super) claimed: Vec<Message>,
+    /// How many messages it claimed, and their bytes.
+    pub(super) claimed: ClaimLimit,
     /// False if the row of some finished delivery was not changed, because it is locked or gone.
     pub(super) recorded_all: bool,
 }
@@ -56,6 +61,7 @@ impl Store {
         let (client, table) = (&connection.client, &settings.table);
         let described = with_timeout(REQUEST_TIMEOUT, async {
             client.batch_execute(sql::SETTINGS).await?;
+            client.batch_execute(sql::DO_NOT_WAIT_FOR_DISK).await?;
             client.query_one(sql::DESCRIBE_TABLE, &[table]).await
         });
         let described = described.await?;
@@ -69,43 +75,48 @@ impl Store {
         let table_oid = described.get(0);
 
         let (due, next_due) = match settings.topics {
-            Some(_) => (sql::DUE_IN_TOPICS, sql::NEXT_DUE_IN_TOPICS),
-            None => (sql::DUE, sql::NEXT_DUE),
+            Some(_) => (sql::DUE_IN_TOPICS, sql::FIRST_PENDING_IN_TOPICS),
+            None => (sql::DUE, sql::FIRST_PENDING),
         };
         let claim = sql::CLAIM.replace("{due}", due);
-        let texts = [&claim, sql::DELETE, sql::HAND_BACK, sql::SWEEP, next_due];
-        let texts = texts.map(|text| text.replace("{table}", table));
-        let (claim, delete, hand_back, sweep, next_due) = with_timeout(REQUEST_TIMEOUT, async {
-            let listen = format!("LISTEN task_outbox_{table_oid}");
+        let next_due = sql::NEXT_DUE.replace("{first}", next_due);
+        let texts = [&claim, sql::SWEEP, &next_due].map(|text| settings.sql(text));
+        let prepared = with_timeout(REQUEST_TIMEOUT, async {
+            let listen = format!("LISTEN {}", notification::channel(table_oid));
             client.batch_execute(&listen).await?;
-            let [a, b, c, d, e] = texts.each_ref().map(|text| client.prepare(text));
-            let statements = try_join5(a, b, c, d, e).await?;
-            // Run two statements that change nothing, so that a read-only server, or a topic that
-            // its encoding cannot hold, fails the start.
-            client.execute(&statements.1, &[&Vec::<i64>::new()]).await?;
-            client.execute(&statements.4, &[&settings.topics]).await?;
-            Ok(statements)
-        })
-        .await?;
-        Ok(Self {
+            let [a, b, c] = texts.each_ref().map(|text| client.prepare(text));
+            let recorder = Recorder::prepare(client, settings, described.get(3));
+            try_join(try_join3(a, b, c), recorder).await
+        });
+        let ((claim, sweep, next_due), recorder) = prepared.await?;
+        let payloads =
+            |topics: &Vec<String>| Vec::from_iter(topics.iter().map(|t| notification::payload(t)));
+        let mut store = Self {
             lock: ClaimLock::take(for_lock, &connection, settings.takeover_timeout).await?,
             settings: Arc::clone(settings),
             connection,
             table_oid,
-            stores_unicode: described.get(3),
-            cursor: START,
+            wanted_notifications: settings.topics.as_ref().map(payloads),
+            cursor: Cursor::new(),
+            recorder,
             claim,
-            delete,
-            hand_back,
             sweep,
             next_due,
-        })
+        };
+        // This fails the start if the server's encoding cannot hold a topic.
+        store.time_until_claim().await?;
+        Ok(store)
     }
 
     /// Takes over the claims that this relay made under `earlier_keys` and still holds.
-    pub(super) async fn adopt(&self, earlier_keys: &[i64], held: &[Claim]) -> Result<(), Error> {
-        let adopt = sql::ADOPT.replace("{table}", &self.settings.table);
-        let client = &self.connection.client;
+    pub(super) async fn adopt(
+        &mut self,
+        earlier_keys: &[i64],
+        held: &[Claim],
+    ) -> Result<(), Error> {
+        // The claims that it releases keep their old places.
+        self.cursor.position = START;
+        let (client, adopt) = (&self.connection.client, self.settings.sql(sql::ADOPT));
         let adopted = async {
             let key = self.lock.key;
             let (ids, attempts): (Vec<_>, Vec<_>) =
@@ -117,10 +128,8 @@ impl Store {
         with_timeout(REQUEST_TIMEOUT, adopted).await.map(drop)
     }
 
-    /// Frees the claims of relays that are gone. True if there were any.
-    pub(super) async fn sweep(&mut self) -> Result<bool, Error> {
-        // A long transaction may have committed messages behind the cursor.
-        self.cursor = START;
+    /// Frees the claims of relays that are gone.
+    pub(super) async fn sweep(&self) -> Result<(), Error> {
         let (client, table) = (&self.connection.client, &self.settings.table);
         let sweep = async {
             client
@@ -128,135 +137,114 @@ impl Store {
                 .await
         };
         let swept = with_timeout(REQUEST_TIMEOUT, sweep).await?;
-        if swept.get::<_, u32>(1) != self.table_oid {
+        if swept.get::<_, u32>(0) != self.table_oid {
             // The new table notifies on another channel, and may grant other rights.
             return Err(RelayError::TableReplaced(table.clone()).into());
         }
-        Ok(swept.get::<_, i64>(0) > 0)
+        Ok(())
     }
 
-    /// Deletes the delivered messages, hands back the failed and unstarted ones, and claims up to
-    /// `limit`, in one transaction and one round trip. Repeating it after a lost answer does no
-    /// harm.
-    pub(super) async fn record_and_claim(
+    /// Claims up to `limit` and records what has `finished`, in one round trip. The claimed messages
+    /// go to `start` as soon as they arrive, so that handlers run while the server is recording.
+    pub(super) async fn exchange(
         &mut self,
         finished: &[Finished],
         limit: ClaimLimit,
         timeout: Duration,
+        mut start: impl FnMut(Claimed),
     ) -> Result<Exchange, Error> {
         // This claim will find the messages of every notification so far, so discard them.
         while !limit.is_empty() && self.notified().now_or_never().transpose()?.is_some() {}
-        let (mut delivered, mut ids, mut attempts, mut errors) = (vec![], vec![], vec![], vec![]);
-        for Finished { claim, outcome, .. } in finished {
-            errors.push(match outcome {
-                Outcome::Delivered => {
-                    delivered.push(claim.id);
-                    continue;
-                }
-                Outcome::Failed(error) => Some(self.storable(error)),
-                Outcome::NotStarted => None,
-            });
-            ids.push(claim.id);
-            attempts.push(claim.attempt);
-        }
         let (client, key, settings) = (&self.connection.client, self.lock.key, &*self.settings);
-        let delete = async { client.execute(&self.delete, &[&delivered]).await };
-        let hand_back = async {
-            let max_attempts = i64::from(settings.max_attempts);
-            let [first, longest] =
-                [settings.first_delay, settings.max_delay].map(|delay| delay.as_secs_f64());
-            let values: [&(dyn ToSql + Sync); _] = [
-                &key,
-                &ids,
-                &attempts,
-                &errors,
-                &max_attempts,
-                &first,
-                &longest,
-            ];
-            client.execute(&self.hand_back, &values).await
-        };
         let claim = async {
-            let (due_at, id) = self.cursor;
+            let mut claimed = ClaimLimit::NONE;
+            if limit.is_empty() {
+                return Ok(claimed);
+            }
+            let (due_at, id) = self.cursor.position;
             let (messages, bytes) = (limit.messages as i64, limit.bytes as i64);
             let values: [&(dyn ToSql + Sync); _] =
                 [&key, &due_at, &id, &messages, &bytes, &settings.topics];
-            client.query(&self.claim, &values).await
+            let rows = client.query(&self.claim, &values).await?;
+            let mut last = None;
+            for row in &rows {
+                let (message, is_first) = (Message::from_row(row), row.try_get("is_first")?);
+                last = last.max(Some((row.try_get("was_due_at")?, message.id)));
+                claimed.messages += 1;
+                claimed.bytes += message.payload.len();
+                start(Claimed { message, is_first });
+            }
+            if let Some(last) = last.filter(|_| limit.is_filled_by(claimed)) {
+                self.cursor.position = last;
+            }
+            Ok(claimed)
         };
-        // Each request is sent on its first poll, so they go out in this order. If BEGIN fails,
-        // each statement commits by itself, which is still correct.
-        let (begin, commit) = (
-            client.batch_execute("BEGIN"),
-            client.batch_execute("COMMIT"),
-        );
-        let exchange = with_timeout(timeout, try_join5(begin, delete, hand_back, claim, commit));
-        let ((), deleted, handed_back, rows, ()) = tokio::select! {
+        // Each request is sent on its first poll, so they go out in this order.
+        let record = self.recorder.record(client, settings, key, finished);
+        let (claimed, recorded_all) = tokio::select! {
             biased;
-            answers = exchange => answers?,
+            answers = with_timeout(timeout, try_join(claim, record)) => answers?,
             error = self.lock.lost() => return Err(error),
         };
-
-        let claimed = Vec::from_iter(rows.iter().map(Message::from_row));
-        // A message that went back unstarted, with no error, keeps its old place behind the cursor.
-        if errors.contains(&None) || !limit.is_filled_by(&claimed) {
-            self.cursor = START;
-        } else if let Some(row) = rows.first() {
-            // A time that Rust cannot hold, such as `-infinity`, only sends the cursor to the start.
-            self.cursor = (row.try_get(4).unwrap_or(START.0), row.get(5));
+        // A message that went back unstarted keeps its old place, behind the cursor.
+        if finished
+            .iter()
+            .any(|finished| matches!(finished.outcome, Outcome::NotStarted))
+        {
+            self.cursor.position = START;
         }
         Ok(Exchange {
             claimed,
-            recorded_all: deleted + handed_back == finished.len() as u64,
+            recorded_all,
         })
     }
 
-    /// Removes and returns the deliveries whose rows were skipped because they were locked. Those
-    /// whose rows are gone, or belong to another relay now, need no recording and stay.
+    /// Removes and returns the deliveries whose rows were locked.
     pub(super) async fn extract_unrecorded(
         &self,
         finished: &mut Vec<Finished>,
     ) -> Result<Vec<Finished>, Error> {
-        let ids = Vec::from_iter(finished.iter().map(|finished| finished.claim.id));
-        let remaining = sql::REMAINING.replace("{table}", &self.settings.table);
-        let rows = async { self.connection.client.query(&remaining, &[&ids]).await };
-        let rows = with_timeout(REQUEST_TIMEOUT, rows).await?;
-        let remaining: HashMap<i64, (i32, Option<i64>)> = rows
-            .iter()
-            .map(|row| (row.get(0), (row.get(1), row.get(2))))
-            .collect();
-        let is_unrecorded =
-            |Finished { claim, outcome, .. }: &mut Finished| match remaining.get(&claim.id) {
-                None => false,
-                Some(_) if matches!(outcome, Outcome::Delivered) => true,
-                Some(row) => *row == (claim.attempt, Some(self.lock.key)),
-            };
-        Ok(finished.extract_if(.., is_unrecorded).collect())
+        let (client, key) = (&self.connection.client, self.lock.key);
+        let extract = extract_unrecorded(client, &self.settings, key, finished);
+        with_timeout(REQUEST_TIMEOUT, extract).await
     }
 
-    /// Shortens an error text, and replaces the characters that the database cannot store. A text
-    /// that the server refused would fail the whole exchange, again and again.
-    fn storable(&self, error: &str) -> String {
-        let is_storable = |c: char| c != '\0' && (self.stores_unicode || c.is_ascii());
-        error
-            .chars()
-            .take(MAX_ERROR_CHARACTERS)
-            .map(|c| if is_storable(c) { c } else { '?' })
-            .collect()
+    /// Moves the cursor to the next pending message, and says how long to wait before claiming.
+    pub(super) async fn time_until_claim(&mut self) -> Result<Duration, Error> {
+        let (start, lag) = (self.cursor.scan_start(), LAG.as_secs_f64());
+        let values: [&(dyn ToSql + Sync); _] = [&self.settings.topics, &start, &lag];
+        let next_due = self.connection.client.query_one(&self.next_due, &values);
+        let row = with_timeout(REQUEST_TIMEOUT, next_due).await?;
+        let duration = |seconds: f64| Duration::try_from_secs_f64(seconds.max(0.0)).ok();
+        let scan = Scan {
+            resume_at: row.try_get(0)?,
+            until_due: row.try_get::<_, Option<f64>>(1)?.and_then(duration),
+            took: duration(row.try_get(2)?).unwrap_or_default(),
+        };
+        // The last claim cannot have seen a message behind the cursor, so that one is not locked.
+        let was_missed =
+            scan.until_due == Some(Duration::ZERO) && scan.resume_at < self.cursor.position.0;
+        let wait = self.cursor.note_scan(start, &scan).unwrap_or(Duration::MAX);
+        Ok(if was_missed {
+            Duration::ZERO
+        } else {
+            wait.max(MIN_CLAIM_INTERVAL)
+                .min(self.settings.poll_interval)
+        })
     }
 
-    pub(super) async fn time_until_due(&self) -> Result<Option<Duration>, Error> {
-        let (client, topics) = (&self.connection.client, &self.settings.topics);
-        let next_due = async { client.query_one(&self.next_due, &[topics]).await };
-        let seconds: Option<f64> = with_timeout(REQUEST_TIMEOUT, next_due).await?.get(0);
-        Ok(seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds.max(0.0)).ok()))
-    }
-
-    /// Fails once either connection has ended.
+    /// Waits for a notification that concerns this relay. Fails once either connection has ended.
     pub(super) async fn notified(&mut self) -> Result<(), Error> {
-        tokio::select! {
-            biased;
-            error = self.lock.lost() => Err(error),
-            notified = self.connection.notified() => notified,
+        loop {
+            let payload = tokio::select! {
+                biased;
+                error = self.lock.lost() => return Err(error),
+                payload = self.connection.notified() => payload?,
+            };
+            let wanted = self.wanted_notifications.as_ref();
+            if payload.is_empty() || wanted.is_none_or(|wanted| wanted.contains(&payload)) {
+                return Ok(());
+            }
         }
     }
 

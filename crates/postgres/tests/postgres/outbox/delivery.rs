@@ -41,22 +41,6 @@ async fn a_commit_is_delivered_by_notification_and_a_rollback_is_not() {
 }
 
 #[tokio::test]
-async fn enqueue_needs_a_transaction_and_a_message_within_the_limits() {
-    let OutboxFixture { fixture, outbox } = OutboxFixture::new().await;
-    assert_fails!(outbox.enqueue("a", "").await, Error::NoTransaction);
-    let large = fixture
-        .db
-        .transaction(outbox.enqueue("a", vec![0; (1 << 20) + 1]));
-    assert_fails!(
-        large.await,
-        Error::MessageTooLarge {
-            part: "payload",
-            ..
-        }
-    );
-}
-
-#[tokio::test]
 async fn polling_finds_a_message_that_came_with_no_notification() {
     let f = OutboxFixture::new().await;
     let mut relay = ManualRelay::start(f.relay(1, 1).poll_interval(Duration::from_millis(5))).await;

@@ -6,7 +6,6 @@ use task_postgres::{Database, Outbox};
 
 use crate::support::fixture::{Fixture, TEST_TIMEOUT};
 use crate::support::outbox::{ManualRelay, OFTEN, OutboxFixture};
-use crate::support::proxy::Fault;
 
 #[tokio::test]
 async fn a_relay_reconnects_and_keeps_its_claim() {
@@ -64,8 +63,8 @@ async fn a_message_that_keeps_killing_its_relay_becomes_a_dead_letter() {
 async fn a_claim_whose_answer_is_lost_loses_no_message() {
     let (fixture, proxy) = Fixture::proxied(|db| db).await;
     let f = OutboxFixture::on(fixture).await;
-    let id = f.send("a").await;
-    proxy.on("COMMIT", Fault::CutAfter);
+    let id = f.send("lost on its way").await;
+    proxy.lose_answer("lost on its way");
     let mut relay = ManualRelay::start(f.relay(1, 0).poll_interval(OFTEN)).await;
     // The relay never saw the first claim, so that one does not count.
     let message = relay.next().await.succeed();
@@ -139,7 +138,7 @@ async fn an_error_that_cannot_be_shown_fails_its_message_and_not_the_relay() {
     let relay = f
         .relay(1, 0)
         .max_attempts(1)
-        .start(async |_| Err(Unprintable))
+        .start(async |_| Err::<(), _>(Unprintable))
         .await
         .unwrap();
     assert!(relay.until(|report| report.failed == 1).await.is_some());

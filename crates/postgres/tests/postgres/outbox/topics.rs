@@ -43,15 +43,7 @@ async fn the_backlog_of_other_topics_is_never_read() {
     assert_eq!(relay.next().await.succeed().id, id);
     relay.inner.stop(TEST_TIMEOUT).await.unwrap();
 
-    // A session publishes its statistics as it ends, at the latest.
-    let table = "from pg_stat_user_tables where relid = 'task_outbox'::regclass";
-    f.fixture.db.close();
-    f.fixture.until_sessions("true", 0).await;
-    f.until_true(&format!("select n_tup_del = 1 {table}")).await;
-    let entries = "select sum(idx_tup_read)::bigint from pg_stat_user_indexes where relid = 'task_outbox'::regclass";
-    let read = f.value::<i64>(entries).await
-        + f.value::<i64>(&format!("select seq_tup_read {table}"))
-            .await;
+    let read = f.entries_read(1).await;
     assert!(read < 100, "{read}");
 }
 

@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use bounded_executor::Executor;
+use task_postgres::tokio_postgres::Client;
 use task_postgres::tokio_postgres::types::FromSql;
 use task_postgres::{
-    Database, Message, Outbox, OutboxCounts, Relay, RelayBuilder, RelayError, RelayReport,
+    Database, Message, Outbox, OutboxCounts, Relay, RelayBuilder, RelayError, RelayReport, Verdict,
 };
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
@@ -26,12 +27,16 @@ pub struct OutboxFixture {
 /// A call of the handler, which waits until the test makes it succeed or fail.
 pub struct Delivery {
     pub message: Message,
-    answer: oneshot::Sender<Result<(), String>>,
+    answer: oneshot::Sender<Result<Verdict, String>>,
 }
 
 impl Delivery {
     pub fn succeed(self) -> Message {
-        self.answer.send(Ok(())).unwrap();
+        self.decide(Verdict::Delivered)
+    }
+
+    pub fn decide(self, verdict: Verdict) -> Message {
+        self.answer.send(Ok(verdict)).unwrap();
         self.message
     }
 
@@ -127,6 +132,37 @@ impl OutboxFixture {
             .transaction(self.outbox.enqueue(topic, "payload"))
             .await
             .unwrap()
+    }
+
+    pub async fn send_keyed(&self, topic: &str, key: &str) -> i64 {
+        let enqueue = self.outbox.message(topic).ordered_by(key).enqueue();
+        self.fixture.db.transaction(enqueue).await.unwrap()
+    }
+
+    /// A connection outside the pool, with the test's schema.
+    pub async fn connect(&self) -> Client {
+        self.fixture.db.connect_options().connect().await.unwrap()
+    }
+
+    pub async fn until_parked(&self, count: usize) {
+        self.until_true(&format!(
+            "select count(*) = {count} from task_outbox where due_at = task_outbox_parked()"
+        ))
+        .await;
+    }
+
+    /// How many rows and index entries of the table have been read, once this many rows are deleted.
+    /// The relay must have stopped, as a session publishes its statistics as it ends, at the latest.
+    pub async fn entries_read(&self, deleted: usize) -> i64 {
+        let table = "where relid = 'task_outbox'::regclass";
+        self.fixture.db.close();
+        self.fixture.until_sessions("true", 0).await;
+        self.until_true(&format!(
+            "select n_tup_del = {deleted} from pg_stat_user_tables {table}"
+        ))
+        .await;
+        self.value(&format!("select seq_tup_read + (select sum(idx_tup_read)::bigint from pg_stat_user_indexes {table}) \
+                         from pg_stat_user_tables {table}")).await
     }
 
     pub fn relay(&self, threads: usize, queue: usize) -> RelayBuilder {

@@ -25,6 +25,7 @@ pub enum Fault {
 #[derive(Default)]
 struct State {
     fault: Option<(&'static str, Fault)>,
+    lost_answer: Option<&'static str>,
     round_trips: usize,
     accepted: usize,
     connections: JoinSet<io::Result<()>>,
@@ -73,6 +74,11 @@ impl TcpProxy {
         self.state.lock().unwrap().fault = Some((text, fault));
     }
 
+    /// Cuts the connection in place of the next answer that contains `text`.
+    pub fn lose_answer(&self, text: &'static str) {
+        self.state.lock().unwrap().lost_answer = Some(text);
+    }
+
     pub fn cut_all(&self) {
         self.state.lock().unwrap().connections.abort_all();
     }
@@ -112,7 +118,9 @@ async fn forward(
             }
             length = server.read(&mut answer) => {
                 let answer = &answer[..length?];
-                if answer.is_empty() {
+                let text = String::from_utf8_lossy(answer);
+                let lost = state.lock().unwrap().lost_answer.take_if(|trigger| text.contains(*trigger));
+                if answer.is_empty() || lost.is_some() {
                     return Ok(());
                 }
                 state.lock().unwrap().round_trips += usize::from(std::mem::take(&mut is_asked));
