@@ -73,3 +73,25 @@ impl Cursor {
         Some(scan.until_due.unwrap_or(Duration::MAX).min(until_full_scan))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_slow_full_scan_is_repeated_seldom_but_is_never_forgotten() {
+        let scan = Scan {
+            resume_at: SystemTime::now(),
+            until_due: None,
+            took: Duration::from_millis(50),
+        };
+        let mut cursor = Cursor::new();
+        assert_eq!(cursor.note_scan(cursor.scan_start(), &scan), None);
+        assert_eq!(cursor.scan_start(), scan.resume_at);
+
+        let wait = cursor.note_scan(cursor.scan_start(), &scan).unwrap();
+        assert_eq!(wait, Duration::from_secs(2));
+        tokio::time::advance(wait).await;
+        assert_eq!(cursor.scan_start(), START.0);
+    }
+}
