@@ -1,5 +1,7 @@
-//! The executor beside its peers. Run it through `scripts/bench`.
+//! The libraries beside their peers. Run it through `scripts/bench`.
 
+#[cfg(feature = "database")]
+mod database;
 mod jvm;
 mod params;
 mod pools;
@@ -26,19 +28,23 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[derive(Parser)]
 #[command(name = "scripts/bench")]
 struct Options {
-    /// Workloads; all of them by default
-    #[arg(value_parser = Vec::from_iter(workloads::all().map(|workload| workload.name)))]
+    /// Workloads; by default all but `steady`. `database` stands for those with a server, less `steady`
+    #[arg(value_parser = workload_names())]
     workloads: Vec<String>,
     /// Print one JSON object a line
     #[arg(long)]
     json: bool,
-    /// Rounds to take the median of
+    /// Rounds to take the median of; workloads with long rounds take fewer
     #[arg(long, default_value_t = 9, value_parser = clap::value_parser!(u32).range(1..))]
     rounds: u32,
     /// Measure only these pools
     #[arg(long, value_delimiter = ',', value_name = "POOL,...")]
     only: Vec<String>,
-    /// Also draw the results
+    /// How long `steady` runs
+    #[cfg(feature = "database")]
+    #[arg(long, default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..))]
+    minutes: u32,
+    /// Also draw the executor's results
     #[arg(long, value_name = "FILE.svg")]
     chart: Option<PathBuf>,
     /// JDK 21's launcher
@@ -46,12 +52,21 @@ struct Options {
     java: PathBuf,
 }
 
+fn workload_names() -> Vec<&'static str> {
+    let names = workloads::all().map(|workload| workload.name);
+    #[cfg(feature = "database")]
+    let names = names.chain(database::names());
+    names.collect()
+}
+
+/// Naming none chooses all.
+fn chosen(name: &str, names: &[String]) -> bool {
+    names.is_empty() || names.iter().any(|wanted| wanted == name)
+}
+
 fn main() -> Result<()> {
     let options = Options::parse();
     tracing::subscriber::set_global_default(tracing_subscriber::registry())?;
-    let chosen = |name: &str, names: &[String]| {
-        names.is_empty() || names.iter().any(|wanted| wanted == name)
-    };
     let mut rows = Vec::new();
     for workload in workloads::all().filter(|workload| chosen(workload.name, &options.workloads)) {
         let candidates: Vec<_> = workload
@@ -64,16 +79,18 @@ fn main() -> Result<()> {
         }
         rows.extend(measured);
     }
-    if !options.json {
-        println!("{}", report::table(&rows));
+    if !options.json && !rows.is_empty() {
+        println!("{}\n", report::table(&rows));
     }
-    options
-        .chart
-        .map_or(Ok(()), |file| report::chart(&rows, &file))
+    if let Some(file) = &options.chart {
+        report::chart(&rows, file)?;
+    }
+    #[cfg(feature = "database")]
+    database::run(&options)?;
+    Ok(())
 }
 
-/// Measures every pool once in each round, in rotating order, so that changes in the machine's
-/// speed affect all alike.
+/// Measures every pool once in each round.
 fn measure(
     workload: &'static Workload,
     candidates: &[Candidate],
@@ -99,8 +116,7 @@ fn measure(
     };
     for round in 0..rounds as usize {
         cache_line_times.push(timing::cache_line_round_trip_ns());
-        for offset in 0..samplers.len() {
-            let index = (round + offset) % samplers.len();
+        for index in timing::rotation(round, samplers.len()) {
             samples[index].push(samplers[index]()?);
         }
     }

@@ -31,6 +31,4 @@ pub enum Scenario {
     BackPressure,
     AwaitedRoom,
     Backlog,
-    #[cfg(feature = "database")]
-    Database,
 }

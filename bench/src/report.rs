@@ -32,9 +32,19 @@ fn by_workload(rows: &[Row]) -> impl Iterator<Item = &[Row]> {
     rows.chunk_by(|a, b| a.workload == b.workload)
 }
 
-pub fn table(rows: &[Row]) -> Table {
+/// An empty Markdown table: two columns of names, then columns of figures.
+pub fn figures<const N: usize>(header: [&str; N]) -> Table {
     let mut table = Table::new();
-    table.load_style(presets::ASCII_MARKDOWN).set_header([
+    table.load_style(presets::ASCII_MARKDOWN).set_header(header);
+    table
+        .column_iter_mut()
+        .skip(2)
+        .for_each(|column| column.set_cell_alignment(CellAlignment::Right));
+    table
+}
+
+pub fn table(rows: &[Row]) -> Table {
+    let mut table = figures([
         "workload",
         "pool",
         "wall ns",
@@ -63,10 +73,6 @@ pub fn table(rows: &[Row]) -> Table {
             );
         }
     }
-    table
-        .column_iter_mut()
-        .skip(2)
-        .for_each(|column| column.set_cell_alignment(CellAlignment::Right));
     table
 }
 

@@ -206,8 +206,6 @@ pub fn run<P: Pool>(params: &Params) -> Sample {
             });
             done.wait_for(8192)
         }),
-        #[cfg(feature = "database")]
-        Scenario::Database => unreachable!("these workloads have loops of their own"),
         Scenario::Backlog => timed(|| {
             let done = Done::new();
             with_workers_blocked(&*pool, params.workers, || {

@@ -25,6 +25,12 @@ pub fn median(mut values: Vec<f64>) -> f64 {
     values[values.len() / 2]
 }
 
+/// The order in which to measure candidates in a round. It rotates, so that changes in the
+/// machine's speed affect all alike.
+pub fn rotation(round: usize, candidates: usize) -> impl Iterator<Item = usize> {
+    (0..candidates).map(move |offset| (round + offset) % candidates)
+}
+
 /// Times `work`, which returns how many tasks it ran.
 pub fn timed(work: impl FnOnce() -> u64) -> Sample {
     let (wall, cpu) = (Instant::now(), ProcessTime::now());

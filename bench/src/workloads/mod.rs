@@ -1,9 +1,6 @@
-//! The table of workloads: a scenario, its parameters, and the pools that run it.
+//! The executor's workloads: a scenario, its parameters, and the pools that run it.
 //!
 //! This folder may import `scenarios`, `pools`, `timing` and `params`.
-
-#[cfg(feature = "database")]
-mod database;
 
 use bounded_executor::Capacity;
 
@@ -93,9 +90,6 @@ const BESIDE_PROXY: &[Candidate] = &[
 ];
 
 pub fn all() -> impl Iterator<Item = &'static Workload> {
-    #[cfg(feature = "database")]
-    return WORKLOADS.iter().chain(database::WORKLOADS);
-    #[cfg(not(feature = "database"))]
     WORKLOADS.iter()
 }
 
