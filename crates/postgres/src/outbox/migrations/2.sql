@@ -79,22 +79,28 @@ RETURN timestamptz '9999-01-01 00:00+00';
 CREATE TABLE IF NOT EXISTS task_outbox_turns (ordering_key text PRIMARY KEY)
 WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 10000, vacuum_truncate = off);
 
+-- These functions must see every row, so they run as the owner and refuse row-level security. The
+-- table is empty one moment and huge the next, so their plans must not follow its statistics.
+
 CREATE OR REPLACE FUNCTION task_outbox_take_turn() RETURNS trigger
-LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
+LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT SET row_security = off SET enable_seqscan = off AS $$
 BEGIN
-    -- It reads no row, so it works at every isolation level and causes no serialization failure.
     INSERT INTO task_outbox_turns VALUES (NEW.ordering_key) ON CONFLICT DO NOTHING;
-    IF NOT FOUND THEN
-        -- This transaction has the turn already. Its earlier message cannot be delivered before this
-        -- one commits, so this one can be parked at once.
-        NEW.due_at := task_outbox_parked();
+    -- If this transaction had the turn already, the key's last message is probably its own. That one
+    -- cannot be delivered before this one commits, so this one can be parked at once. A serializable
+    -- transaction leaves that to the relays, as reading would make it conflict over unrelated keys.
+    IF NOT FOUND AND current_setting('transaction_isolation') <> 'serializable' THEN
+        IF (SELECT enqueued_at = now() FROM task_outbox
+            WHERE ordering_key = NEW.ordering_key ORDER BY key_position DESC LIMIT 1)
+        THEN
+            NEW.due_at := task_outbox_parked();
+        END IF;
     END IF;
     NEW.key_position := nextval('task_outbox_positions');
     NEW.is_first := false;
     RETURN NEW;
 END $$;
 
--- A sequential scan would make serializable transactions conflict over unrelated keys.
 CREATE OR REPLACE FUNCTION task_outbox_end_turn() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT SET enable_seqscan = off AS $$
 BEGIN
@@ -102,45 +108,65 @@ BEGIN
     RETURN NULL;
 END $$;
 
+-- The messages of a key commit in the order of their positions. So a statement that sees one also
+-- sees every earlier one that is left.
+CREATE OR REPLACE FUNCTION task_outbox_is_first(key text, place bigint) RETURNS boolean STABLE
+LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT SET row_security = off SET enable_seqscan = off AS $$
+BEGIN
+    -- Backwards, because the entries of delivered messages lie at the other end of the index.
+    RETURN (SELECT id FROM task_outbox
+        WHERE ordering_key = key AND key_position < place ORDER BY key_position DESC LIMIT 1) IS NULL;
+END $$;
+
 -- A trigger, so that deleting a dead letter by hand frees its key too.
 CREATE OR REPLACE FUNCTION task_outbox_unpark_next() RETURNS trigger
-LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
+LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT SET row_security = off SET enable_seqscan = off AS $$
 DECLARE
+    gone record;
     successor record;
 BEGIN
-    -- An older snapshot might not show the next message, which would then stay parked for ever.
-    IF current_setting('transaction_isolation') IN ('repeatable read', 'serializable') THEN
-        RAISE invalid_transaction_state USING MESSAGE =
-            'an outbox message with an ordering key can be deleted only at the isolation level read committed';
-    END IF;
-    SELECT ctid AS place, due_at, topic INTO successor FROM task_outbox
-    WHERE ordering_key = OLD.ordering_key AND key_position > OLD.key_position
-    ORDER BY key_position LIMIT 1 FOR UPDATE;
-    IF successor.due_at = task_outbox_parked() THEN
-        UPDATE task_outbox SET due_at = clock_timestamp(), is_first = OLD.is_first WHERE ctid = successor.place;
-        PERFORM task_outbox_notify(TG_RELID, successor.topic);
-    END IF;
+    FOR gone IN
+        SELECT DISTINCT ON (ordering_key) ordering_key, key_position, is_first FROM deleted
+        WHERE ordering_key IS NOT NULL AND due_at IS DISTINCT FROM task_outbox_parked()
+        ORDER BY ordering_key, key_position
+    LOOP
+        -- An older snapshot might not show the next message, which would then stay parked for ever.
+        IF current_setting('transaction_isolation') IN ('repeatable read', 'serializable') THEN
+            RAISE invalid_transaction_state USING MESSAGE =
+                'an outbox message with an ordering key can be deleted only at the isolation level read committed';
+        END IF;
+        SELECT ctid AS place, due_at, topic INTO successor FROM task_outbox
+        WHERE ordering_key = gone.ordering_key AND key_position > gone.key_position
+        ORDER BY key_position LIMIT 1 FOR UPDATE;
+        IF successor.due_at = task_outbox_parked() THEN
+            UPDATE task_outbox SET due_at = clock_timestamp(), is_first = gone.is_first WHERE ctid = successor.place;
+            PERFORM task_outbox_notify(TG_RELID, successor.topic);
+        END IF;
+    END LOOP;
     RETURN NULL;
 END $$;
 
 REVOKE EXECUTE ON FUNCTION task_outbox_take_turn, task_outbox_end_turn, task_outbox_unpark_next FROM PUBLIC;
 
+-- A row that is restored from a dump keeps its position.
 CREATE TRIGGER take_turn BEFORE INSERT ON task_outbox
-FOR EACH ROW WHEN (NEW.ordering_key IS NOT NULL) EXECUTE FUNCTION task_outbox_take_turn();
+FOR EACH ROW WHEN (NEW.ordering_key IS NOT NULL AND NEW.key_position IS NULL)
+EXECUTE FUNCTION task_outbox_take_turn();
 
 DROP TRIGGER IF EXISTS end_turn ON task_outbox_turns;
 CREATE CONSTRAINT TRIGGER end_turn AFTER INSERT ON task_outbox_turns INITIALLY DEFERRED
 FOR EACH ROW EXECUTE FUNCTION task_outbox_end_turn();
 
-CREATE TRIGGER unpark_next AFTER DELETE ON task_outbox
-FOR EACH ROW WHEN (OLD.ordering_key IS NOT NULL AND OLD.due_at IS DISTINCT FROM task_outbox_parked())
-EXECUTE FUNCTION task_outbox_unpark_next();
+CREATE TRIGGER unpark_next AFTER DELETE ON task_outbox REFERENCING OLD TABLE AS deleted
+FOR EACH STATEMENT EXECUTE FUNCTION task_outbox_unpark_next();
 
 -- Enqueuing from SQL.
 
--- The payload is the topic in hexadecimal, so that a relay can ignore other topics.
+-- The payload is the topic in hexadecimal, so that a relay can ignore other topics. An empty one wakes
+-- every relay, and stands in for a topic that a plain INSERT has made too long for a notification.
 CREATE OR REPLACE FUNCTION task_outbox_notify(outbox oid, topic text) RETURNS void
-RETURN pg_notify('task_outbox_' || outbox::text, encode(convert_to(topic, 'UTF8'), 'hex'));
+RETURN pg_notify('task_outbox_' || outbox::text,
+    CASE WHEN octet_length(topic) <= 255 THEN encode(convert_to(topic, 'UTF8'), 'hex') END);
 
 CREATE OR REPLACE FUNCTION task_outbox_enqueue(
     topic text, payload bytea, delay interval DEFAULT NULL, ordering_key text DEFAULT NULL,
@@ -182,7 +208,7 @@ CREATE OR REPLACE FUNCTION task_outbox_enqueue(
     headers jsonb DEFAULT NULL, notify boolean DEFAULT true) RETURNS bigint
 RETURN task_outbox_enqueue(topic, convert_to(payload, 'UTF8'), delay, ordering_key, headers, notify);
 
--- These run with their caller's rights on the table.
-GRANT EXECUTE ON FUNCTION task_outbox_parked, task_outbox_notify,
+-- None of these changes the table with more than its caller's rights.
+GRANT EXECUTE ON FUNCTION task_outbox_parked, task_outbox_is_first, task_outbox_notify,
     task_outbox_enqueue(text, bytea, interval, text, jsonb, boolean),
     task_outbox_enqueue(text, text, interval, text, jsonb, boolean) TO PUBLIC;

@@ -21,6 +21,8 @@ const FIRST_RECONNECT_DELAY: Duration = Duration::from_millis(20);
 const MAX_RECONNECT_DELAY: Duration = Duration::from_secs(2);
 /// Another relay locks a row only for a moment, so an outcome that was skipped is soon tried again.
 const FIRST_RECORD_RETRY: Duration = Duration::from_millis(2);
+/// Other work may be what fills the executor, and nothing tells the relay when that ends.
+const ROOM_CHECK_INTERVAL: Duration = Duration::from_millis(10);
 /// How often a relay that holds messages looks for those that are stuck.
 const STALL_CHECK_INTERVAL: Duration = Duration::from_millis(250);
 /// Handing messages back is logged again only after it has not happened for this long.
@@ -164,6 +166,8 @@ impl EventLoop {
             let mut wake_at = next_sweep;
             if !is_time_to_claim {
                 wake_at = wake_at.min(next_claim);
+            } else if !self.is_stopping {
+                wake_at = wake_at.min(now + ROOM_CHECK_INTERVAL);
             }
             if self.deliveries.held() > 0 || self.status.has_problem() {
                 wake_at = wake_at.min(self.next_stall_check);

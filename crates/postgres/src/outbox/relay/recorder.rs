@@ -1,7 +1,6 @@
 //! Writes the outcomes of deliveries to the table.
 
 use std::collections::HashMap;
-use std::time::Duration;
 
 use futures_util::future::{OptionFuture, join5, try_join3};
 use tokio_postgres::types::ToSql;
@@ -17,9 +16,6 @@ const MAX_ERROR_CHARACTERS: usize = 2000;
 /// A relay's commits do not wait for the disk, because losing one only repeats deliveries. After
 /// this many outcomes one does wait, which bounds how many a crash or a failover can repeat.
 const MAX_UNFLUSHED: usize = 5000;
-
-/// For a message that could not be parked, because its predecessor was locked or had just gone.
-const NOT_PARKED_DELAY: Duration = Duration::from_millis(5);
 
 pub(super) struct Recorder {
     park: Statement,
@@ -52,7 +48,9 @@ impl Recorder {
         let [a, b, c] = texts.each_ref().map(|text| client.prepare(text));
         let (park, delete, hand_back) = try_join3(a, b, c).await?;
         // This changes nothing, but fails on a read-only server.
-        client.execute(&delete, &[&Vec::<i64>::new()]).await?;
+        client
+            .execute(&delete, &[&0_i64, &Vec::<i64>::new()])
+            .await?;
         Ok(Self {
             park,
             delete,
@@ -81,7 +79,7 @@ impl Recorder {
         let [first_delay, max_delay] =
             [settings.first_delay, settings.max_delay].map(|delay| delay.as_secs_f64());
         let for_park: [&(dyn ToSql + Sync); _] = [&key, &columns.not_first];
-        let for_delete: [&(dyn ToSql + Sync); _] = [&columns.delivered];
+        let for_delete: [&(dyn ToSql + Sync); _] = [&key, &columns.delivered];
         let for_hand_back: [&(dyn ToSql + Sync); _] = [
             &key,
             &columns.ids,
@@ -123,7 +121,7 @@ impl Recorder {
                 Outcome::Handled(Verdict::RetryAfter(delay)) => Some(MAX_DELAY.min(*delay)),
                 Outcome::NotFirst => {
                     columns.not_first.push(claim.id);
-                    Some(NOT_PARKED_DELAY)
+                    None
                 }
                 _ => None,
             };
@@ -159,16 +157,20 @@ pub(super) async fn extract_unrecorded(
     finished: &mut Vec<Finished>,
 ) -> Result<Vec<Finished>, Error> {
     let ids = Vec::from_iter(finished.iter().map(|finished| finished.claim.id));
-    let rows = client.query(&settings.sql(sql::REMAINING), &[&ids]).await?;
-    let remaining: HashMap<i64, (i32, Option<i64>)> = rows
+    let rows = client
+        .query(&settings.sql(sql::REMAINING), &[&ids, &key])
+        .await?;
+    let remaining: HashMap<i64, (i32, Option<i64>, bool)> = rows
         .iter()
-        .map(|row| (row.get(0), (row.get(1), row.get(2))))
+        .map(|row| (row.get(0), (row.get(1), row.get(2), row.get(3))))
         .collect();
     let is_unrecorded =
         |Finished { claim, outcome, .. }: &mut Finished| match remaining.get(&claim.id) {
             None => false,
-            Some(_) if matches!(outcome, Outcome::Handled(Verdict::Delivered)) => true,
-            Some(row) => *row == (claim.attempt, Some(key)),
+            Some(&(.., may_delete)) if matches!(outcome, Outcome::Handled(Verdict::Delivered)) => {
+                may_delete
+            }
+            Some(&(attempt, relay, _)) => (attempt, relay) == (claim.attempt, Some(key)),
         };
     Ok(finished.extract_if(.., is_unrecorded).collect())
 }

@@ -62,14 +62,9 @@ pub(super) const DUE_IN_TOPICS: &str = "\
     ORDER BY due_at, id LIMIT $4";
 
 /// Claims `{due}` messages for the key $1, until their payloads reach $5 bytes.
-///
-/// The messages of a key commit in the order of their positions. So if this statement sees one, it
-/// also sees every earlier one that is left.
 pub(super) const CLAIM: &str = "\
-    UPDATE {table} AS message SET due_at = NULL, was_due_at = due_at, relay = $1, attempts = attempts + 1,
-        is_first = CASE WHEN is_first IS NOT false THEN is_first ELSE (
-            SELECT id FROM {table} WHERE ordering_key = message.ordering_key AND key_position < message.key_position
-            ORDER BY key_position DESC LIMIT 1) IS NULL END
+    UPDATE {table} SET due_at = NULL, was_due_at = due_at, relay = $1, attempts = attempts + 1,
+        is_first = CASE WHEN NOT is_first THEN {schema}.task_outbox_is_first(ordering_key, key_position) ELSE is_first END
     WHERE ctid = ANY (ARRAY(
         SELECT place
         FROM (SELECT place, sum(bytes) OVER (ROWS UNBOUNDED PRECEDING) - bytes AS earlier FROM ({due}) AS due) AS sized
@@ -109,13 +104,16 @@ pub(super) const PARK: &str = "\
             ORDER BY key_position DESC LIMIT 1 FOR KEY SHARE SKIP LOCKED) IS NOT NULL
         FOR UPDATE SKIP LOCKED))";
 
-/// Deletes the messages $1. For one with a key, a trigger then changes the next of that key, and
+/// Deletes the messages $2. For one with a key, a trigger then changes the next of that key, and
 /// would wait if that row were locked. So this locks it first, and skips the message if it cannot.
+///
+/// A message with a key stays if its claim ($1) was lost. A crash may have brought its predecessors
+/// back, and their repeats must not be the last that the receiver hears.
 pub(super) const DELETE: &str = "\
     DELETE FROM {table}
     WHERE ctid = ANY (ARRAY(
         SELECT ctid FROM {table} AS message
-        WHERE id = ANY ($1) AND (ordering_key IS NULL OR (
+        WHERE id = ANY ($2) AND (ordering_key IS NULL OR relay = $1 AND is_first AND (
             SELECT EXISTS (SELECT FROM {table} WHERE ctid = successor.ctid FOR UPDATE SKIP LOCKED)
             FROM {table} AS successor
             WHERE ordering_key = message.ordering_key AND key_position > message.key_position
@@ -124,23 +122,29 @@ pub(super) const DELETE: &str = "\
 
 /// Releases claims whose message was not delivered. With an error, the message is due again after
 /// its back-off, or becomes a dead letter. With none, the attempt is not counted: the message is due
-/// after its delay, or else keeps its place in the order.
+/// after its delay, or else keeps its place in the order. One that could not be parked, as its
+/// predecessor was locked or had just gone, waits a moment that grows with its age.
 pub(super) const HAND_BACK: &str = "\
-    UPDATE {table} SET relay = NULL, last_error = coalesce(error, last_error),
+    UPDATE {table} AS claimed SET relay = NULL, last_error = coalesce(error, last_error),
         attempts = attempts - (error IS NULL)::int,
         due_at = CASE
+            WHEN NOT is_first THEN now() + least(greatest((now() - enqueued_at) / 4, '5 ms'), '250 ms')
             WHEN error IS NULL THEN coalesce(now() + make_interval(secs => delay), was_due_at, now())
             WHEN NOT is_final AND attempts - interruptions < $7::bigint THEN now() + (1 - random() / 2) * make_interval(
                 secs => least($8::float8 * 2 ^ least(attempts - interruptions - 1, 64), $9::float8))
         END
     FROM unnest($2::bigint[], $3::int[], $4::text[], $5::float8[], $6::bool[])
-        AS ended (message, attempt, error, delay, is_final)
-    WHERE id = ANY (ARRAY(SELECT id FROM {table} WHERE id = ANY ($2) FOR UPDATE SKIP LOCKED))
-        AND id = message AND attempts = attempt AND relay = $1
+        AS ended (message, attempt, error, delay, is_final),
+        LATERAL (SELECT ctid AS place FROM {table}
+            WHERE id = message AND attempts = attempt AND relay = $1 FOR UPDATE SKIP LOCKED) AS locked
+    WHERE claimed.ctid = place
     RETURNING CASE WHEN error IS NULL THEN {schema}.task_outbox_notify(tableoid, topic) END";
 
-/// The rows among $1 that are still there, and the key and attempt of their claim.
-pub(super) const REMAINING: &str = "SELECT id, attempts, relay FROM {table} WHERE id = ANY ($1)";
+/// The rows among $1 that are still there: their attempt, their claim's key, and whether [`DELETE`]
+/// would take them under the key $2.
+pub(super) const REMAINING: &str = "\
+    SELECT id, attempts, relay, ordering_key IS NULL OR (relay = $2 AND is_first) IS true
+    FROM {table} WHERE id = ANY ($1)";
 
 /// Frees the claims of relays that are gone, and returns the table's OID.
 ///

@@ -192,8 +192,9 @@ async fn parked_and_delayed_messages_are_never_read() {
     let id = f.send("a").await;
     assert_eq!(relay.next().await.succeed().id, id);
     relay.inner.stop(TEST_TIMEOUT).await.unwrap();
+    // Enqueuing a message with a key reads the one before it.
     let read = f.entries_read(1).await;
-    assert!(read < 100, "{read}");
+    assert!(read < 5000 + 100, "{read}");
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -251,4 +252,54 @@ async fn racing_producers_and_relays_keep_the_order_of_commits() -> anyhow::Resu
         assert!(numbers.is_sorted(), "{entries:?}");
     }
     Ok(())
+}
+
+#[tokio::test]
+async fn a_transaction_that_replaces_its_own_message_does_not_park_the_new_one() {
+    let f = OutboxFixture::new().await;
+    f.sql(&format!(
+        "begin; {ENQUEUE}; delete from task_outbox; {ENQUEUE}; commit"
+    ))
+    .await;
+    let mut relay = ManualRelay::start(f.relay(1, 0)).await;
+    assert_eq!(relay.next().await.succeed().attempt, 1);
+}
+
+#[tokio::test]
+async fn deleting_many_messages_of_a_key_reads_each_only_a_few_times() {
+    let f = OutboxFixture::new().await;
+    let fill = format!("{ENQUEUE} from generate_series(1, 2000)");
+    f.sql(&format!(
+        "begin isolation level serializable; {fill}; commit"
+    ))
+    .await;
+    f.fixture
+        .db
+        .execute("delete from task_outbox", &[])
+        .await
+        .unwrap();
+    let read = f.entries_read(2000).await;
+    assert!(read < 10_000, "{read}");
+}
+
+#[tokio::test]
+async fn after_a_crash_has_undone_a_delivery_the_newest_message_still_comes_last() {
+    let f = OutboxFixture::new().await;
+    let enqueue = f.outbox.message("a").ordered_by("key").enqueue_all([""; 2]);
+    let ids = f.fixture.db.transaction(enqueue).await.unwrap();
+    f.sql("create table before as table task_outbox").await;
+    let mut relay = ManualRelay::start(f.relay(1, 0)).await;
+    relay.next().await.succeed();
+    let second = relay.next().await;
+    // What the table holds once the server has lost the relay's commits.
+    f.sql("begin; truncate task_outbox; insert into task_outbox table before; commit")
+        .await;
+    second.succeed();
+    f.send("wake").await;
+    let mut repeats = Vec::new();
+    for _ in 0..3 {
+        let message = relay.next().await.succeed();
+        repeats.extend(message.ordering_key.map(|_| message.id));
+    }
+    assert_eq!(repeats, ids);
 }

@@ -200,3 +200,17 @@ async fn a_relay_whose_deletes_do_nothing_stops_claiming() {
     let drained = relay.until(|report| report.delivered == 5000);
     timeout(TEST_TIMEOUT, drained).await.unwrap().unwrap();
 }
+
+#[tokio::test]
+async fn a_claim_that_found_the_executor_full_of_other_work_follows_when_that_ends() {
+    let f = OutboxFixture::new().await;
+    let executor = Executor::builder("shared").threads(1).queue(0);
+    let executor = executor.build().unwrap();
+    let other_work = executor.try_room().unwrap();
+    let id = f.send("a").await;
+    let relay = f.outbox.relay(&executor).poll_interval(NEVER);
+    let mut relay = ManualRelay::start(relay).await;
+    assert_eq!(f.counts().await, (1, 0, 0));
+    drop(other_work);
+    assert_eq!(relay.next().await.succeed().id, id);
+}
