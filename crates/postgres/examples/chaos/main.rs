@@ -2,6 +2,8 @@
 //! over, and then counts what arrived. Run it through `scripts/chaos`.
 
 mod audit;
+mod orders;
+mod plan;
 mod producer;
 mod relays;
 mod servers;
@@ -11,9 +13,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use clap::Parser;
+use serde::{Deserialize, Serialize};
 use task_postgres::{ConnectOptions, Database, Outbox, OutboxCounts};
 
-use crate::audit::Audit;
 use crate::producer::Producer;
 use crate::relays::Relays;
 use crate::servers::Servers;
@@ -23,7 +25,7 @@ const TIMEOUT: Duration = Duration::from_secs(120);
 const POLL_INTERVAL: Duration = Duration::from_millis(5);
 
 /// An order's number, which is the payload, and its message's id.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 struct Sent {
     number: u64,
     id: i64,
@@ -71,12 +73,12 @@ struct Options {
     /// How many messages to send; a tenth of them are rolled back
     #[arg(long, default_value_t = 100_000, value_parser = clap::value_parser!(u64).range(1..=100_000_000))]
     messages: u64,
-    /// Kill and crash nothing, and require that nothing arrives twice
+    /// Kill and crash nothing, and require that nothing arrives twice or overlaps within its key
     #[arg(long)]
     no_faults: bool,
-    /// Be one of the relay processes
+    /// Be one of the relay processes, with this topic filter
     #[arg(long, hide = true)]
-    relay: bool,
+    relay: Option<usize>,
 }
 
 fn connect(url: &str) -> Result<Database> {
@@ -86,13 +88,12 @@ fn connect(url: &str) -> Result<Database> {
 #[tokio::main]
 async fn main() -> Result<ExitCode> {
     let options = Options::parse();
-    if options.relay {
-        return relays::serve().await.map(|()| ExitCode::SUCCESS);
+    if let Some(filter) = options.relay {
+        return relays::serve(filter).await.map(|()| ExitCode::SUCCESS);
     }
     let mut servers = Servers::start().await?;
     let db = connect(&servers.connection_string())?;
-    db.batch_execute("create table orders (number bigint primary key, message bigint not null)")
-        .await?;
+    orders::create_tables(&db).await?;
     // The relays race each other, and this process, to migrate.
     let mut relays = Relays::start(servers.connection_string())?;
     let outbox = Outbox::open(&db).await?;
@@ -109,25 +110,13 @@ async fn main() -> Result<ExitCode> {
     }
     let outcomes = producer.finish().await?;
     let left = drain(&outbox).await?;
-    let arrivals = relays.stop().await?;
-    let orders = db.query("select number, message from orders", &[]).await?;
-    let surviving = orders.iter().map(|row| Sent {
-        number: row.get::<_, i64>(0) as u64,
-        id: row.get(1),
-    });
-    let audit = Audit::new(&outcomes, &surviving.collect(), &arrivals);
+    let events = relays.stop().await?;
+    let orders = orders::surviving(&db).await?;
     servers.stop().await?;
 
     println!("faults: {}; left in the outbox: {left:?}", faults.len());
-    println!("{audit}");
-    let is_exact = audit.duplicates == 0 && audit.lost_by_server == 0;
-    Ok(
-        if audit.guarantees_hold() && (is_exact || !options.no_faults) {
-            ExitCode::SUCCESS
-        } else {
-            ExitCode::FAILURE
-        },
-    )
+    let passed = audit::report(&outcomes, &orders, &events, !options.no_faults);
+    Ok(ExitCode::from(u8::from(!passed)))
 }
 
 async fn inject(fault: Fault, servers: &mut Servers, relays: &mut Relays) -> Result<()> {

@@ -1,7 +1,7 @@
 //! Writes orders, each with its message, in transactions of ten.
 
 use std::ops::Range;
-use std::time::Instant;
+use std::time::{Instant, SystemTime};
 
 use anyhow::Result;
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -9,9 +9,8 @@ use task_postgres::{Database, Error, Outbox};
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
 
-use crate::{POLL_INTERVAL, Sent, TIMEOUT};
-
-const ORDERS_PER_TRANSACTION: u64 = 10;
+use crate::plan::{Call, Group, ORDERS_PER_TRANSACTION, Plan};
+use crate::{POLL_INTERVAL, Sent, TIMEOUT, orders};
 
 /// What the server said of each transaction. One that is in neither list rolled back.
 #[derive(Default)]
@@ -78,16 +77,20 @@ impl Producer {
 
 async fn place(db: &Database, outbox: &Outbox, numbers: Range<u64>) -> Result<Outcomes> {
     let (mut outcomes, began) = (Outcomes::default(), Instant::now());
+    let plan = Plan::new(numbers);
     loop {
         let mut written = Vec::new();
         let write = async {
-            for number in numbers.clone() {
-                let id = outbox.enqueue("order", number.to_string()).await?;
-                let insert = "insert into orders values ($1, $2)";
-                db.execute(insert, &[&(number as i64), &id]).await?;
-                written.push(Sent { number, id });
+            let mut enqueued = Vec::new();
+            for group in &plan.groups {
+                let not_before = group.delay.map(|delay| SystemTime::now() + delay);
+                enqueued.push((group, not_before, enqueue(db, outbox, group).await?));
             }
-            if numbers.start / ORDERS_PER_TRANSACTION % 10 == 9 {
+            for (group, not_before, sent) in enqueued {
+                orders::insert(db, &sent, group.key.as_deref(), not_before).await?;
+                written.extend(sent);
+            }
+            if plan.rolls_back {
                 db.set_rollback_only()?;
             }
             Ok(())
@@ -108,6 +111,39 @@ async fn place(db: &Database, outbox: &Outbox, numbers: Range<u64>) -> Result<Ou
         }
         return Ok(outcomes);
     }
+}
+
+async fn enqueue(db: &Database, outbox: &Outbox, group: &Group) -> Result<Vec<Sent>, Error> {
+    let (key, delay) = (group.key.as_deref(), group.delay);
+    let mut message = outbox.message(group.topic);
+    if let Some(key) = key {
+        message = message.ordered_by(key);
+    }
+    if let Some(delay) = delay {
+        message = message.after(delay);
+    }
+    let payloads = group.numbers.clone().map(|number| number.to_string());
+    let (payloads, mut ids) = (Vec::from_iter(payloads), Vec::new());
+    match group.call {
+        Call::EnqueueAll => ids = message.enqueue_all(payloads).await?,
+        Call::Enqueue => {
+            for payload in payloads {
+                ids.push(message.clone().payload(payload).enqueue().await?);
+            }
+        }
+        Call::SqlFunction => {
+            let sql = "select task_outbox_enqueue($1, $2::text, make_interval(secs => $3), $4)";
+            let seconds = delay.map(|delay| delay.as_secs_f64());
+            for payload in payloads {
+                let row = db
+                    .query_one(sql, &[&group.topic, &payload, &seconds, &key])
+                    .await?;
+                ids.push(row.get(0));
+            }
+        }
+    }
+    let sent = group.numbers.clone().zip(ids);
+    Ok(sent.map(|(number, id)| Sent { number, id }).collect())
 }
 
 fn constraint(error: &Error) -> Option<&str> {

@@ -1,116 +1,146 @@
-//! Three relay processes. Each delivers by writing a line to its parent, so the record of what
-//! arrived survives both its death and the database's.
+//! Three relay processes. Their handlers write lines to one pipe, which the parent reads. So the
+//! log has one order across processes, and survives both their deaths and the database's.
 
-use std::collections::HashMap;
-use std::io::Write;
+use std::collections::VecDeque;
+use std::io::{BufRead, BufReader, PipeWriter, Write};
 use std::process::Stdio;
-use std::time::Instant;
+use std::time::{Duration, Instant, SystemTime};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, bail, ensure};
 use bounded_executor::Executor;
-use task_postgres::{Message, Outbox};
-use tokio::io::{AsyncBufReadExt, BufReader};
+use serde::{Deserialize, Serialize};
+use task_postgres::{Message, Outbox, Verdict};
 use tokio::process::{Child, Command};
-use tokio::task::JoinSet;
+use tokio::task::{JoinHandle, spawn_blocking};
 
+use crate::plan::TOPICS;
 use crate::{POLL_INTERVAL, Sent, TIMEOUT, connect};
 
 const URL: &str = "CHAOS_DATABASE";
+/// Each relay's topics. Two relays compete for each topic.
+const FILTERS: [Option<&[&str]>; 3] = [Some(&[TOPICS[0]]), Some(&[TOPICS[1], TOPICS[2]]), None];
+const RETRY_DELAY: Duration = Duration::from_millis(20);
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Step {
+    Began,
+    Delivered,
+    /// The handler failed, or asked for a retry.
+    PutOff,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Event {
+    pub sent: Sent,
+    pub step: Step,
+    pub at: SystemTime,
+}
 
 pub struct Relays {
     url: String,
-    children: Vec<Child>,
-    readers: JoinSet<Result<Vec<Sent>>>,
+    /// Oldest first, each with the index of its filter.
+    children: VecDeque<(usize, Child)>,
+    pipe: PipeWriter,
+    log: JoinHandle<Result<Vec<Event>>>,
 }
 
 impl Relays {
     pub fn start(url: String) -> Result<Self> {
+        let (reader, pipe) = std::io::pipe()?;
+        let lines = BufReader::new(reader).lines();
+        let events = lines.map(|line| Ok(serde_json::from_str(&line?)?));
         let mut relays = Self {
             url,
-            children: Vec::new(),
-            readers: JoinSet::new(),
+            children: VecDeque::new(),
+            pipe,
+            log: spawn_blocking(|| events.collect()),
         };
-        relays.children = vec![relays.spawn()?, relays.spawn()?, relays.spawn()?];
+        (0..FILTERS.len()).try_for_each(|filter| relays.spawn(filter))?;
         Ok(relays)
     }
 
-    fn spawn(&mut self) -> Result<Child> {
-        let mut command = Command::new(std::env::current_exe()?);
-        let mut child = command
-            .arg("--relay")
+    fn spawn(&mut self, filter: usize) -> Result<()> {
+        let child = Command::new(std::env::current_exe()?)
+            .arg(format!("--relay={filter}"))
             .env(URL, &self.url)
             .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
+            .stdout(self.pipe.try_clone()?)
             .spawn()?;
-        let mut lines = BufReader::new(child.stdout.take().context("no pipe")?).lines();
-        self.readers.spawn(async move {
-            let mut arrivals = Vec::new();
-            while let Some(line) = lines.next_line().await? {
-                let (number, id) = line.split_once(' ').context("a torn line")?;
-                let (number, id) = (number.parse()?, id.parse()?);
-                arrivals.push(Sent { number, id });
-            }
-            Ok(arrivals)
-        });
-        Ok(child)
-    }
-
-    pub async fn kill_and_replace_oldest(&mut self) -> Result<()> {
-        self.children.remove(0).kill().await?;
-        let replacement = self.spawn()?;
-        self.children.push(replacement);
+        self.children.push_back((filter, child));
         Ok(())
     }
 
-    /// Returns how often each message arrived.
-    pub async fn stop(self) -> Result<HashMap<Sent, u64>> {
-        for mut child in self.children {
+    pub async fn kill_and_replace_oldest(&mut self) -> Result<()> {
+        let Some((filter, mut child)) = self.children.pop_front() else {
+            bail!("there is no relay");
+        };
+        child.kill().await?;
+        self.spawn(filter)
+    }
+
+    /// Returns what the handlers did, in order.
+    pub async fn stop(self) -> Result<Vec<Event>> {
+        for (_, mut child) in self.children {
             // Waiting closes its input.
             ensure!(child.wait().await?.success(), "a relay failed");
         }
-        let mut times = HashMap::new();
-        for arrivals in self.readers.join_all().await {
-            arrivals?
-                .into_iter()
-                .for_each(|arrival| *times.entry(arrival).or_default() += 1);
-        }
-        Ok(times)
+        drop(self.pipe);
+        self.log.await?
     }
 }
 
 /// The main function of a relay process. It stops when its standard input closes.
-pub async fn serve() -> Result<()> {
-    let (db, executor) = (
-        connect(&std::env::var(URL)?)?,
-        Executor::builder("relay").threads(4).queue(200).build()?,
-    );
-    let deliver = |message: Message| async move {
-        let line = format!(
-            "{} {}\n",
-            String::from_utf8_lossy(&message.payload),
-            message.id
-        );
-        std::io::stdout().write_all(line.as_bytes())
+pub async fn serve(filter: usize) -> Result<()> {
+    let db = connect(&std::env::var(URL)?)?;
+    let executor = Executor::builder("relay").threads(4).queue(200);
+    // Handlers fail on purpose, and the log of events counts that.
+    let executor = executor.on_failure(|_| {}).build()?;
+    let start = async || {
+        let mut relay = Outbox::open(&db).await?.relay(&executor);
+        if let Some(topics) = FILTERS[filter] {
+            relay = relay.topics(topics.iter().copied());
+        }
+        relay
+            .backoff(RETRY_DELAY, 10 * RETRY_DELAY)
+            .start(handle)
+            .await
     };
     let began = Instant::now();
     let relay = loop {
-        match async {
-            Outbox::open(&db)
-                .await?
-                .relay(&executor)
-                .topics(["order"])
-                .start(deliver)
-                .await
-        }
-        .await
-        {
+        match start().await {
             Ok(relay) => break relay,
             Err(error) if began.elapsed() > TIMEOUT => return Err(error.into()),
             // The server is in the middle of a crash.
             Err(_) => tokio::time::sleep(POLL_INTERVAL).await,
         }
     };
-    tokio::task::spawn_blocking(|| std::io::read_to_string(std::io::stdin())).await??;
+    spawn_blocking(|| std::io::read_to_string(std::io::stdin())).await??;
     relay.stop(TIMEOUT).await?;
     Ok(())
+}
+
+async fn handle(message: Message) -> Result<Verdict> {
+    let sent = Sent {
+        number: message.json()?,
+        id: message.id,
+    };
+    log(sent, Step::Began)?;
+    // Some calls last long enough for a wrongly started successor to overlap or pass them.
+    if fastrand::u8(..10) == 0 {
+        tokio::time::sleep(Duration::from_millis(2)).await;
+    }
+    let (step, verdict) = match fastrand::u8(..100) {
+        0 => (Step::PutOff, Err(anyhow::anyhow!("a planned failure"))),
+        1 => (Step::PutOff, Ok(Verdict::RetryAfter(RETRY_DELAY))),
+        _ => (Step::Delivered, Ok(Verdict::Delivered)),
+    };
+    log(sent, step)?;
+    verdict
+}
+
+/// A pipe never splits or interleaves one short write.
+fn log(sent: Sent, step: Step) -> Result<()> {
+    let at = SystemTime::now();
+    let line = serde_json::to_string(&Event { sent, step, at })? + "\n";
+    Ok(std::io::stdout().write_all(line.as_bytes())?)
 }
