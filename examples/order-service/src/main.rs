@@ -1,4 +1,4 @@
-//! An order service: a proxied pool behind HTTP, an outbox, metrics and a graceful end.
+//! An order service: a proxied pool behind HTTP, an outbox with two relays, metrics and a graceful end.
 
 mod orders;
 mod routes;
@@ -6,6 +6,7 @@ mod routes;
 use std::io::IsTerminal;
 use std::net::SocketAddr;
 use std::pin::pin;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -19,11 +20,12 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::oneshot;
 use tokio::time::timeout;
 
-use crate::orders::{Orders, OrdersProxy};
+use crate::orders::{EXPIRY, MAIL, Orders, OrdersProxy};
 
 /// For each step of the shutdown.
 const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(10);
-const MAIL_THREADS: usize = 2;
+/// For each of the two relays.
+const RELAY_THREADS: usize = 2;
 
 #[derive(Parser)]
 #[command(after_help = "Example:\n  order-service --listen 127.0.0.1:8080 --threads 4")]
@@ -40,6 +42,9 @@ struct Options {
     /// Its queue
     #[arg(long, default_value_t = 100)]
     queue: usize,
+    /// An order that is not paid within this time expires
+    #[arg(long, default_value_t = 900, value_name = "SECONDS")]
+    expire_after: u32,
 }
 
 #[tokio::main]
@@ -59,50 +64,56 @@ async fn main() -> Result<()> {
 }
 
 async fn serve(url: &str, options: &Options) -> Result<()> {
+    let metrics = Metrics::new();
     // A connection for every thread, so that no task waits for one.
     let threads = usize::from(options.threads);
     let db = Database::builder(ConnectOptions::parse(url)?)
-        .max_connections(threads + MAIL_THREADS)
+        .max_connections(threads + 2 * RELAY_THREADS)
+        .metrics(&metrics, "orders")
         .build()?;
     db.batch_execute(include_str!("schema.sql")).await?;
     let outbox = Outbox::open(&db).await?;
 
-    let metrics = Metrics::new();
     let pool = |name| {
         Executor::builder(name)
             .decorator(CurrentSpan)
             .metrics(&metrics)
     };
-    let mail = pool("mail").threads(MAIL_THREADS).queue(16).build()?;
-    let executors = Executors::new([
-        pool("io").threads(threads).queue(options.queue).build()?,
-        mail.clone(),
-    ])?;
-    let mail_db = db.clone();
-    let relay = outbox
-        .relay(&mail)
-        .topics([orders::PLACED])
-        .start(move |message| orders::confirm(mail_db.clone(), message))
-        .await?;
-    let orders = OrdersProxy::new(
-        Orders {
-            db: db.clone(),
-            outbox,
-        },
-        &executors,
-    )?;
+    let io = pool("io").threads(threads).queue(options.queue).build()?;
+    let mail = pool("mail").threads(RELAY_THREADS).queue(16).build()?;
+    let expiry = pool("expiry").threads(RELAY_THREADS).queue(16).build()?;
+    let orders = Orders {
+        db: db.clone(),
+        outbox: outbox.clone(),
+        expire_after: Duration::from_secs(options.expire_after.into()),
+    };
 
-    let served = serve_http(options.listen, routes::router(orders, metrics)).await;
+    // Each topic has its own executor, so a slow mail server delays no expiry.
+    let (mailer, expirer) = (orders.clone(), orders.clone());
+    let send = async move |message| mailer.send_mail(message).await;
+    let expire = async move |message| expirer.expire(message).await;
+    let relays = Arc::new([
+        outbox.relay(&mail).topics([MAIL]).start(send).await?,
+        outbox.relay(&expiry).topics([EXPIRY]).start(expire).await?,
+    ]);
 
-    // In the order of dependence: requests, the relay, the pools, the connections.
-    let stopped = relay.stop(SHUTDOWN_TIMEOUT).await;
+    let executors = Executors::new([io, mail, expiry])?;
+    let orders = OrdersProxy::new(orders, &executors)?;
+    let router = routes::router(orders, metrics, Arc::downgrade(&relays));
+    let served = serve_http(options.listen, router).await;
+
+    // In the order of dependence: requests, the relays, the pools, the connections.
+    let mut delivered = 0;
+    for relay in Arc::into_inner(relays).into_iter().flatten() {
+        delivered += relay.stop(SHUTDOWN_TIMEOUT).await?.delivered;
+    }
     executors.iter().for_each(Executor::shutdown);
     for executor in executors.iter() {
         executor.terminated(SHUTDOWN_TIMEOUT).await?;
     }
     db.close();
     served?;
-    println!("drained: {} confirmations sent", stopped?.delivered);
+    println!("drained: {delivered} messages delivered");
     Ok(())
 }
 

@@ -1,5 +1,7 @@
 //! HTTP: each stage at which a task can fail has its own status.
 
+use std::sync::Weak;
+
 use axum::extract::{Path, State};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
@@ -7,18 +9,31 @@ use axum::routing::{get, post};
 use axum::{Json, Router};
 use bounded_executor::{Metrics, Rejected, TaskError};
 use serde::Serialize;
+use task_postgres::{Relay, SqlState};
 
 use crate::orders::{NewOrder, Order, OrdersProxy, User};
 
-pub fn router(orders: OrdersProxy, metrics: Metrics) -> Router {
+pub fn router(orders: OrdersProxy, metrics: Metrics, relays: Weak<[Relay; 2]>) -> Router {
     let scrape = async move || {
         (
             [(header::CONTENT_TYPE, Metrics::CONTENT_TYPE)],
             metrics.render(),
         )
     };
+    // A relay also reports a database that it cannot reach, so this needs no query.
+    let ready = async move || {
+        let relays = relays
+            .upgrade()
+            .ok_or(Problem::Unavailable("stopping".into()))?;
+        let health = relays.iter().try_for_each(Relay::health);
+        health
+            .map(|()| "ready\n")
+            .map_err(|error| Problem::Unavailable(error.to_string()))
+    };
     Router::new()
         .route("/orders", post(place))
+        .route("/orders/{id}/pay", post(pay))
+        .route("/ready", get(ready))
         .route("/detail/{id}", get(detail))
         .route("/metrics", get(scrape))
         .with_state(orders)
@@ -55,21 +70,36 @@ async fn place(
     Ok((StatusCode::CREATED, Json(Placed { id })))
 }
 
+async fn pay(State(orders): State<OrdersProxy>, Path(id): Path<i64>) -> Result<Response, Problem> {
+    Ok(if orders.pay(id).await?.await? {
+        StatusCode::NO_CONTENT.into_response()
+    } else {
+        (StatusCode::CONFLICT, "no such order awaits payment\n").into_response()
+    })
+}
+
 enum Problem {
     NotFound,
-    Refused(Rejected),
+    Unavailable(String),
     Failed(TaskError<task_postgres::Error>),
 }
 
 impl From<Rejected> for Problem {
     fn from(refusal: Rejected) -> Self {
-        Self::Refused(refusal)
+        Self::Unavailable(refusal.to_string())
     }
 }
 
 impl From<TaskError<task_postgres::Error>> for Problem {
     fn from(error: TaskError<task_postgres::Error>) -> Self {
-        Self::Failed(error)
+        let conflict = Some(&SqlState::T_R_SERIALIZATION_FAILURE);
+        match error {
+            // Every retry conflicted too.
+            TaskError::Failed(error) if error.code() == conflict => {
+                Self::Unavailable("too many orders at once".into())
+            }
+            error => Self::Failed(error),
+        }
     }
 }
 
@@ -86,10 +116,10 @@ impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         match self {
             Self::NotFound => (StatusCode::NOT_FOUND, "no such order\n").into_response(),
-            Self::Refused(refusal) => (
+            Self::Unavailable(cause) => (
                 StatusCode::SERVICE_UNAVAILABLE,
                 [(header::RETRY_AFTER, "1")],
-                format!("{refusal}\n"),
+                format!("{cause}\n"),
             )
                 .into_response(),
             Self::Failed(TaskError::Failed(error)) if is_bad_input(&error) => {

@@ -8,6 +8,8 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::{Value, json};
 use task_postgres::ConnectOptions;
+use task_postgres::tokio_postgres::Client;
+use throwaway_postgres::Server;
 
 struct Service {
     process: Child,
@@ -42,6 +44,16 @@ impl Http {
 
     fn order(&self, user: i64) -> (u16, String) {
         self.request("/orders", Some(json!({"user": user, "item": "tea'); --"})))
+    }
+
+    fn pay(&self, order: i64) -> u16 {
+        self.request(&format!("/orders/{order}/pay"), Some(json!({})))
+            .0
+    }
+
+    fn shown(&self, order: i64) -> Value {
+        let (_, detail) = self.request(&format!("/detail/{order}"), None);
+        serde_json::from_str::<Value>(&detail).unwrap()["order"].take()
     }
 
     /// Asks until the answer holds `text`.
@@ -98,12 +110,40 @@ impl Drop for Service {
     }
 }
 
+/// The service on a database that the test can reach too.
+async fn observed(arguments: &[&str]) -> (Server, Service, Client) {
+    let server = Server::start().await.unwrap();
+    let url = server.connection_string();
+    let service = Service::start(&[&["--database", &url], arguments].concat());
+    let options = ConnectOptions::parse(&url).unwrap();
+    (server, service, options.connect().await.unwrap())
+}
+
+async fn until(observer: &Client, condition: &str) {
+    let (sql, began) = (format!("select {condition}"), Instant::now());
+    while !observer
+        .query_one(&sql, &[])
+        .await
+        .unwrap()
+        .get::<_, bool>(0)
+    {
+        assert!(
+            began.elapsed() < Duration::from_secs(60),
+            "never true: {condition}"
+        );
+    }
+}
+
 #[test]
-fn an_order_is_placed_confirmed_and_shown() {
-    let mut service = Service::start(&[]);
+fn an_unpaid_order_expires_and_shows_in_the_metrics() {
+    let mut service = Service::start(&["--expire-after", "0"]);
     assert_eq!(service.http.order(2), (201, r#"{"id":1}"#.into()));
-    let detail: Value =
-        serde_json::from_str(&service.http.until("/detail/1", r#""confirmed":true"#)).unwrap();
+    let detail: Value = serde_json::from_str(
+        &service
+            .http
+            .until("/detail/1", r#""mails":["placed","expired"]"#),
+    )
+    .unwrap();
     assert_eq!(
         (&detail["order"]["item"], &detail["user"]["name"]),
         (&json!("tea'); --"), &json!("second customer"))
@@ -115,23 +155,90 @@ fn an_order_is_placed_confirmed_and_shown() {
         ),
         (422, 404)
     );
+    assert_eq!(service.http.pay(1), 409);
+    assert_eq!(detail["order"]["status"], "expired");
+    for series in [
+        r#"executor_ended_total{executor="expiry",outcome="failed"} 0"#,
+        r#"database_max_connections{database="orders"} 12"#,
+        r#"topic="mail",outcome="delivered"} 2"#,
+    ] {
+        service.http.until("/metrics", series);
+    }
     service.terminate();
     assert_eq!(
         service.next_line_after_exit(),
-        "drained: 1 confirmations sent"
+        "drained: 3 messages delivered"
     );
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn a_paid_order_gets_its_mails_in_order_and_does_not_expire() {
+    let (_server, service, observer) = observed(&[]).await;
+    let refuse_first = "alter table mails add constraint down check (status <> 'placed')";
+    observer.batch_execute(refuse_first).await.unwrap();
+    assert_eq!(service.http.order(1).0, 201);
+    assert_eq!([service.http.pay(1), service.http.pay(1)], [204, 409]);
+    until(
+        &observer,
+        "exists (select from task_outbox where due_at = task_outbox_parked())",
+    )
+    .await;
+    assert_eq!(service.http.shown(1)["mails"], json!([]));
+
+    let repair = "alter table mails drop constraint down";
+    observer.batch_execute(repair).await.unwrap();
+    let skip_delay = "update task_outbox set due_at = now()
+        where topic = 'expiry' and due_at > now() + '10 min'";
+    assert_eq!(observer.execute(skip_delay, &[]).await.unwrap(), 1);
+    until(&observer, "not exists (select from task_outbox)").await;
+    let order = service.http.shown(1);
+    assert_eq!(order["status"], "paid");
+    assert_eq!(order["mails"], json!(["placed", "paid"]));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn racing_orders_are_both_placed_with_their_own_numbers_and_one_gets_the_coupon() {
+    let (_server, service, observer) = observed(&[]).await;
+    // Each order counts the user's others, and then waits here to check its foreign key.
+    let latch = "begin; select from users for update";
+    observer.batch_execute(latch).await.unwrap();
+    let racing = [(); 2].map(|()| {
+        let http = service.http.clone();
+        let order = json!({"user": 1, "item": "tea", "coupon": "WELCOME"});
+        std::thread::spawn(move || http.request("/orders", Some(order)))
+    });
+    until(&observer, "count(*) = 2 from pg_locks where not granted").await;
+    observer.batch_execute("commit").await.unwrap();
+
+    let mut placed = racing.map(|request| {
+        let (status, body) = request.join().unwrap();
+        assert_eq!(status, 201);
+        let id = serde_json::from_str::<Value>(&body).unwrap()["id"].as_i64();
+        let mut order = service.http.shown(id.unwrap());
+        (order["number"].as_i64(), order["coupon"].take())
+    });
+    placed.sort_by_key(|(number, _)| *number);
+    assert_eq!(
+        placed,
+        [(Some(1), json!("WELCOME")), (Some(2), Value::Null)]
+    );
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn it_is_not_ready_while_its_database_is_gone() {
+    let (server, service, _) = observed(&[]).await;
+    assert_eq!(
+        service.http.request("/ready", None),
+        (200, "ready\n".into())
+    );
+    server.stop().await.unwrap();
+    service.http.until("/ready", "relay");
+    assert_eq!(service.http.request("/ready", None).0, 503);
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn a_full_pool_answers_503_and_sigterm_lets_accepted_requests_finish() {
-    let server = throwaway_postgres::Server::start().await.unwrap();
-    let url = server.connection_string();
-    let mut service = Service::start(&["--database", &url, "--threads", "1", "--queue", "1"]);
-    let observer = ConnectOptions::parse(&url)
-        .unwrap()
-        .connect()
-        .await
-        .unwrap();
+    let (_server, mut service, observer) = observed(&["--threads", "1", "--queue", "1"]).await;
 
     // The lock is the latch that holds the pool's one worker.
     observer.batch_execute("begin; lock orders").await.unwrap();
@@ -161,7 +268,7 @@ async fn a_full_pool_answers_503_and_sigterm_lets_accepted_requests_finish() {
         [201, 201]
     );
     assert!(service.next_line_after_exit().starts_with("drained"));
-    let promised = "select (select count(*) from confirmations) + (select count(*) from task_outbox where relay is null)";
+    let promised = "select (select count(*) from mails) + (select count(*) from task_outbox where topic = 'mail' and relay is null)";
     assert_eq!(
         observer
             .query_one(promised, &[])
