@@ -4,11 +4,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::watch;
+use tokio::time::timeout;
 use tokio_postgres::Row;
 
 use super::{Caller, Transaction};
-use crate::error::Error;
+use crate::error::{Doom, Error};
 use crate::sql::{Request, RequestKind};
+
+/// How long a fetch may go on in a scope that has failed. Stopping it ends its stream, which may be
+/// meant to outlive that scope, so a quick one is left to finish.
+const STOP_AFTER: Duration = Duration::from_millis(250);
 
 pub(crate) struct Cursor {
     /// Shared with a fetch that is under way.
@@ -44,17 +49,16 @@ impl Cursor {
     ) -> Result<Vec<Row>, Error> {
         let transaction = current.filter(|current| current.is_same(&self.open.transaction));
         let transaction = transaction.unwrap_or_else(|| self.open.transaction.clone());
-        let in_progress = transaction.with_state(|state| {
+        let mut in_progress = transaction.with_state(|state| {
             let fetches = state.fetches.get_or_insert_with(|| watch::Sender::new(()));
             fetches.subscribe()
         })?;
         let (timeout, caller) = (self.timeout, self.caller);
         let sql = format!("FETCH {count} FROM {}", self.open.name);
-        let open = Arc::clone(&self.open);
+        let (open, sender) = (Arc::clone(&self.open), transaction.clone());
         // A task of its own reads the answer. If the stream did, and its reader stopped polling it,
         // the unread rows would block every later request.
         let fetch = tokio::spawn(async move {
-            let _held = (open, in_progress);
             let request = Request {
                 has_fixed_columns: false,
                 sql: &sql,
@@ -63,12 +67,20 @@ impl Cursor {
                 timeout,
                 caller,
             };
-            transaction.send_from_other_task(&request).await
+            let reply = tokio::select! {
+                biased;
+                reply = sender.send_from_other_task(&request) => reply,
+                Ok(()) = in_progress.changed() => Err(Error::Doomed(Doom::StatementDropped(caller))),
+            };
+            // If the stream is gone, its cursor is marked for closing before anybody goes on.
+            drop(open);
+            reply
         });
-        let reply = fetch.await;
-        Ok(reply
-            .map_err(|error| Error::ConnectionLost(error.to_string()))??
-            .rows)
+        match fetch.await {
+            Ok(Ok(reply)) => Ok(reply.rows),
+            Ok(Err(error)) => Err(transaction.find_cause(error).await),
+            Err(error) => Err(Error::ConnectionLost(error.to_string())),
+        }
     }
 }
 
@@ -84,6 +96,15 @@ impl Transaction {
     pub(super) async fn wait_for_fetches(&self) {
         if let Ok(Some(fetches)) = self.with_state(|state| state.fetches.clone()) {
             fetches.closed().await;
+        }
+    }
+
+    /// Has the slow fetches of this scope drop their statements, so that a rollback can cancel them.
+    pub(super) async fn stop_fetches(&self) {
+        if let Ok(Some(fetches)) = self.with_state(|state| state.fetches.clone())
+            && timeout(STOP_AFTER, fetches.closed()).await.is_err()
+        {
+            fetches.send_replace(());
         }
     }
 }

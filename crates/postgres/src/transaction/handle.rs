@@ -137,10 +137,14 @@ impl Transaction {
     pub async fn send(&self, request: &Request<'_>) -> Result<Reply, Error> {
         self.note_interleaving()?;
         let mut send = pin!(self.send_from_other_task(request));
-        self.as_statement(send.as_mut()).await
+        match self.as_statement(send.as_mut()).await {
+            Ok(reply) => Ok(reply),
+            Err(error) => Err(self.find_cause(error).await),
+        }
     }
 
     /// Like [`send`](Self::send), but unseen by the interleaving detector, which watches one task.
+    /// The body's task passes an error to [`find_cause`](Self::find_cause).
     pub(super) async fn send_from_other_task(&self, request: &Request<'_>) -> Result<Reply, Error> {
         let _turn = self.shared_turn(request.timeout).await?;
         let sender = &self.shared.sender;
@@ -172,20 +176,33 @@ impl Transaction {
                 statement.finish(None);
                 self.with_state(|_| reply)
             }
-            Err(error) => Err(self.record_failure(statement, error).await),
+            Err(error) => Err(self.record_failure(statement, error)),
         }
     }
 
-    /// Finishes a statement that failed, and returns the error to report.
-    pub(super) async fn record_failure(&self, statement: Participant, error: Error) -> Error {
-        if error.code() == Some(&SqlState::IN_FAILED_SQL_TRANSACTION) {
+    /// Replaces an error that only says that the transaction is aborted with the failure that
+    /// aborted it, by which a retry is decided. That may not have been recorded yet: it can belong to
+    /// a branch that has not been polled since, or to a fetch on another thread.
+    pub(super) async fn find_cause(&self, error: Error) -> Error {
+        if !is_aborted(&error) {
+            return error;
+        }
+        let others = async {
+            tokio::task::yield_now().await;
+            self.wait_for_fetches().await;
+        };
+        // Boxed to keep the future of every statement small.
+        Box::pin(self.as_statement(others)).await;
+        let cause = self.with_state(|state| state.note_failure(error));
+        cause.unwrap_or_else(|ended| ended)
+    }
+
+    /// Finishes a statement that failed, and returns the error for [`find_cause`](Self::find_cause).
+    pub(super) fn record_failure(&self, statement: Participant, error: Error) -> Error {
+        if is_aborted(&error) {
             let _ = self.with_state(|state| state.may_have_ended = true);
             statement.finish(None);
-            // The failure that aborted the transaction may belong to another branch, which has not
-            // been polled since.
-            tokio::task::yield_now().await;
-            let cause = self.with_state(|state| state.note_failure(error));
-            return cause.unwrap_or_else(|ended| ended);
+            return error;
         }
         // Record the failure before the statement finishes, so that the commit cannot miss it.
         let doom = error.is_unanswered().then(|| error.to_doom());
@@ -259,4 +276,8 @@ impl Transaction {
             _ => Err(Error::TransactionEnded),
         }
     }
+}
+
+fn is_aborted(error: &Error) -> bool {
+    error.code() == Some(&SqlState::IN_FAILED_SQL_TRANSACTION)
 }

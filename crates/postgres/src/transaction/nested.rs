@@ -19,17 +19,26 @@ pub(crate) async fn run_nested<T, E: From<Error>>(
     let Some(outer) = current(pool) else {
         return lifecycle::run(pool, TransactionOptions::new(), caller, body).await;
     };
-    let (participant, _turn) = outer
+    let (participant, turn) = outer
         .enter_alone(Doom::NestedAbandoned(caller), statement_timeout(pool))
         .await?;
     // Bound after the turn, so that a drop dooms `outer` before another branch goes on.
     let participant = participant;
     let savepoint = Savepoint::new(&outer);
     if let Err(error) = savepoint.step(SavepointStep::Create).await {
-        return Err(outer.record_failure(participant, error).await.into());
+        let error = outer.record_failure(participant, error);
+        // A fetch may be waiting for the turn, and `find_cause` waits for fetches.
+        drop(turn);
+        return Err(outer.find_cause(error).await.into());
     }
 
     let outcome = bind(pool, Some(&savepoint.inner), body).await;
+    let is_doomed = savepoint
+        .inner
+        .with_state(|state| state.rollback_reason().is_some());
+    if outcome.is_err() || matches!(is_doomed, Ok(true)) {
+        savepoint.inner.stop_fetches().await;
+    }
     savepoint.inner.wait_for_fetches().await;
     let mut state = savepoint.end_scope();
     let ending = savepoint.close(&mut state, outcome.is_ok()).await;

@@ -32,7 +32,7 @@ pub(super) struct State {
     /// The first serialization failure or deadlock, after which the whole transaction may be retried.
     pub conflict: Option<Doom>,
     pub is_copying: bool,
-    /// Each fetch of a row stream holds a receiver for as long as it runs.
+    /// Each fetch of a row stream holds a receiver for as long as it runs, and stops at a message.
     pub fetches: Option<watch::Sender<()>>,
     pub savepoints: Savepoints,
     pub hooks: Vec<Hook>,
