@@ -63,7 +63,6 @@ impl Pool {
     }
 
     /// Where the pool is exported, and its value for the label `database`.
-
     pub fn metrics(&self) -> Option<(&Metrics, &Arc<str>)> {
         let exported = self.metrics.as_ref()?;
         Some((&exported.metrics, &exported.name))
