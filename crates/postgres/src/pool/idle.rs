@@ -8,6 +8,10 @@ use tokio::runtime;
 use super::{Connection, Settings, background};
 use crate::sync::lock;
 
+/// A connection whose reset was answered this recently needs no ping. The answer to a ping would be
+/// about as old by the time that the statement went out.
+const JUST_ANSWERED: Duration = Duration::from_micros(50);
+
 /// A connection, with its age and the runtime on which it may be lent.
 #[derive(Clone)]
 pub(super) struct PoolEntry {
@@ -15,6 +19,8 @@ pub(super) struct PoolEntry {
     /// The caller's runtime that does its I/O, or `None` for the background runtime.
     runtime: Option<runtime::Id>,
     opened: Instant,
+    /// When it last came back to the pool.
+    returned: Option<Instant>,
     max_age: Duration,
 }
 
@@ -26,14 +32,28 @@ impl PoolEntry {
             connection: Arc::new(connection),
             runtime,
             opened: Instant::now(),
+            returned: None,
             max_age: max_age - max_age / 1000 * thousandths,
         }
     }
+
+    pub fn has_just_answered(&self) -> bool {
+        self.idle_time().is_some_and(|idle| idle < JUST_ANSWERED)
+    }
+
+    fn idle_time(&self) -> Option<Duration> {
+        self.returned.map(|returned| returned.elapsed())
+    }
+
+    fn is_reusable(&self, max_idle_time: Duration) -> bool {
+        self.connection.is_usable()
+            && self.opened.elapsed() < self.max_age
+            && self.idle_time() < Some(max_idle_time)
+    }
 }
 
-/// The idle connections, each with the time of its return, latest last. `None` once the pool is
-/// closed.
-type Stack = Mutex<Option<Vec<(PoolEntry, Instant)>>>;
+/// The idle connections, with the one that came back latest last. `None` once the pool is closed.
+type Stack = Mutex<Option<Vec<PoolEntry>>>;
 
 pub(super) struct IdleConnections {
     stack: Arc<Stack>,
@@ -72,18 +92,17 @@ impl IdleConnections {
     pub fn take(&self, caller: runtime::Id) -> Option<PoolEntry> {
         loop {
             let idle = lock(&self.stack).as_mut()?.pop()?;
-            if is_reusable(&idle, self.max_idle_time)
-                && idle.0.runtime.is_none_or(|id| id == caller)
-            {
-                return Some(idle.0);
+            if idle.is_reusable(self.max_idle_time) && idle.runtime.is_none_or(|id| id == caller) {
+                return Some(idle);
             }
-            idle.0.connection.close();
+            idle.connection.close();
         }
     }
 
-    pub fn put(&self, entry: PoolEntry) {
+    pub fn put(&self, mut entry: PoolEntry) {
+        entry.returned = Some(Instant::now());
         match &mut *lock(&self.stack) {
-            Some(stack) => stack.push((entry, Instant::now())),
+            Some(stack) => stack.push(entry),
             None => entry.connection.close(),
         }
         self.reaper.call_once(|| self.start_reaper());
@@ -115,17 +134,11 @@ impl IdleConnections {
                 let Some(stack) = &mut *lock(&stack) else {
                     return;
                 };
-                stack.retain(|idle| is_reusable(idle, max_idle_time));
+                stack.retain(|idle| idle.is_reusable(max_idle_time));
             }
         };
         if let Some(runtime) = background::runtime() {
             runtime.spawn(reap);
         }
     }
-}
-
-fn is_reusable((entry, since): &(PoolEntry, Instant), max_idle_time: Duration) -> bool {
-    entry.connection.is_usable()
-        && entry.opened.elapsed() < entry.max_age
-        && since.elapsed() < max_idle_time
 }

@@ -95,12 +95,18 @@ impl Pool {
             let (entry, is_new) = self.idle_or_new(started, runtime).await?;
             #[cfg(feature = "metrics")]
             let waited = waiter.map(|_| started.elapsed());
+            let is_proven =
+                matches!(first_request, FirstRequest::Ping) && entry.has_just_answered();
             let lease = Lease::new(self, entry, permit, caller);
             let connection = lease.connection();
-            match connection
-                .send_first(first_request, self.settings.short_timeout())
-                .await
-            {
+            let answer = if is_proven {
+                Ok(())
+            } else {
+                connection
+                    .send_first(first_request, self.settings.short_timeout())
+                    .await
+            };
+            match answer {
                 // The server was promoted or demoted. Drop this connection, so that a new one
                 // chooses among the hosts again.
                 Ok(()) if !is_new && connection.has_changed_role() => {}

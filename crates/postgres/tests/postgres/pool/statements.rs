@@ -14,6 +14,8 @@ async fn a_one_insert_transaction_takes_three_round_trips() -> Result<(), Error>
     proxy.take_round_trips();
     f.db.transaction(f.insert(2)).await?;
     assert_eq!(proxy.take_round_trips(), 3);
+    // A connection that has been idle is pinged first.
+    tokio::time::sleep(std::time::Duration::from_millis(1)).await;
     f.insert(3).await?;
     assert_eq!(proxy.take_round_trips(), 2);
     Ok(())
