@@ -32,9 +32,10 @@ impl Server {
             .durable(true)
             .tcp(true)
             .setting("max_connections", "300")
-            // PostgreSQL's usual values. `initdb` scales them down with the embedded server's
-            // small WAL segments, which would keep a checkpoint running at all times.
-            .setting("min_wal_size", "80MB")
+            // `initdb` scales these down with the embedded server's small WAL segments. A checkpoint
+            // would then run at all times, and every megabyte of WAL would create a file, where a
+            // server under steady load reuses its old ones.
+            .setting("min_wal_size", "1GB")
             .setting("max_wal_size", "1GB")
             .start()
             .await?;

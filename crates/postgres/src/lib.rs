@@ -20,8 +20,8 @@ pub use database::{BuildError, CopyIn, CopyInRows, CopyOut, Database, DatabaseBu
 pub use error::{Doom, Error, RelayError};
 pub use holder::Holder;
 pub use outbox::{
-    DeadLetter, Message, MessageBuilder, Outbox, OutboxCounts, Relay, RelayBuilder, RelayReport,
-    RelayUnfinished, Verdict,
+    DeadLetter, Message, MessageBuilder, Outbox, OutboxCounts, Relay, RelayBuilder, RelayProbe,
+    RelayReport, RelayUnfinished, Verdict,
 };
 pub use tokio_postgres::{self, Row, error::SqlState, types::ToSql};
 pub use transaction_options::{Isolation, RetryOptions, TransactionOptions};

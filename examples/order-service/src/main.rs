@@ -6,14 +6,14 @@ mod routes;
 use std::io::IsTerminal;
 use std::net::SocketAddr;
 use std::pin::pin;
-use std::sync::Arc;
+
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use bounded_executor::context::CurrentSpan;
 use bounded_executor::{Executor, Executors, Metrics};
 use clap::Parser;
-use task_postgres::{ConnectOptions, Database, Outbox};
+use task_postgres::{ConnectOptions, Database, Outbox, Relay};
 use throwaway_postgres::Server;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
@@ -92,19 +92,19 @@ async fn serve(url: &str, options: &Options) -> Result<()> {
     let (mailer, expirer) = (orders.clone(), orders.clone());
     let send = async move |message| mailer.send_mail(message).await;
     let expire = async move |message| expirer.expire(message).await;
-    let relays = Arc::new([
+    let relays = [
         outbox.relay(&mail).topics([MAIL]).start(send).await?,
         outbox.relay(&expiry).topics([EXPIRY]).start(expire).await?,
-    ]);
+    ];
 
     let executors = Executors::new([io, mail, expiry])?;
     let orders = OrdersProxy::new(orders, &executors)?;
-    let router = routes::router(orders, metrics, Arc::downgrade(&relays));
+    let router = routes::router(orders, metrics, relays.each_ref().map(Relay::probe));
     let served = serve_http(options.listen, router).await;
 
     // In the order of dependence: requests, the relays, the pools, the connections.
     let mut delivered = 0;
-    for relay in Arc::into_inner(relays).into_iter().flatten() {
+    for relay in relays {
         delivered += relay.stop(SHUTDOWN_TIMEOUT).await?.delivered;
     }
     executors.iter().for_each(Executor::shutdown);

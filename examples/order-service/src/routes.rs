@@ -1,7 +1,5 @@
 //! HTTP: each stage at which a task can fail has its own status.
 
-use std::sync::Weak;
-
 use axum::extract::{Path, State};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
@@ -9,11 +7,11 @@ use axum::routing::{get, post};
 use axum::{Json, Router};
 use bounded_executor::{Metrics, Rejected, TaskError};
 use serde::Serialize;
-use task_postgres::{Relay, SqlState};
+use task_postgres::RelayProbe;
 
 use crate::orders::{NewOrder, Order, OrdersProxy, User};
 
-pub fn router(orders: OrdersProxy, metrics: Metrics, relays: Weak<[Relay; 2]>) -> Router {
+pub fn router(orders: OrdersProxy, metrics: Metrics, relays: [RelayProbe; 2]) -> Router {
     let scrape = async move || {
         (
             [(header::CONTENT_TYPE, Metrics::CONTENT_TYPE)],
@@ -22,10 +20,7 @@ pub fn router(orders: OrdersProxy, metrics: Metrics, relays: Weak<[Relay; 2]>) -
     };
     // A relay also reports a database that it cannot reach, so this needs no query.
     let ready = async move || {
-        let relays = relays
-            .upgrade()
-            .ok_or(Problem::Unavailable("stopping".into()))?;
-        let health = relays.iter().try_for_each(Relay::health);
+        let health = relays.iter().try_for_each(RelayProbe::health);
         health
             .map(|()| "ready\n")
             .map_err(|error| Problem::Unavailable(error.to_string()))
@@ -92,10 +87,9 @@ impl From<Rejected> for Problem {
 
 impl From<TaskError<task_postgres::Error>> for Problem {
     fn from(error: TaskError<task_postgres::Error>) -> Self {
-        let conflict = Some(&SqlState::T_R_SERIALIZATION_FAILURE);
         match error {
             // Every retry conflicted too.
-            TaskError::Failed(error) if error.code() == conflict => {
+            TaskError::Failed(error) if error.is_conflict() => {
                 Self::Unavailable("too many orders at once".into())
             }
             error => Self::Failed(error),

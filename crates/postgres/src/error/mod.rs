@@ -185,7 +185,7 @@ impl Error {
     }
 
     /// Whether this is a serialization failure or a deadlock, which another attempt may not meet.
-    pub(crate) fn is_conflict(&self) -> bool {
+    pub fn is_conflict(&self) -> bool {
         matches!(
             self.code(),
             Some(&SqlState::T_R_SERIALIZATION_FAILURE | &SqlState::T_R_DEADLOCK_DETECTED)

@@ -20,7 +20,7 @@ use crate::transaction_options::{Isolation, TransactionOptions};
 
 pub use enqueue::MessageBuilder;
 pub use message::{DeadLetter, Message, OutboxCounts};
-pub use relay::{Relay, RelayBuilder, RelayReport, RelayUnfinished, Verdict};
+pub use relay::{Relay, RelayBuilder, RelayProbe, RelayReport, RelayUnfinished, Verdict};
 
 /// The table `task_outbox`, in the database's current schema.
 #[derive(Debug, Clone)]

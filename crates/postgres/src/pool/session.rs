@@ -2,10 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use futures_util::future::try_join;
+use futures_util::future::{try_join, try_join3};
+use tokio_postgres::types::Type;
 use tokio_postgres::{Client, Error, SimpleQueryMessage, Statement};
 
 use super::io_task::IoTask;
+use crate::driver::first_value;
 
 /// What `DISCARD ALL` does, except that it keeps prepared statements, and leaves advisory locks to
 /// [`FINISH_RESET`]. Settings return to the connection string's values. They are reset first,
@@ -15,9 +17,13 @@ const RESET: &str = "RESET ALL; SET SESSION AUTHORIZATION DEFAULT; RESET ROLE; C
 
 /// Frees advisory locks, and counts the prepared statements. It fails if the borrower left one made
 /// with `PREPARE`. Plain SQL cannot raise an error, so it does that by reading an unknown setting.
-const FINISH_RESET: &str = "SELECT pg_catalog.pg_advisory_unlock_all(), pg_catalog.count(CASE \
-    WHEN from_sql THEN pg_catalog.current_setting('PREPARE outlived its lease: ' || name) ELSE '' END) \
-    FROM pg_catalog.pg_prepared_statement()";
+const FINISH_RESET: &str = "SELECT pg_catalog.count(CASE WHEN from_sql \
+    THEN pg_catalog.current_setting('PREPARE outlived its lease: ' || name) ELSE '' END), \
+    pg_catalog.pg_advisory_unlock_all() FROM pg_catalog.pg_prepared_statement()";
+
+/// The name under which the driver prepared the statement $1.
+const STATEMENT_NAME: &str = "SELECT pg_catalog.quote_ident(name) \
+    FROM pg_catalog.pg_prepared_statement() WHERE statement = $1";
 
 /// The schemas in which names are looked up, or null if a temporary object may hide any of them.
 const SCHEMAS: &str = "SELECT CASE WHEN pg_catalog.pg_my_temp_schema() = 0 OR NOT EXISTS ( \
@@ -43,7 +49,9 @@ const ALREADY_SET: &str = "SELECT name, \
 pub(super) enum Session {
     /// The connection has a session to itself.
     Direct {
-        finish_reset: Statement,
+        /// Runs `_finish_reset` by its name, so that one request does it all and nothing is planned.
+        reset: String,
+        _finish_reset: Statement,
         schemas: Statement,
     },
     /// A pooler, such as PgBouncer, may give each transaction another session.
@@ -77,10 +85,16 @@ impl Session {
             _ => None,
         }));
         let session = if calls.is_empty() {
-            let both = try_join(client.prepare(FINISH_RESET), client.prepare(schemas));
-            let (finish_reset, schemas) = both.await?;
+            let name = async {
+                client
+                    .query_typed_one(STATEMENT_NAME, &[(&FINISH_RESET, Type::TEXT)])
+                    .await
+            };
+            let all = try_join3(client.prepare(FINISH_RESET), client.prepare(schemas), name);
+            let (_finish_reset, schemas, name) = all.await?;
             Self::Direct {
-                finish_reset,
+                reset: format!("{RESET}; EXECUTE {}", name.try_get::<_, &str>(0)?),
+                _finish_reset,
                 schemas,
             }
         } else {
@@ -105,20 +119,13 @@ impl Session {
         cached: usize,
         then: BTreeSet<String>,
     ) -> Result<bool, Error> {
-        let script = |reset: &str| {
-            then.iter()
-                .fold(reset.to_owned(), |script, next| script + "; " + next)
-        };
-        match self {
-            Self::Direct { finish_reset, .. } => {
-                let (reset, finish) = (script(RESET), client.query_one(finish_reset, &[]));
-                let ((), row) = try_join(client.batch_execute(&reset), finish).await?;
-                Ok(row.try_get::<_, i64>(1)? >= cached as i64 + 2)
-            }
-            Self::BehindPooler { reset, .. } => {
-                client.batch_execute(&script(reset)).await.map(|()| true)
-            }
-        }
+        let (Self::Direct { reset, .. } | Self::BehindPooler { reset, .. }) = self;
+        let script = then
+            .iter()
+            .fold(reset.clone(), |script, next| script + "; " + next);
+        let answer = client.simple_query(&script).await?;
+        let prepared = first_value(&answer).and_then(|count| count.parse().ok());
+        Ok(matches!(self, Self::BehindPooler { .. }) || prepared >= Some(cached + 2))
     }
 
     pub async fn schemas(&self, client: &Client) -> Result<Option<String>, Error> {

@@ -1,5 +1,7 @@
 -- Every statement here leaves the table usable by producers and relays that know only version 1.
 
+-- Objects that an earlier table left are reused, and that is not worth a notice.
+SET LOCAL client_min_messages = warning;
 -- The functions below keep this search path, so that a caller's own cannot redirect them.
 SELECT set_config('search_path', quote_ident(current_schema()) || ', pg_temp', true);
 

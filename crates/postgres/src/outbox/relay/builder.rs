@@ -136,7 +136,12 @@ impl RelayBuilder {
         let (sender, status) = watch::channel(Status::default());
         #[cfg(feature = "metrics")]
         let observer = self.metrics.map(|metrics| {
-            super::metrics::export(&metrics, &settings, executor.name(), status.clone())
+            super::metrics::export(
+                &metrics,
+                &settings,
+                executor.name(),
+                super::RelayProbe(status.clone()),
+            )
         });
         #[cfg(not(feature = "metrics"))]
         let observer = None;

@@ -38,7 +38,7 @@ use status::Status;
 
 pub use builder::RelayBuilder;
 pub use outcome::Verdict;
-pub use status::{RelayReport, RelayUnfinished};
+pub use status::{RelayProbe, RelayReport, RelayUnfinished};
 
 /// A running relay. It has two connections of its own, outside the pool.
 ///
@@ -80,7 +80,12 @@ impl Relay {
     /// Says what keeps it from working, if anything does. It does no I/O, so a health probe can
     /// call it.
     pub fn health(&self) -> Result<(), RelayError> {
-        status::health(&self.status)
+        self.probe().health()
+    }
+
+    /// A handle to its health that can be cloned, and does not keep it running.
+    pub fn probe(&self) -> RelayProbe {
+        RelayProbe(self.status.clone())
     }
 
     /// Waits until [`health`](Self::health) is an error, and returns that.

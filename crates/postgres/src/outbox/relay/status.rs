@@ -36,12 +36,20 @@ pub(super) struct Status {
     pub(super) problem: Option<RelayError>,
 }
 
-pub(super) fn health(status: &watch::Receiver<Status>) -> Result<(), RelayError> {
-    let has_ended = status.has_changed().is_err();
-    match status.borrow().problem.clone() {
-        Some(problem) => Err(problem),
-        None if has_ended => Err(RelayError::Stopped),
-        None => Ok(()),
+/// Reads a relay's health from elsewhere, such as a readiness endpoint. Made by
+/// [`Relay::probe`](super::Relay::probe).
+#[derive(Debug, Clone)]
+pub struct RelayProbe(pub(super) watch::Receiver<Status>);
+
+impl RelayProbe {
+    /// Like [`Relay::health`](super::Relay::health). An error once the relay has stopped.
+    pub fn health(&self) -> Result<(), RelayError> {
+        let has_ended = self.0.has_changed().is_err();
+        match self.0.borrow().problem.clone() {
+            Some(problem) => Err(problem),
+            None if has_ended => Err(RelayError::Stopped),
+            None => Ok(()),
+        }
     }
 }
 

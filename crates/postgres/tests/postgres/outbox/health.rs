@@ -118,7 +118,7 @@ async fn an_executor_that_is_shut_down_shows() {
     executor.shutdown();
     assert!(matches!(relay.problem().await, RelayError::ExecutorShutDown(name) if name == "mail"));
     assert_eq!(relay.inner.until(|_| false).await, None);
-    assert!(relay.inner.health().is_err());
+    assert!(relay.inner.probe().health().is_err());
     assert_fails!(
         start(&builder).await,
         Error::Relay(RelayError::ExecutorShutDown(_))

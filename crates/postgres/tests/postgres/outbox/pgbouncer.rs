@@ -40,7 +40,7 @@ async fn a_transaction_pooler_serves_producers_and_a_relay_refuses_it_before_any
     let log = std::fs::read_to_string(server.directory().join("log")).unwrap();
     assert!(log.contains("INSERT INTO"), "statements are not logged");
     for leak in [
-        "enable_seqscan",
+        "enable_seqscan = off;",
         "idle_session_timeout",
         "LISTEN task_outbox",
         "pg_advisory_lock(",

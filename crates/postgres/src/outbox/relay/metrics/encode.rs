@@ -11,7 +11,7 @@ use prometheus_client::metrics::gauge::ConstGauge;
 
 use super::survey::{HOLDING_STATES, STATES, TopicRows};
 use super::{OUTCOMES, OutboxName, Outboxes, Readings};
-use crate::outbox::relay::status::health;
+
 use crate::sync::lock;
 
 /// A family's values for one outbox, each with its labels beyond `database` and `table`.
@@ -117,8 +117,8 @@ fn oldest_due(readings: &Readings) -> Series<ConstGauge<f64>> {
 fn healthy(readings: &Readings) -> Series<ConstGauge> {
     let mut executors = BTreeMap::new();
     for relay in readings.relays.iter().filter_map(Weak::upgrade) {
-        let (executor, status) = &*relay;
-        *executors.entry(executor.clone()).or_insert(true) &= health(status).is_ok();
+        let (executor, probe) = &*relay;
+        *executors.entry(executor.clone()).or_insert(true) &= probe.health().is_ok();
     }
     let series = executors.into_iter().map(|(executor, works)| {
         let labels = vec![("executor", executor)];

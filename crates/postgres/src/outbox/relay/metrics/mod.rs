@@ -8,13 +8,13 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, Weak};
 
 use bounded_executor::Metrics;
-use tokio::sync::watch;
+
 use tokio::task::AbortHandle;
 
 use super::deliveries::Observer;
 use super::outcome::{Outcome, Verdict};
 use super::settings::Settings;
-use super::status::Status;
+use super::status::RelayProbe;
 use crate::sync::lock;
 use survey::TopicRows;
 
@@ -45,7 +45,7 @@ struct Readings {
     /// By label. `None` unless the latest survey succeeded.
     rows: Option<BTreeMap<String, TopicRows>>,
     /// Each with the name of its executor.
-    relays: Vec<Weak<(String, watch::Receiver<Status>)>>,
+    relays: Vec<Weak<(String, RelayProbe)>>,
 }
 
 impl Readings {
@@ -87,7 +87,7 @@ pub(super) fn export(
     (metrics, database): &(Metrics, Arc<str>),
     settings: &Arc<Settings>,
     executor: &str,
-    status: watch::Receiver<Status>,
+    probe: RelayProbe,
 ) -> Observer {
     let outboxes = metrics.collector::<Outboxes>();
     let mut outboxes = lock(&outboxes.0);
@@ -102,7 +102,7 @@ pub(super) fn export(
     });
     *listed = Arc::downgrade(&outbox);
 
-    let relay = Arc::new((executor.to_owned(), status));
+    let relay = Arc::new((executor.to_owned(), probe));
     let mut readings = lock(&outbox.readings);
     readings.relays.retain(|relay| relay.strong_count() > 0);
     readings.relays.push(Arc::downgrade(&relay));
