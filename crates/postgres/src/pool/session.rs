@@ -110,19 +110,23 @@ impl Session {
         Ok((session, initial))
     }
 
-    /// Sends the whole reset when first polled, and `then` with it. False if the server has fewer
-    /// prepared statements than the `cached` ones and our own two, which means that the borrower
-    /// deallocated some.
+    /// Sends the whole reset when first polled, and the `NOTIFY` statements with it. False if the
+    /// server has fewer prepared statements than the `cached` ones and our own two, which means that
+    /// the borrower deallocated some.
     pub async fn reset(
         &self,
         client: &Client,
         cached: usize,
-        then: BTreeSet<String>,
+        notifications: BTreeSet<String>,
     ) -> Result<bool, Error> {
-        let (Self::Direct { reset, .. } | Self::BehindPooler { reset, .. }) = self;
-        let script = then
-            .iter()
-            .fold(reset.clone(), |script, next| script + "; " + next);
+        let notify = Vec::from_iter(notifications).join("; ");
+        let script = match self {
+            Self::Direct { reset, .. } if notify.is_empty() => reset.clone(),
+            // First, and in a transaction of their own, so that listeners do not wait for the reset.
+            Self::Direct { reset, .. } => format!("BEGIN; {notify}; COMMIT; {reset}"),
+            // Last, or their failure would leave the pooler a session that was not reset.
+            Self::BehindPooler { reset, .. } => format!("{reset}; {notify}"),
+        };
         let answer = client.simple_query(&script).await?;
         let prepared = first_value(&answer).and_then(|count| count.parse().ok());
         Ok(matches!(self, Self::BehindPooler { .. }) || prepared >= Some(cached + 2))
