@@ -146,7 +146,8 @@ pub(super) const REMAINING: &str = "\
     SELECT id, attempts, relay, ordering_key IS NULL OR (relay = $2 AND is_first) IS true
     FROM {table} WHERE id = ANY ($1)";
 
-/// Frees the claims of relays that are gone, and returns the table's OID.
+/// Frees the claims of relays that are gone, and returns the table's OID. It reads the keys below
+/// and above its own ($1), and so skips the index entries of all that this relay has delivered.
 ///
 /// A message that crashes its process interrupts every message claimed with it. From the second
 /// interruption on, each waits a random time, so that they are no longer claimed together. Only the
@@ -157,9 +158,12 @@ pub(super) const SWEEP: &str = "\
             last_error = 'its relay vanished during the delivery',
             due_at = CASE WHEN interruptions < 9 THEN now() + random() * (2 ^ interruptions - 1) * interval '1 s' END
         WHERE ctid = ANY (ARRAY(
-            SELECT ctid FROM {table}
-            WHERE due_at IS NULL AND relay IS NOT NULL AND relay <> $1 AND pg_try_advisory_xact_lock_shared(relay)
-            FOR UPDATE SKIP LOCKED))
+            SELECT place
+            FROM (VALUES (-9223372036854775808, $1::bigint - 1), ($1 + 1, 9223372036854775807)) AS others (low, high),
+            LATERAL (
+                SELECT ctid AS place FROM {table}
+                WHERE due_at IS NULL AND relay BETWEEN low AND high AND pg_try_advisory_xact_lock_shared(relay)
+                FOR UPDATE SKIP LOCKED) AS orphans))
         RETURNING {schema}.task_outbox_notify(tableoid, topic))
     SELECT $2::text::regclass::oid";
 
