@@ -1,32 +1,28 @@
 //! A `postgres:18` container for one run.
 
 use std::collections::HashMap;
+use std::path::Path;
 use std::time::Duration;
 use std::{env, fs, process};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use bollard::Docker;
+use bollard::models::{ContainerCreateBody, HostConfig, PortBinding};
+use bollard::query_parameters::{InspectImageOptions, ListContainersOptionsBuilder};
 use indicatif::ProgressBar;
 use nix::errno::Errno;
 use nix::sys::signal::kill;
 use nix::unistd::{Pid, gethostname};
 use task_postgres::ConnectOptions;
-use testcontainers::bollard::Docker;
-use testcontainers::bollard::models::{HostConfig, PortBinding};
-use testcontainers::bollard::query_parameters::{
-    InspectImageOptions, ListContainersOptionsBuilder, RemoveContainerOptionsBuilder,
-};
-use testcontainers::core::IntoContainerPort;
-use testcontainers::core::client::docker_client_instance;
-use testcontainers::runners::AsyncRunner;
-use testcontainers::{ContainerAsync, ContainerRequest, GenericImage, ImageExt};
 use tokio::time::{sleep, timeout};
 use uuid::Uuid;
 
+use super::container::{self, Container};
 use super::{block_until_done, image};
 
-/// Dropping it removes the container.
-pub(super) type Container = ContainerAsync<GenericImage>;
-
+const IMAGE: &str = "postgres:18";
+const PORT: &str = "5432/tcp";
+const DEFAULT_SOCKET: &str = "/var/run/docker.sock";
 const MACHINE_LABEL: &str = "chapter31.machine";
 const PID_LABEL: &str = "chapter31.pid";
 const PING_DEADLINE: Duration = Duration::from_secs(5);
@@ -42,12 +38,12 @@ pub(super) async fn start() -> Result<(Container, String)> {
 
     let password = Uuid::new_v4().simple().to_string();
     let request = request(&password, machine);
-    let (image, no_options) = (request.descriptor(), None::<InspectImageOptions>);
-    let inspection = with_deadline(async { Ok(engine.inspect_image(&image, no_options).await?) });
+    let no_options = None::<InspectImageOptions>;
+    let inspection = with_deadline(async { Ok(engine.inspect_image(IMAGE, no_options).await?) });
     if inspection.await.is_err() {
         let spinner = ProgressBar::new_spinner().with_message("pulling postgres:18");
         spinner.enable_steady_tick(2 * POLL);
-        image::pull(&engine, &image).await.map_err(|error| {
+        image::pull(&engine, IMAGE).await.map_err(|error| {
             anyhow!(
                 "cannot pull postgres:18: {error}\n\
                  Check the engine's network, or use `--database embedded`."
@@ -56,17 +52,12 @@ pub(super) async fn start() -> Result<(Container, String)> {
     }
     // A signal must not cancel this: until the engine answers with the container's id, there is no
     // way to remove the container.
-    let container = block_until_done(with_deadline(async { Ok(request.start().await?) }))
+    let container = block_until_done(with_deadline(Container::start(engine, request)))
         .context("cannot start a postgres:18 container")?;
     let address = with_deadline(wait_until_ready(&container, &password))
         .await
         .context("the postgres:18 container did not become reachable on 127.0.0.1")?;
     Ok((container, address))
-}
-
-pub(super) async fn remove(container: Container) -> Result<()> {
-    let context = format!("cannot remove the container {}", container.id());
-    container.rm().await.context(context)
 }
 
 async fn with_deadline<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
@@ -76,9 +67,8 @@ async fn with_deadline<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
 
 async fn reach_engine() -> Result<Docker> {
     let ping = async {
-        let engine = docker_client_instance().await?;
-        engine.ping().await?;
-        anyhow::Ok(engine)
+        let engine = Docker::connect_with_host(&engine_address())?;
+        anyhow::Ok(engine.negotiate_version().await?)
     };
     let cause = match timeout(PING_DEADLINE, ping).await {
         Ok(Ok(engine)) => return Ok(engine),
@@ -95,30 +85,54 @@ async fn reach_engine() -> Result<Docker> {
     ))
 }
 
-fn request(password: &str, machine: String) -> ContainerRequest<GenericImage> {
-    GenericImage::new("postgres", "18")
-        .with_exposed_port(5432.tcp())
-        .with_env_var("POSTGRES_PASSWORD", password)
-        .with_env_var("POSTGRES_INITDB_ARGS", "--no-sync")
-        .with_cmd(["postgres", "-c", "fsync=off"])
-        .with_label(MACHINE_LABEL, machine)
-        .with_label(PID_LABEL, process::id().to_string())
-        .with_host_config_modifier(publish_on_loopback)
+/// `DOCKER_HOST`, or else the first socket that exists among those of the system's engine, Docker
+/// Desktop and a rootless engine.
+fn engine_address() -> String {
+    env::var("DOCKER_HOST").unwrap_or_else(|_| {
+        let under = |variable, path| Some(Path::new(&env::var_os(variable)?).join(path));
+        let sockets = [
+            Some(DEFAULT_SOCKET.into()),
+            under("XDG_RUNTIME_DIR", ".docker/run/docker.sock"),
+            under("HOME", ".docker/run/docker.sock"),
+            under("HOME", ".docker/desktop/docker.sock"),
+            under("XDG_RUNTIME_DIR", "docker.sock"),
+        ];
+        let socket = sockets.into_iter().flatten().find(|socket| socket.exists());
+        format!(
+            "unix://{}",
+            socket.unwrap_or(DEFAULT_SOCKET.into()).display()
+        )
+    })
 }
 
-/// testcontainers would publish on every interface.
-fn publish_on_loopback(host: &mut HostConfig) {
-    let binding = PortBinding {
+fn request(password: &str, machine: String) -> ContainerCreateBody {
+    let free_port_on_loopback = PortBinding {
         host_ip: Some("127.0.0.1".into()),
         host_port: None,
     };
-    host.publish_all_ports = Some(false);
-    host.port_bindings = Some([("5432/tcp".into(), Some(vec![binding]))].into());
+    ContainerCreateBody {
+        image: Some(IMAGE.into()),
+        cmd: Some(["postgres", "-c", "fsync=off"].map(String::from).into()),
+        env: Some(vec![
+            format!("POSTGRES_PASSWORD={password}"),
+            "POSTGRES_INITDB_ARGS=--no-sync".into(),
+        ]),
+        labels: Some(HashMap::from([
+            (MACHINE_LABEL.into(), machine),
+            (PID_LABEL.into(), process::id().to_string()),
+        ])),
+        exposed_ports: Some(vec![PORT.into()]),
+        host_config: Some(HostConfig {
+            port_bindings: Some([(PORT.into(), Some(vec![free_port_on_loopback]))].into()),
+            ..HostConfig::default()
+        }),
+        ..ContainerCreateBody::default()
+    }
 }
 
 /// The image logs "ready" for a temporary server too, but that one does not listen on TCP.
 async fn wait_until_ready(container: &Container, password: &str) -> Result<String> {
-    let port = container.get_host_port_ipv4(5432).await?;
+    let port = container.host_port(PORT).await?;
     let url = format!(
         "postgres://postgres:{password}@127.0.0.1:{port}/postgres?sslmode=disable&use_environment=false"
     );
@@ -127,7 +141,7 @@ async fn wait_until_ready(container: &Container, password: &str) -> Result<Strin
         ensure!(
             container.is_running().await?,
             "it stopped, saying:\n{}",
-            String::from_utf8_lossy(&container.stderr_to_vec().await?)
+            container.stderr().await?
         );
         sleep(POLL).await;
     }
@@ -147,17 +161,13 @@ async fn remove_orphans(engine: &Docker, machine: &str) -> Result<()> {
     let filters = HashMap::from([("label", vec![format!("{MACHINE_LABEL}={machine}")])]);
     let ours = ListContainersOptionsBuilder::new().all(true);
     let ours = ours.filters(&filters).build();
-    for container in engine.list_containers(Some(ours)).await? {
-        let labels = container.labels.unwrap_or_default();
+    for found in engine.list_containers(Some(ours)).await? {
+        let labels = found.labels.unwrap_or_default();
         let owner = labels.get(PID_LABEL).and_then(|pid| pid.parse().ok());
         let is_dead = |pid| kill(Pid::from_raw(pid), None) == Err(Errno::ESRCH);
-        if let Some(id) = container.id.filter(|_| owner.is_some_and(is_dead)) {
-            let with_volume = RemoveContainerOptionsBuilder::new().force(true).v(true);
+        if let Some(id) = found.id.filter(|_| owner.is_some_and(is_dead)) {
             // Another run may be sweeping the same container.
-            if let Err(error) = engine
-                .remove_container(&id, Some(with_volume.build()))
-                .await
-            {
+            if let Err(error) = container::remove(engine, &id).await {
                 tracing::debug!("did not remove the container {id}: {error}");
             }
         }

@@ -1,15 +1,15 @@
-//! Pulls the Docker image. testcontainers' own pull has no deadline, and hides its progress.
+//! Pulls the Docker image, and gives up if the pull stalls.
 
 use std::env;
 use std::pin::pin;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use bollard::Docker;
+use bollard::auth::DockerCredentials;
+use bollard::query_parameters::CreateImageOptionsBuilder;
 use docker_credential::DockerCredential;
 use futures_util::{Stream, TryStreamExt};
-use testcontainers::bollard::Docker;
-use testcontainers::bollard::auth::DockerCredentials;
-use testcontainers::bollard::query_parameters::CreateImageOptionsBuilder;
 use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
@@ -18,13 +18,17 @@ const MAX_SILENCE: Duration = Duration::from_secs(60);
 const REGISTRY: &str = "index.docker.io";
 
 pub(super) async fn pull(engine: &Docker, image: &str) -> Result<()> {
-    let platform = env::var("DOCKER_DEFAULT_PLATFORM").unwrap_or_default();
     let options = CreateImageOptionsBuilder::new().from_image(image);
-    let options = options.platform(&platform).build();
+    let options = options.platform(&platform()).build();
     // A credential helper is another program, which may wait for a locked keyring.
     let login = timeout(MAX_SILENCE, spawn_blocking(credentials)).await;
     let login = login.ok().and_then(Result::ok).flatten();
     follow(engine.create_image(Some(options), None, login), MAX_SILENCE).await
+}
+
+/// Empty means the engine's own platform.
+pub(super) fn platform() -> String {
+    env::var("DOCKER_DEFAULT_PLATFORM").unwrap_or_default()
 }
 
 /// A logged-in user has a higher limit on pulls.

@@ -6,6 +6,8 @@
 
 mod choice;
 #[cfg(feature = "docker")]
+mod container;
+#[cfg(feature = "docker")]
 mod docker;
 mod external;
 #[cfg(feature = "docker")]

@@ -8,7 +8,7 @@ use super::{Choice, external};
 pub(super) enum Provider {
     Embedded(Server),
     #[cfg(feature = "docker")]
-    Docker(Box<super::docker::Container>),
+    Docker(Box<super::container::Container>),
     External,
 }
 
@@ -44,7 +44,7 @@ impl Provider {
         match self {
             Self::Embedded(server) => Ok(server.stop().await?),
             #[cfg(feature = "docker")]
-            Self::Docker(container) => super::docker::remove(*container).await,
+            Self::Docker(container) => container.remove().await,
             Self::External => Ok(()),
         }
     }

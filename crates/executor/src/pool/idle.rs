@@ -1,8 +1,8 @@
 //! How workers go to sleep and are woken, without losing a wake-up.
 //!
 //! A worker is *busy*, *searching* or *sleeping*. It is busy while it runs jobs one after another.
-//! When it finds the queue empty it becomes a searcher, which keeps looking for a moment if its
-//! last wait was short. If no job comes, it sleeps on its own condvar. [`Idle`] counts the
+//! When it finds the queue empty it becomes a searcher, which keeps looking for a moment if that
+//! has been paying. If no job comes, it sleeps on its own condvar. [`Idle`] counts the
 //! searchers and the sleepers.
 //!
 //! Waking a thread costs a system call, so a submitter avoids it when a searcher will find the job
@@ -22,8 +22,8 @@
 //!
 //! *A job arrives as the last searcher falls asleep.* The submitter writes the queue and then reads
 //! the counts. The worker writes the counts and then reads the queue. All four accesses are
-//! `SeqCst` (crossbeam's queue uses it too), so at least one thread sees the other's write. Either
-//! the submitter sees a sleeper and wakes it, or the worker sees the job and stays awake.
+//! `SeqCst`, so at least one thread sees the other's write. Either the submitter sees a sleeper and
+//! wakes it, or the worker sees the job and stays awake.
 //!
 //! *Two jobs arrive while one worker searches.* Both submitters see the searcher and wake nobody,
 //! but it takes only one job. Rule 3 covers the other, by the same argument: either the second

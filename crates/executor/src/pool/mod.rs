@@ -4,8 +4,8 @@
 //! # The hot path
 //!
 //! **Submit** ([`admission`]). The submitter takes one of the [`permits`], of which there is one
-//! for each queue slot and one for each thread, and pushes its job on the one lock-free queue. It
-//! takes no lock unless a thread must be started or woken.
+//! for each queue slot and one for each thread, and pushes its job on the [`queue`]. It takes no
+//! lock unless a thread must be started or woken, or the queue's ring has overflowed.
 //!
 //! **Wake** ([`idle`]). After the push, the submitter wakes a sleeping worker only if no worker is
 //! searching the queue already.
@@ -28,6 +28,7 @@ mod lifecycle;
 #[cfg(all(test, loom))]
 mod loom_tests;
 mod permits;
+mod queue;
 mod rejected;
 mod room_queue;
 mod runtime_watch;
@@ -54,7 +55,7 @@ pub use snapshot::{Snapshot, Unfinished};
 use crate::hooks::Hooks;
 use crate::sync::timer::Timer;
 use crate::sync::waiters::Waiters;
-use crate::sync::{AtomicBool, AtomicUsize, Condvar, Mutex, Queue, lock};
+use crate::sync::{AtomicBool, AtomicUsize, Condvar, Mutex, lock};
 
 /// Where an executor's tasks run.
 pub(crate) enum Kind {
@@ -93,7 +94,7 @@ pub(crate) struct Pool {
     /// A copy of `Workers::threads`, so that a refusal can report it without taking the lock.
     threads: AtomicUsize,
     permits: permits::Permits,
-    queue: Queue<Job>,
+    queue: queue::Queue<Job>,
     idle: CachePadded<idle::Idle>,
     workers: CachePadded<Mutex<workers::Workers>>,
     pub(crate) counters: counters::Counters,
@@ -118,6 +119,9 @@ impl Pool {
             (_, Capacity::Bounded(slots)) => slots as u64,
             (_, Capacity::Unbounded) => u64::MAX,
         };
+        let places = usize::try_from(slots)
+            .unwrap_or(usize::MAX)
+            .saturating_add(limits.max);
         let pool = directory::register(|id| Self {
             id,
             name: name.into(),
@@ -127,7 +131,7 @@ impl Pool {
             rest_waiters: AtomicUsize::new(0),
             threads: AtomicUsize::new(0),
             permits: permits::Permits::new(slots),
-            queue: Queue::new(),
+            queue: queue::Queue::new(places),
             idle: idle::Idle::new().into(),
             workers: Mutex::new(workers::Workers::new(limits)).into(),
             counters: counters::Counters::default(),

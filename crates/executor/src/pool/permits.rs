@@ -30,6 +30,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use crossbeam_utils::CachePadded;
 
 use crate::sync::AtomicU64;
+use crate::sync::contention::back_off;
 
 /// One permit, in either counter. The bits below it are flags.
 const PERMIT: u64 = 1 << 3;
@@ -135,8 +136,8 @@ impl Permits {
             taken: counter,
             known_granted,
         } = &*self.submitters;
-        let mut taken = counter.load(SeqCst);
         loop {
+            let taken = counter.load(SeqCst);
             if taken & blocking_flags != 0 {
                 return Err(if taken & CLOSED != 0 {
                     Denied::Closed
@@ -155,9 +156,9 @@ impl Permits {
                 }
                 known_granted.store(granted, Relaxed);
             }
-            match counter.compare_exchange(taken, taken + PERMIT, SeqCst, SeqCst) {
+            match counter.compare_exchange(taken, taken + PERMIT, SeqCst, Relaxed) {
                 Ok(_) => return Ok(()),
-                Err(newer) => taken = newer,
+                Err(_) => back_off(),
             }
         }
     }

@@ -23,6 +23,7 @@ use tokio::runtime::{Handle, Id};
 use tokio::task::AbortHandle;
 
 use super::current;
+use crate::sync::future_spin::FutureSpin;
 use crate::sync::panic::contain;
 
 /// The runtimes that have submitted futures to one pool.
@@ -134,7 +135,7 @@ impl RuntimeWatch {
         AWAITED_EXECUTOR.set(false);
         self.runtime.block_on(async {
             let mut future = pin!(future);
-            let mut is_pending = false;
+            let (mut spin, mut is_pending) = (FutureSpin::default(), false);
             poll_fn(|context| {
                 if std::mem::take(&mut is_pending) {
                     lock(&self.futures.pending).remove(&task);
@@ -142,7 +143,7 @@ impl RuntimeWatch {
                 if self.runtime_is_dropped() {
                     return Poll::Ready(None);
                 }
-                if let Poll::Ready(output) = future.as_mut().poll(context) {
+                if let Poll::Ready(output) = spin.poll(future.as_mut(), context) {
                     return Poll::Ready(Some(output));
                 }
                 let mut pending = lock(&self.futures.pending);

@@ -58,9 +58,9 @@ pub(super) fn run(pool: &Arc<Pool>, worker: &Arc<WorkerState>, first_job: Option
     if let Some(job) = first_job.and_then(|first_job| first_job.receive()) {
         job.run(&context);
     }
-    let spin = AdaptiveSpin::new();
+    let spin = AdaptiveSpin::for_idle_worker();
     while context.holding.get() == Holding::Worker {
-        if let Some(job) = pool.queue.pop() {
+        if let Some(job) = pool.queue.try_pop() {
             spin.count_hit();
             job.run(&context);
         } else if let Some(job) = search(pool, worker, &spin) {
@@ -85,7 +85,7 @@ fn search(pool: &Pool, worker: &Arc<WorkerState>, spin: &AdaptiveSpin) -> Option
         }
         None
     };
-    let job = spin.after_miss(Duration::MAX, || pool.queue.pop(), sleep)?;
+    let job = spin.after_miss(Duration::MAX, || pool.queue.try_pop(), sleep)?;
     // Submitters woke nobody while this worker was searching, and the job that it found may block
     // for ever. So if it was the last searcher and jobs remain, it must wake a sleeper for them.
     if pool.idle.stop_searching() && !pool.queue.is_empty() {

@@ -1,14 +1,11 @@
 //! The primitives of a loom build. They must synchronise no more than the real ones, or a model
 //! would pass with an ordering that is too weak.
 
-use std::collections::VecDeque;
-use std::sync::atomic::Ordering::{self, Acquire, Relaxed, SeqCst};
+use std::sync::atomic::Ordering::{self, Acquire, SeqCst};
 
 pub(crate) use loom::cell::UnsafeCell;
 pub(crate) use loom::sync::{Condvar, Mutex, MutexGuard};
 pub(crate) use loom::{thread, thread_local};
-
-use super::lock;
 
 /// Runs `check` under every interleaving with up to two preemptions.
 pub(crate) fn model(check: impl Fn() + Send + Sync + 'static) {
@@ -16,6 +13,13 @@ pub(crate) fn model(check: impl Fn() + Send + Sync + 'static) {
     builder.preemption_bound.get_or_insert(2);
     builder.max_branches = 10_000;
     builder.check(check);
+}
+
+/// For a thread that has already yielded in vain. Its further turns in that loop change nothing, and
+/// two such threads could take turns without end, so loom finishes this run without branching.
+pub(crate) fn pause(_: std::time::Duration) {
+    loom::skip_branch();
+    thread::yield_now();
 }
 
 /// loom has no order among thread-local destructors, so here `last` simply follows `body`.
@@ -163,59 +167,5 @@ impl AtomicU32 {
     /// Fails the model unless every access so far happened before this call.
     pub(crate) fn assert_exclusive(&mut self) {
         self.atomic.with_mut(|_| ());
-    }
-}
-
-/// Stands in for crossbeam's `SegQueue`, which loom cannot see into. It has the same two indices
-/// with the same orderings. A lock for each slot replaces the flag with which crossbeam hands
-/// an item from the pushing thread to the popping one.
-pub(crate) struct Queue<T> {
-    head: AtomicUsize,
-    tail: AtomicUsize,
-    slots: Untracked<VecDeque<Mutex<Option<T>>>>,
-}
-
-impl<T> Queue<T> {
-    pub(crate) fn new() -> Self {
-        Self {
-            head: AtomicUsize::new(0),
-            tail: AtomicUsize::new(0),
-            slots: Untracked::new(VecDeque::new()),
-        }
-    }
-
-    pub(crate) fn push(&self, item: T) {
-        let slot = Mutex::new(None);
-        *lock(&slot) = Some(item);
-        self.tail.fetch_add(1, SeqCst);
-        self.slots.get().push_back(slot);
-    }
-
-    pub(crate) fn pop(&self) -> Option<T> {
-        loop {
-            let head = self.head.load(SeqCst);
-            // crossbeam reads the tail `Relaxed`, after a `SeqCst` fence. That gives the newest
-            // value and acquires nothing, like an exchange that fails.
-            if self.tail.compare_exchange(usize::MAX, 0, Relaxed, Relaxed) == Err(head) {
-                return None;
-            }
-            if (self.head.compare_exchange(head, head + 1, SeqCst, Acquire)).is_ok() {
-                let slot = self.slots.get().pop_front().unwrap();
-                return lock(&slot).take();
-            }
-        }
-    }
-
-    pub(crate) fn len(&self) -> usize {
-        loop {
-            let (tail, head) = (self.tail.load(SeqCst), self.head.load(SeqCst));
-            if self.tail.load(SeqCst) == tail {
-                return tail - head;
-            }
-        }
-    }
-
-    pub(crate) fn is_empty(&self) -> bool {
-        self.head.load(SeqCst) == self.tail.load(SeqCst)
     }
 }

@@ -1,10 +1,12 @@
 //! Ways for threads to wait for each other. Nothing here knows of pools or tasks.
 //!
-//! The rest of the crate takes its atomics, locks and queue from this module. They are loom's in
+//! The rest of the crate takes its atomics and locks from this module. They are loom's in
 //! the models that `scripts/loom` runs, and the real ones everywhere else.
 
 pub(crate) mod block;
+pub(crate) mod contention;
 pub(crate) mod coop;
+pub(crate) mod future_spin;
 #[cfg(all(test, loom))]
 mod loom_primitives;
 pub(crate) mod panic;

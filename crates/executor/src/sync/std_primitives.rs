@@ -2,9 +2,9 @@
 
 use std::cell::Cell;
 
-pub(crate) use crossbeam_queue::SegQueue as Queue;
 pub(crate) use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
 pub(crate) use std::sync::{Condvar, Mutex, MutexGuard};
+pub(crate) use std::thread::sleep as pause;
 pub(crate) use std::{thread, thread_local};
 
 /// Runs `body`, and `last` after the thread-local destructors that `body` registered.

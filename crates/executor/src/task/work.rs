@@ -10,6 +10,7 @@ use futures_util::FutureExt;
 use super::handle::Task;
 use super::label::{Label, Nested};
 use crate::hooks::BoxError;
+use crate::raw::KnownSend;
 
 /// A closure, perhaps wrapped by [`fallible`] and then by [`named`] or [`deadline`].
 #[diagnostic::on_unimplemented(
@@ -89,11 +90,11 @@ impl<F: Future<Output: Send + 'static> + Send + 'static> AsyncWork for F {
     type Error = Infallible;
 
     fn into_parts(self) -> (impl Label, impl AsyncBody<F::Output, Infallible>) {
-        ((), self.map(Ok))
+        ((), KnownSend::new(self).map(Ok))
     }
 
     fn into_boxed_parts(self: Box<Self>) -> (impl Label, impl AsyncBody<F::Output, Infallible>) {
-        ((), Box::into_pin(self).map(Ok))
+        ((), KnownSend::new(Box::into_pin(self)).map(Ok))
     }
 }
 
@@ -144,11 +145,11 @@ where
     type Error = E;
 
     fn into_parts(self) -> (impl Label, impl AsyncBody<T, E>) {
-        ((), self.0)
+        ((), KnownSend::new(self.0))
     }
 
     fn into_boxed_parts(self: Box<Self>) -> (impl Label, impl AsyncBody<T, E>) {
-        ((), Box::pin(self.0))
+        ((), KnownSend::new(Box::pin(self.0)))
     }
 }
 

@@ -129,3 +129,27 @@ async fn a_foreign_block_on_inside_a_tokio_task_is_woken() {
     };
     tokio::spawn(inside).await.unwrap();
 }
+
+/// Quick exchanges make the worker spin, with a waker of its own in front of tokio's.
+#[tokio::test(flavor = "multi_thread")]
+async fn a_future_misses_no_wake_up_in_many_quick_exchanges() {
+    let (ask, mut questions) = tokio::sync::mpsc::channel(1);
+    let (answer, mut answers) = tokio::sync::mpsc::channel(1);
+    tokio::spawn(async move {
+        while let Some(n) = questions.recv().await {
+            answer.send(n + 1).await.unwrap();
+        }
+    });
+    let exchanges = if cfg!(miri) { 20 } else { 5000 };
+    let pool = pool(1, 1, 1).build().unwrap();
+    let count = async move {
+        let mut n = 0;
+        for _ in 0..exchanges {
+            ask.send(n).await.unwrap();
+            n = answers.recv().await.unwrap();
+        }
+        n
+    };
+    let task = pool.submit_async(count).await.unwrap();
+    assert_eq!(task.await.unwrap(), exchanges);
+}
