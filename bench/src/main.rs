@@ -1,7 +1,9 @@
 //! The libraries beside their peers. Run it through `scripts/bench`.
 
+mod conditions;
 #[cfg(feature = "database")]
 mod database;
+mod future_io;
 mod jvm;
 mod params;
 mod pools;
@@ -124,9 +126,15 @@ fn measure(
         "{}: a cache line's round trip took {cache_line_times:.0?} ns",
         workload.name
     );
+    let far_rounds = cache_line_times
+        .iter()
+        .filter(|&&ns| ns > timing::FAR_NS)
+        .count();
     let row = |(candidate, samples): (&Candidate, Vec<Sample>)| Row {
         workload: workload.name,
         pool: candidate.name(),
+        rounds: samples.len(),
+        far_rounds,
         wall_ns: timing::median(samples.iter().map(|sample| sample.wall_ns).collect()),
         cpu_ns: timing::median(samples.iter().map(|sample| sample.cpu_ns).collect()),
     };

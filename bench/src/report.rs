@@ -10,6 +10,8 @@ use plotters::prelude::*;
 pub struct Row {
     pub workload: &'static str,
     pub pool: &'static str,
+    pub rounds: usize,
+    pub far_rounds: usize,
     pub wall_ns: f64,
     pub cpu_ns: f64,
 }
@@ -19,11 +21,13 @@ impl Row {
         let Self {
             workload,
             pool,
+            rounds,
+            far_rounds,
             wall_ns,
             cpu_ns,
         } = self;
         format!(
-            r#"{{"workload": "{workload}", "pool": "{pool}", "wall_ns": {wall_ns:.1}, "cpu_ns": {cpu_ns:.1}}}"#
+            r#"{{"workload": "{workload}", "pool": "{pool}", "rounds": {rounds}, "far_rounds": {far_rounds}, "wall_ns": {wall_ns:.1}, "cpu_ns": {cpu_ns:.1}}}"#
         )
     }
 }
@@ -47,6 +51,7 @@ pub fn table(rows: &[Row]) -> Table {
     let mut table = figures([
         "workload",
         "pool",
+        "far rounds",
         "wall ns",
         "CPU ns",
         "wall ÷ ours",
@@ -61,6 +66,7 @@ pub fn table(rows: &[Row]) -> Table {
                 })
             };
             let times = [
+                format!("{} of {}", row.far_rounds, row.rounds),
                 format!("{:.1}", row.wall_ns),
                 format!("{:.1}", row.cpu_ns),
                 ratio(|row| row.wall_ns),

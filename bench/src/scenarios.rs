@@ -14,6 +14,7 @@ use crossbeam_utils::CachePadded;
 use crate::params::{Params, Scenario};
 use crate::pools::{Handle, Pool};
 use crate::timing::{BATCH, Sample, handles, median, repeat, timed};
+use crate::{conditions, future_io};
 
 const OUTSTANDING: u64 = 1024;
 
@@ -86,7 +87,7 @@ fn detached(pool: &impl Pool, producers: u64) -> Sample {
     })
 }
 
-fn with_workers_blocked<R>(pool: &impl Pool, workers: usize, act: impl FnOnce() -> R) -> R {
+pub fn with_workers_blocked<R>(pool: &impl Pool, workers: usize, act: impl FnOnce() -> R) -> R {
     let barrier = Arc::new(Barrier::new(workers + 1));
     for barrier in vec![barrier.clone(); workers] {
         pool.detach(move || _ = (barrier.wait(), barrier.wait()));
@@ -111,7 +112,7 @@ static STEPS_IN_10_US: LazyLock<u64> = LazyLock::new(|| {
 pub static RUNTIME: LazyLock<tokio::runtime::Runtime> =
     LazyLock::new(|| tokio::runtime::Runtime::new().unwrap());
 
-fn in_tokio_task<T: Send + 'static>(future: impl Future<Output = T> + Send + 'static) -> T {
+pub fn in_tokio_task<T: Send + 'static>(future: impl Future<Output = T> + Send + 'static) -> T {
     RUNTIME.block_on(RUNTIME.spawn(future)).unwrap()
 }
 
@@ -183,10 +184,15 @@ pub fn run<P: Pool>(params: &Params) -> Sample {
             while pool.offer(|| ()) {}
             repeat(|| (0..4096).filter(|_| !black_box(&pool).offer(|| ())).count() as u64)
         }),
-        Scenario::Trickle => repeat(|| {
-            pool.detach(|| ());
-            thread::sleep(Duration::from_millis(1));
-            1
+        Scenario::BusyCore => conditions::on_busy_core(|| {
+            let pool = P::new(params.workers, params.queue);
+            repeat(|| pool.call(|| 1))
+        }),
+        Scenario::Paced(rate) => conditions::paced(rate, || pool.detach(|| ())),
+        Scenario::ZeroTimeout => unreachable!("only our pool has these waits"),
+        Scenario::FutureIo => future_io::run(params.workers, move |conversation| {
+            let pool = pool.clone();
+            async move { Handle::wait(pool.submit_future(conversation).await).await }
         }),
         Scenario::Idle => {
             handles(|n| pool.submit(move || n), Handle::join);

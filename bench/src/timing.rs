@@ -12,6 +12,8 @@ use crossbeam_utils::CachePadded;
 const WARM_UP: Duration = Duration::from_millis(20);
 const ROUND: Duration = Duration::from_millis(200);
 pub const BATCH: u64 = 256;
+/// Cores are far apart if a cache line's round trip takes longer.
+pub const FAR_NS: f64 = 250.0;
 
 /// Nanoseconds for each task. The processor time is the whole process's.
 #[derive(Clone, Copy)]

@@ -7,6 +7,7 @@ mod clients;
 mod delivery;
 mod meter;
 mod pools;
+mod proxied;
 mod queues;
 mod report;
 mod server;

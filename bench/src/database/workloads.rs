@@ -9,10 +9,12 @@ use deadpool_postgres::RecyclingMethod;
 use super::clients::{Clients, SlowFlush};
 use super::delivery::{Drain, Fill, Flow, Latency, OldSnapshot};
 use super::pools::Statement::{self, InsertInTransaction, LoneSelect};
+use super::proxied::Proxied;
 use super::queues::bare::Bare;
 use super::queues::graphile::{Graphile, Tuning};
 use super::queues::ours::{Million, Ours, Undeliverable};
 use super::workload::{Round, Workload};
+use crate::scenarios::RUNTIME;
 
 const DRAIN: Drain = Drain(Fill::Unkeyed { messages: 100_000 });
 const BULK: Fill = Fill::Unkeyed { messages: 20_000 };
@@ -55,6 +57,8 @@ pub fn all() -> Vec<Workload> {
         pools("transaction-8", InsertInTransaction, Clients(8)),
         pools("select-1", LoneSelect, Clients(1)),
         pools("select-8", LoneSelect, Clients(8)),
+        proxied("proxied-transaction-1", 1),
+        proxied("proxied-transaction-8", 8),
         Workload::new("outbox-drain", DRAIN)
             .max_rounds(5)
             .with("ours", Ours::open())
@@ -111,6 +115,16 @@ fn pools(name: &'static str, statement: Statement, clients: Clients) -> Workload
         .with("sqlx", statement.on_sqlx())
         .with("deadpool-clean", deadpool(RecyclingMethod::Clean))
         .with("deadpool-no-reset", deadpool(RecyclingMethod::Fast))
+        .build()
+}
+
+fn proxied(name: &'static str, clients: usize) -> Workload {
+    let executor = || Executor::builder("service");
+    let on_tokio = executor().tokio_tasks(RUNTIME.handle().clone(), clients);
+    Workload::new(name, Clients(clients))
+        .with("ours", Proxied::on(executor().threads(clients)))
+        .with("ours-tokio-tasks", Proxied::on(on_tokio))
+        .with("ours-direct", InsertInTransaction.on_ours())
         .build()
 }
 

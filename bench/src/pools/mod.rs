@@ -1,6 +1,6 @@
 //! Each pool behind one trait, used as its own documentation recommends.
 //!
-//! This folder may import `timing` and `params`.
+//! This folder may import `timing` and `params`. `ours` also has the loops that no peer can run.
 
 pub mod gated;
 pub mod ours;

@@ -1,6 +1,6 @@
 //! The executor's workloads: a scenario, its parameters, and the pools that run it.
 //!
-//! This folder may import `scenarios`, `pools`, `timing` and `params`.
+//! This folder may import `scenarios`, `future_io`, `pools`, `timing` and `params`.
 
 use bounded_executor::Capacity;
 
@@ -9,8 +9,8 @@ use crate::pools::gated::Gated;
 use crate::pools::ours;
 use crate::pools::ours::{Ours, WithMetrics, WithSpans};
 use crate::pools::peers::{Affinity, Crossbeam, Rayon, SpawnBlocking};
-use crate::scenarios;
 use crate::timing::Sample;
+use crate::{future_io, scenarios};
 
 pub struct Workload {
     pub name: &'static str,
@@ -89,6 +89,11 @@ const BESIDE_PROXY: &[Candidate] = &[
     GATED,
 ];
 
+const BESIDE_FUTURE_IO: &[Candidate] = &[
+    Candidate::Rust("ours-tokio-tasks", ours::io_on_tokio_tasks),
+    Candidate::Rust("spawn-semaphore", future_io::spawn_behind_semaphore),
+];
+
 pub fn all() -> impl Iterator<Item = &'static Workload> {
     WORKLOADS.iter()
 }
@@ -101,7 +106,13 @@ const WORKLOADS: &[Workload] = &[
     Workload::new("round-trip-await", Scenario::RoundTripAwait, IN_RUST),
     Workload::new("refusal", Scenario::Refusal, REFUSING),
     Workload::new("cpu-10us", Scenario::Cpu, ALL),
-    Workload::new("trickle", Scenario::Trickle, &[SPAWN_BLOCKING]),
+    Workload::new("busy-core", Scenario::BusyCore, &[SPAWN_BLOCKING]),
+    Workload::new("paced-1000", Scenario::Paced(1_000), &[SPAWN_BLOCKING]),
+    Workload::new("paced-5000", Scenario::Paced(5_000), &[SPAWN_BLOCKING]),
+    Workload::new("paced-12500", Scenario::Paced(12_500), &[SPAWN_BLOCKING]),
+    Workload::new("paced-25000", Scenario::Paced(25_000), &[SPAWN_BLOCKING]),
+    Workload::new("paced-50000", Scenario::Paced(50_000), &[SPAWN_BLOCKING]),
+    Workload::new("zero-timeout", Scenario::ZeroTimeout, &[]).ours(ours::zero_timeouts),
     Workload::new("idle", Scenario::Idle, &[SPAWN_BLOCKING]),
     // These check that the comparison is fair: one spins where the others block, and one has a
     // large closure.
@@ -121,7 +132,10 @@ const WORKLOADS: &[Workload] = &[
     ),
     // Other shapes and interfaces.
     Workload::new("proxy", Scenario::SharedTarget, BESIDE_PROXY).ours(ours::through_proxy),
+    Workload::new("weave", Scenario::SharedTarget, BESIDE_PROXY).ours(ours::woven),
     Workload::new("async", Scenario::Futures, &[GATED]),
+    Workload::new("future-io-1", Scenario::FutureIo, BESIDE_FUTURE_IO).workers(1),
+    Workload::new("future-io-8", Scenario::FutureIo, BESIDE_FUTURE_IO).workers(8),
     Workload::new("queue-0", Scenario::BackPressure, BOUNDED).queue(Capacity::Bounded(0)),
     Workload::new("queue-1", Scenario::BackPressure, BOUNDED).queue(Capacity::Bounded(1)),
     Workload::new("queue-100", Scenario::BackPressure, BOUNDED).queue(Capacity::Bounded(100)),
