@@ -79,8 +79,9 @@ fn one_of(text: &str, other_words: &[&'static str]) -> Result<&'static str, Stri
             .map(|rule| rule.id)
             .chain(other_words.iter().copied())
     };
-    names().find(|name| *name == text.trim()).ok_or_else(|| {
-        let nearest = suggest::nearest(text, names()).unwrap_or_default();
-        format!("no finding has that id. Did you mean `{nearest}`?")
+    let found = names().find(|name| *name == text.trim());
+    found.ok_or_else(|| match suggest::for_typo(text.trim(), names()) {
+        Some(meant) => format!("no finding has that id. Did you mean `{meant}`?"),
+        None => format!("expected one of {}", Vec::from_iter(names()).join(", ")),
     })
 }

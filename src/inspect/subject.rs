@@ -10,6 +10,9 @@ const FILES_NOTE: &str = "This describes Boot's own executor only. Most applicat
     pools in code: `chapter31 inspect DIR` reads the whole project, and says where each @Async \
     method runs.";
 
+const NO_SOURCE_NOTE: &str = "This directory has no source, so this describes Boot's own executor \
+    only. An application that defines a pool in code does not get it: name the project's root.";
+
 #[derive(Clone, Copy)]
 pub enum Subject<'a> {
     Directory(&'a Path),
@@ -67,7 +70,11 @@ impl<'a> Subject<'a> {
                     cpus: cpus.map(u32::from),
                     variables: spring_reader::process_variables(),
                 };
-                return spring_reader::inspect_project(directory, &options);
+                let mut project = spring_reader::inspect_project(directory, &options)?;
+                if project.source_files == 0 {
+                    project.notes.push(NO_SOURCE_NOTE.into());
+                }
+                return Ok(project);
             }
         };
         ensure!(

@@ -10,8 +10,9 @@ use super::page_file::PageFile;
 
 #[derive(Debug, Args)]
 pub struct FormatOption {
-    /// What standard output carries
+    /// What standard output carries: text or json, or junit for the lab's checks
     #[arg(id = "format", long, value_name = "FORMAT", default_value = "text")]
+    #[arg(hide_possible_values = true)]
     pub value: Format,
 }
 
@@ -63,7 +64,7 @@ pub enum Format {
     Sarif,
 }
 
-/// Changes to the chapter's `orders` pool, .
+/// Changes to the chapter's `orders` pool.
 #[derive(Debug, Args, Clone, Copy, Default, PartialEq, Eq)]
 #[command(next_help_heading = "Pool")]
 pub struct PoolOptions {

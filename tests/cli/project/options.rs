@@ -17,6 +17,7 @@ fn a_wrong_path_or_option_is_named() {
         ("a.yml --cpus 4", "apply to a project's DIR only"),
         (". --cpus 0", "--cpus"),
         (". --boot three", "--boot"),
+        (". --deny zzz", "expected one of "),
         (". --deny warnings", "Did you mean `warning`?"),
         (
             ". --allow unknown-key,unbounded-que",

@@ -217,6 +217,7 @@ fn without_source_the_report_is_of_boots_own_executor() {
         &project.inspect(".").exits(0).stdout,
         &[row, "1 to 3 start a thread"],
     );
+    assert_in_order(&project.inspect(".").stdout, &["has no source"]);
     let note = ["Boot's own executor only", "`chapter31 inspect DIR`"];
     assert_in_order(&project.inspect("config/application.yml").stdout, &note);
     assert_in_order(

@@ -34,7 +34,7 @@ class Audit {
     }
 }",
     ),
-    advice: "Give the pool fewer threads than there are connections, or raise \
+    advice: "Give the pool no more threads than there are connections, or raise \
         `spring.datasource.hikari.maximum-pool-size`, which is 10 by default.",
     fixed: Code::Java(
         "\
