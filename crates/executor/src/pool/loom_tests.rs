@@ -2,12 +2,13 @@
 //! a whole pool.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
 
 use loom::thread;
 
 use super::permits::{Permits, PoolSize};
 use super::queue::Queue;
-use crate::sync::model;
+use crate::sync::{AtomicBool, model};
 
 /// Runs `check` beside two tasks that take turns, so that one of two permits is always free.
 fn while_one_permit_is_free(check: fn(&Permits)) {
@@ -97,5 +98,23 @@ fn a_job_is_found_behind_one_that_is_still_being_pushed() {
         let mut all = [queue.pop(), other.join().unwrap(), queue.pop()];
         all.sort_unstable();
         assert_eq!(all, [Some(0), Some(1), Some(9)]);
+    });
+}
+
+/// The first race in [`super::idle`], for a job that goes to the overflow.
+#[test]
+fn a_job_that_closes_the_ring_is_seen_by_a_worker_or_wakes_it() {
+    model(|| {
+        let (queue, asleep) = (queue_of(2), Arc::new(AtomicBool::new(false)));
+        let shared = (Arc::clone(&queue), Arc::clone(&asleep));
+        let worker = thread::spawn(move || {
+            let (queue, asleep) = shared;
+            assert_eq!([queue.try_pop(), queue.try_pop()], [Some(0), Some(1)]);
+            asleep.store(true, SeqCst);
+            !queue.is_empty()
+        });
+        queue.push(2);
+        let wakes_worker = asleep.load(SeqCst);
+        assert!(worker.join().unwrap() || wakes_worker);
     });
 }

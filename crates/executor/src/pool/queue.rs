@@ -85,16 +85,18 @@ impl<T> Queue<T> {
 
     /// Takes the oldest job. `None` only if the queue is empty.
     pub(super) fn pop(&self) -> Option<T> {
-        let mut yields = 0..MAX_YIELDS;
+        let mut yields_left = MAX_YIELDS;
         loop {
             let job = self.try_pop();
             if job.is_some() || self.is_empty() {
                 return job;
             }
             // Another thread is halfway through a push or a refill. It may need this core.
-            match yields.next() {
-                Some(_) => thread::yield_now(),
-                None => pause(PAUSE),
+            if yields_left > 0 {
+                yields_left -= 1;
+                thread::yield_now();
+            } else {
+                pause(PAUSE);
             }
         }
     }

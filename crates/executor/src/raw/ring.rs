@@ -10,6 +10,9 @@
 
 use std::mem::MaybeUninit;
 use std::sync::OnceLock;
+// For reads of the head or the tail where an old value does no harm. `Relaxed` would be right too, but
+// is no faster, and would give loom many times as many runs to explore.
+use std::sync::atomic::Ordering::SeqCst as Latest;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 
 use crossbeam_utils::CachePadded;
@@ -78,7 +81,7 @@ impl<T> Ring<T> {
     fn push_unless(&self, blocking_flag: u64, item: T) -> Result<(), T> {
         let slots = self.slots();
         loop {
-            let tail = self.tail.load(Relaxed);
+            let tail = self.tail.load(Latest);
             let number = tail & !CLOSED;
             let slot = &slots[number as usize & (slots.len() - 1)];
             if tail & blocking_flag != 0 || slot.stamp.load(Acquire) < number {
@@ -100,7 +103,7 @@ impl<T> Ring<T> {
     pub(crate) fn pop(&self) -> Option<T> {
         let slots = self.slots.get()?;
         loop {
-            let head = self.head.load(Relaxed);
+            let head = self.head.load(Latest);
             let slot = &slots[head as usize & (slots.len() - 1)];
             if slot.stamp.load(Acquire) <= head {
                 return None;
@@ -121,8 +124,8 @@ impl<T> Ring<T> {
     /// How many items there are, counting those that are still being stored.
     pub(crate) fn len(&self) -> usize {
         loop {
-            let (tail, head) = (self.tail.load(SeqCst), self.head.load(SeqCst));
-            if self.tail.load(SeqCst) == tail {
+            let (tail, head) = (self.tail.load(Latest), self.head.load(Latest));
+            if self.tail.load(Latest) == tail {
                 return (tail & !CLOSED).saturating_sub(head) as usize;
             }
         }
@@ -130,7 +133,7 @@ impl<T> Ring<T> {
 
     #[inline]
     pub(crate) fn is_open_and_empty(&self) -> bool {
-        self.head.load(SeqCst) == self.tail.load(SeqCst)
+        self.head.load(Latest) == self.tail.load(SeqCst)
     }
 
     pub(crate) fn close(&self) {

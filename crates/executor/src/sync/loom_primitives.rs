@@ -15,8 +15,8 @@ pub(crate) fn model(check: impl Fn() + Send + Sync + 'static) {
     builder.check(check);
 }
 
-/// For a thread that has already yielded in vain. Its further turns in that loop change nothing, and
-/// two such threads could take turns without end, so loom finishes this run without branching.
+/// For a thread that waits in a loop for another to finish a step. Two such threads could take turns
+/// without end, so loom finishes this run without branching. Other runs have the step finished in time.
 pub(crate) fn pause(_: std::time::Duration) {
     loom::skip_branch();
     thread::yield_now();
