@@ -4,7 +4,7 @@ use std::fs::Permissions;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::{fs, io, thread};
 
 use nix::unistd::geteuid;
 
@@ -59,18 +59,33 @@ impl Template {
 }
 
 fn copy_contents(from: &Path, to: &Path, owner: Account) -> io::Result<()> {
-    for entry in fs::read_dir(from)? {
-        let entry = entry?;
-        let target = to.join(entry.file_name());
-        if entry.file_type()?.is_dir() {
-            fs::DirBuilder::new().mode(0o700).create(&target)?;
-            copy_contents(&entry.path(), &target, owner)?;
-        } else {
-            fs::copy(entry.path(), &target)?;
-            // The copy has the template's mode, and the cache may have been made read-only.
-            fs::set_permissions(&target, Permissions::from_mode(0o600))?;
-            owner.chown_to_server(&target)?;
+    // Nearly all the files are in the databases under `base`, so each of those gets a thread.
+    let in_parallel = from.ends_with("base");
+    let entries: Vec<_> = fs::read_dir(from)?.collect::<io::Result<_>>()?;
+    thread::scope(|scope| {
+        let mut threads = Vec::new();
+        for entry in &entries {
+            let copy = move || copy_entry(entry, to, owner);
+            match in_parallel.then(|| thread::Builder::new().spawn_scoped(scope, copy)) {
+                Some(Ok(thread)) => threads.push(thread),
+                Some(Err(_)) | None => copy()?,
+            }
         }
-    }
+        threads
+            .into_iter()
+            .try_for_each(|thread| thread.join().expect("copying does not panic"))
+    })?;
     owner.chown_to_server(to)
+}
+
+fn copy_entry(entry: &fs::DirEntry, directory: &Path, owner: Account) -> io::Result<()> {
+    let target = directory.join(entry.file_name());
+    if entry.file_type()?.is_dir() {
+        fs::DirBuilder::new().mode(0o700).create(&target)?;
+        return copy_contents(&entry.path(), &target, owner);
+    }
+    fs::copy(entry.path(), &target)?;
+    // The copy has the template's mode, and the cache may have been made read-only.
+    fs::set_permissions(&target, Permissions::from_mode(0o600))?;
+    owner.chown_to_server(&target)
 }

@@ -136,7 +136,9 @@ impl<'a> Harness<'a> {
             self.pools_made += 1;
             let name = format!("{}_{}", database.schema(), self.pools_made);
             let pool = Database::builder(database.options().application_name(name)).build()?;
-            if let Err(error) = require_search_path(&pool, database.schema()).await {
+            // The chapter's checks use two connections, and opening both at once is quicker.
+            let check = || require_search_path(&pool, database.schema());
+            if let Err(error) = tokio::try_join!(check(), check()) {
                 // If the server is gone or full, this says what to do.
                 database.require_usable().await?;
                 return Err(error);
