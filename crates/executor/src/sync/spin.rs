@@ -34,8 +34,8 @@ const SLEEP_COST_NS: i64 = 8000;
 const DELAY_COST_NS: i64 = 50_000;
 /// Reading the clock would slow the quickest waits, so the eager checks are taken to cost this much.
 const EAGER_COST_NS: i64 = 3000;
-/// What each item of a streak adds. A thread with much to do loses more by sleeping between batches.
-const HIT_NS: i64 = 100;
+/// The least that each item of a streak adds. A thread with much to do loses more by sleeping.
+const MIN_ITEM_NS: i64 = 100;
 /// Every budget also grows once in each period, and all at the same moment. Two threads that wait for
 /// each other gain from spinning only if both do it, so they must try again together.
 const PERIOD: Duration = Duration::from_millis(16);
@@ -52,6 +52,10 @@ pub(crate) struct AdaptiveSpin {
     budget_ns: Cell<i64>,
     /// The number of the period in which the budget last grew.
     period: Cell<i64>,
+    /// How long the last wait took, if it was short and ended in a sleep.
+    slept_ns: Cell<Option<i64>>,
+    /// How long this thread waited for each item when it last slept.
+    item_ns: Cell<i64>,
     /// How many checks in a row have succeeded without waiting.
     streak: Cell<u8>,
 }
@@ -69,6 +73,8 @@ impl AdaptiveSpin {
             was_short: Cell::new(false),
             budget_ns: Cell::new(0),
             period: Cell::new(-1),
+            slept_ns: Cell::new(None),
+            item_ns: Cell::new(MIN_ITEM_NS),
             streak: Cell::new(0),
         }
     }
@@ -112,7 +118,7 @@ impl AdaptiveSpin {
         sleep: impl FnOnce(Duration) -> Option<T>,
     ) -> Option<T> {
         let streak = self.streak.replace(0);
-        self.add_to_budget(i64::from(streak) * HIT_NS);
+        self.credit_streak(streak.into());
         let spins = self.was_short.get() && self.budget_ns.get() > 0;
         let spins = spins && timeout > MAX_SPIN && MAY_SPIN;
         if spins && streak >= MIN_STREAK {
@@ -128,10 +134,27 @@ impl AdaptiveSpin {
             self.add_to_budget(-EAGER_COST_NS);
             found = self.check_between_yields(began, check);
         }
+        let sleeps = found.is_none();
         let found = found.or_else(|| sleep(timeout.saturating_sub(began.elapsed())));
-        self.was_short
-            .set(found.is_some() && began.elapsed() < SHORT_WAIT);
+        let waited = began.elapsed();
+        let is_short = found.is_some() && waited < SHORT_WAIT;
+        self.slept_ns
+            .set((sleeps && is_short).then(|| nanos(waited)));
+        // A long spin that succeeded was a yield to another thread. The budget judges that.
+        self.was_short.set(is_short || !sleeps);
         found
+    }
+
+    /// A yield may last a whole time slice and still pay, if the slice went to the thread that makes
+    /// our items. So each item that was ready after a spin is worth the wait that it had with sleeps.
+    fn credit_streak(&self, streak: i64) {
+        match self.slept_ns.take() {
+            Some(slept) => {
+                self.item_ns.set(MIN_ITEM_NS.max(slept / (streak + 1)));
+                self.add_to_budget(streak * MIN_ITEM_NS);
+            }
+            None => self.add_to_budget(streak * self.item_ns.get()),
+        }
     }
 
     /// Adds the growth of the periods since the last call, and returns the present time.
